@@ -1,0 +1,156 @@
+# What a formula's variables were at fit time, and how they become columns.
+
+new_blueprint <- function(terms, variables, columns, rows, runs, contrasts) {
+  predictors <- stats::delete.response(terms)
+  is_used <- used_variables(terms)
+  # The data that prediction will ask for: columns, and anything else with a value for each row.
+  sources <- all.vars(attr(predictors, "predvars"))
+  outside <- setdiff(sources, names(columns))
+  found <- c(columns[intersect(sources, names(columns))], mget(
+    outside, environment(terms), ifnotfound = list(NULL), inherits = TRUE
+  ))
+  is_data <- vapply(found, NROW, 0L) == rows & !vapply(found, is.function, NA)
+  if (rows == 1L) is_data <- is_data & names(found) %in% names(columns)
+  environment(terms) <- lean_environment(
+    attr(terms, "predvars"), environment(terms),
+    skip = c(names(found)[is_data], names(columns), all.vars(terms[[2L]])), given = found[!is_data]
+  )
+  kinds <- vapply(found[is_data], column_kind, "")
+  kinds[runs$hidden] <- "numeric"
+  list(terms = terms, kinds = kinds, runs = runs, factors = factor_codings(variables[is_used], contrasts))
+}
+
+# `y ~ . - id` leaves `id` among the variables, though no term uses it.
+used_variables <- function(terms) {
+  involved <- attr(terms, "factors")
+  if (length(involved) == 0L) FALSE else .rowSums(involved, nrow(involved), ncol(involved)) > 0
+}
+
+column_kind <- function(values) {
+  if (is.factor(values) || is.character(values)) {
+    "categorical"
+  } else if (inherits(values, "difftime")) {
+    paste("a time difference in", units(values))
+  } else if (inherits(values, c("Date", "POSIXt"))) {
+    if (inherits(values, "Date")) "a date" else "a date-time"
+  } else if (NCOL(values) > 1L) {
+    sprintf("a matrix of %d columns", ncol(values))
+  } else if (is.numeric(values)) {
+    "numeric"
+  } else {
+    typeof(values)
+  }
+}
+
+# Checks new columns against their kinds. Numbers may name a factor's levels, and a column of
+# nothing but NA, which R reads as logical, is of any kind.
+restore_kinds <- function(columns, kinds) {
+  found <- vapply(columns, column_kind, "")
+  for (name in names(kinds)[found != kinds]) {
+    values <- columns[[name]]
+    is_empty <- is.logical(values) && all(is.na(values))
+    columns[[name]] <- if (kinds[[name]] == "categorical" && is.atomic(values)) {
+      as.character(values)
+    } else if (is_empty) {
+      as.double(values)
+    } else {
+      refuse_retyped(name, kinds[[name]], values)
+    }
+  }
+  columns
+}
+
+# The levels and contrasts of each categorical variable.
+factor_codings <- function(variables, contrasts) {
+  variables <- variables[!vapply(variables, is_number_storage, NA)]
+  if (!is.null(contrasts) && !identical(contrasts, "full")) {
+    if (!is.list(contrasts) || is.null(names(contrasts))) {
+      refuse("contrasts", "\"full\" or a list named by factors", contrasts)
+    }
+    unknown <- setdiff(names(contrasts), names(variables))
+    if (length(unknown) > 0L) abort("argument", "`contrasts` names %s, not a factor of the model.", quoted(unknown))
+  }
+  code <- function(values, name) {
+    if (!is.null(dim(values)) || !typeof(values) %in% c("integer", "character", "logical")) {
+      abort("data", "Column `%s` must hold numbers or categories, not %s.", name, describe(values))
+    }
+    levels <- if (is.logical(values)) c("FALSE", "TRUE") else levels(factor(values, exclude = NULL))
+    if (!anyNA(levels(values))) levels <- levels[!is.na(levels)]
+    own <- if (identical(levels, levels(values))) attr(values, "contrasts")
+    given <- if (is.list(contrasts)) contrasts[[name]] else contrasts
+    default <- getOption("contrasts")[[1L + is.ordered(values)]]
+    chosen <- if (length(levels) < 2L) "full" else given %||% own %||% default
+    if (is.function(chosen)) chosen <- chosen(length(levels))
+    list(levels = levels, contrasts = chosen)
+  }
+  Map(code, variables, names(variables))
+}
+
+apply_coding <- function(values, coding, name) {
+  levels <- coding$levels
+  codes <- if (is.factor(values)) match(levels(values), levels)[values] else match(values, levels)
+  if (anyNA(codes)) {
+    unseen <- unique(as.character(values[is.na(codes) & !is.na(values)]))
+    if (length(unseen) > 0L) {
+      abort(
+        "data", "Column `%s` has %s, which the fit never saw. Its levels are %s.",
+        name, quoted(unseen, "\""), quoted(levels, "\"")
+      )
+    }
+  }
+  coded <- structure(codes, levels = levels, class = "factor")
+  if (identical(coding$contrasts, "full")) {
+    attr(coded, "contrasts") <- structure(diag(length(levels)), dimnames = list(levels, levels))
+  } else {
+    context <- sprintf("The contrasts of `%s` could not be used", name)
+    with_context("argument", context, stats::contrasts(coded) <- coding$contrasts)
+  }
+  coded
+}
+
+# The design's columns, in lm()'s order. A numeric variable that is a term by itself is used where
+# it lies; only the other terms go through model.matrix().
+code_columns <- function(blueprint, variables, hidden, rows) {
+  terms <- blueprint$terms
+  labels <- attr(terms, "term.labels")
+  if (length(labels) == 0L) {
+    return(list(x = new_columns(list(), rows), names = character()))
+  }
+  if (length(variables) < nrow(attr(terms, "factors"))) terms <- stats::delete.response(terms)
+  for (name in names(blueprint$factors)) {
+    variables[[name]] <- apply_coding(variables[[name]], blueprint$factors[[name]], name)
+  }
+  variable <- match(labels, rownames(attr(terms, "factors")))
+  is_direct <- vapply(variables, function(v) is_number_storage(v) && is.null(dim(v)), NA)[variable]
+  is_direct <- !is.na(is_direct) & is_direct
+  blocks <- c(variables[variable[is_direct]], hidden)
+  term_of <- c(which(is_direct), match(blueprint$runs$leader, names(variables)[variable]))
+  names <- c(labels[is_direct], backticked(names(hidden)))
+  if (!all(is_direct)) {
+    built <- build_terms(terms, which(!is_direct), variables, rows)
+    blocks <- c(blocks, list(built))
+    term_of <- c(term_of, c(NA, which(!is_direct))[attr(built, "assign") + 1L])
+    names <- c(names, colnames(built))
+  }
+  select <- order(term_of, na.last = NA, method = "radix")
+  list(x = new_columns(blocks, rows, select), names = names[select], term_of = term_of[select])
+}
+
+backticked <- function(names) {
+  is_odd <- make.names(names) != names
+  names[is_odd] <- vapply(names[is_odd], function(name) deparse(as.name(name), backtick = TRUE), "")
+  names
+}
+
+# model.matrix() for some terms, each coded as it is in the whole model.
+build_terms <- function(terms, chosen, variables, rows) {
+  attr(terms, "factors") <- attr(terms, "factors")[, chosen, drop = FALSE]
+  attr(terms, "term.labels") <- attr(terms, "term.labels")[chosen] # nolint: object_name_linter.
+  attr(terms, "order") <- attr(terms, "order")[chosen]
+  variables[!used_variables(terms)] <- list(integer(rows))
+  frame <- new_frame(variables, .set_row_names(rows))
+  attr(frame, "terms") <- terms
+  built <- with_context("data", "The design could not be built", stats::model.matrix(terms, frame))
+  dimnames(built) <- list(NULL, colnames(built))
+  built
+}

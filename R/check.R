@@ -1,0 +1,77 @@
+# Each check returns its argument in the form that the rest of the package expects.
+
+refuse <- function(name, rule, value) {
+  abort("argument", "`%s` must be %s, not %s.", name, rule, describe(value))
+}
+
+check_flag <- function(value, name) {
+  if (!isTRUE(value) && !isFALSE(value)) refuse(name, "TRUE or FALSE", value)
+  value
+}
+
+is_number <- function(value) {
+  is.numeric(value) && length(value) == 1L && is.finite(value)
+}
+
+check_count <- function(value, name, least = 1L, most = .Machine$integer.max) {
+  if (!is_number(value) || value != round(value) || value < least) {
+    refuse(name, sprintf("a whole number of at least %d", least), value)
+  }
+  if (value > most) refuse(name, sprintf("at most %d", most), value)
+  as.integer(value)
+}
+
+check_fraction <- function(value, name) {
+  if (!is_number(value) || value <= 0 || value >= 1) refuse(name, "between 0 and 1", value)
+  as.double(value)
+}
+
+# The whole vector of choices, as in a default, means the first.
+check_choice <- function(value, name, choices) {
+  if (identical(value, choices)) {
+    return(choices[1L])
+  }
+  found <- if (is.character(value) && length(value) == 1L) pmatch(value, choices) else NA
+  if (is.na(found)) refuse(name, paste("one of", quoted(choices, "\"", Inf)), value)
+  choices[found]
+}
+
+check_numbers <- function(value, name, least = -Inf, finite = TRUE) {
+  if (!is.numeric(value) || length(value) == 0L) refuse(name, "a numeric vector", value)
+  limits <- c(min(value), max(value))
+  if (anyNA(limits) || limits[1L] < least || (finite && any(is.infinite(limits)))) {
+    first <- which(is.na(value) | value < least | (finite & is.infinite(value)))[1L]
+    rules <- c(if (finite) "finite" else "not missing", if (least == 0) "not negative")
+    abort(
+      "argument", "`%s` must be %s, but element %d is %s.",
+      name, paste(rules, collapse = " and "), first, format(value[[first]])
+    )
+  }
+  as.double(value)
+}
+
+check_length <- function(value, name, rows) {
+  if (NROW(value) != rows) {
+    abort(
+      "argument", "`%s` must have one value for each of the %s, not %d.",
+      name, counted(rows, "row"), NROW(value)
+    )
+  }
+  value
+}
+
+# Call it as check_no_dots(...), from the function whose arguments it guards.
+check_no_dots <- function(...) {
+  if (...length() == 0L) {
+    return(invisible())
+  }
+  name <- c(...names(), "")[1L]
+  if (is.na(name) || name == "") {
+    abort("argument", "An unnamed argument was not used. Give each further argument its name.")
+  }
+  known <- setdiff(names(formals(sys.function(sys.parent()))), "...")
+  distances <- drop(utils::adist(name, known, ignore.case = TRUE))
+  is_close <- min(distances) <= max(1, nchar(name) / 3)
+  hint <- if (is_close) sprintf(" Did you mean `%s`?", known[which.min(distances)]) else ""
+  abort("argument", "`%s` is not an argument of this function.%s", name, hint)
+}

@@ -1,0 +1,58 @@
+#' Convert penalties between scales
+#'
+#' * `"textbook"`: the penalty of [ridge_fit()] and `MASS::lm.ridge()`. With `standardize = FALSE`
+#'   it is also scikit-learn's `alpha`.
+#' * `"glmnet"`: for a gaussian fit, the textbook penalty times the response's standard deviation
+#'   over the total weight; for the other families, over the total weight alone.
+#' * `"k"`: the textbook penalty over `n` (the total weight), as in `ridge::linearRidge()`, lmridge
+#'   and SAS.
+#' * `"df"`: effective degrees of freedom, without the intercept.
+#'
+#' @param fit A result of [ridge_fit()] or [cv_ridge()]: a conversion depends on the data.
+#' @param lambda A numeric vector of penalties. The default is the fit's own.
+#' @param from,to One of the four scales. `from` defaults to the fit's.
+#' @return A numeric vector.
+#' @examples
+#' fit <- ridge_fit(mpg ~ wt + hp + disp, mtcars)
+#' ridge_convert(fit, 5, to = "glmnet")
+#' ridge_convert(fit, c(1, 2), from = "df", to = "textbook")
+#' @export
+ridge_convert <- function(fit, lambda = NULL, from = NULL, to = "textbook") {
+  fit <- fit_of(fit)
+  scales <- c("textbook", "glmnet", "k", "df")
+  if (is.null(lambda) && !is.null(from)) abort("argument", "`from` needs the `lambda` that it describes.")
+  from <- check_choice(from %||% fit$lambda.scale, "from", scales)
+  to <- check_choice(to, "to", scales)
+  lambda <- check_numbers(lambda %||% fit$lambda, "lambda", least = 0)
+  if (from == to) {
+    return(lambda)
+  }
+  own <- if (from == "df") {
+    engine_fit(problem_of(fit), list(df = lambda))$lambda
+  } else {
+    rescale(lambda, fit, from, fit$lambda.scale)
+  }
+  if (to == "df") solve_at(fit, own)$df else rescale(own, fit, fit$lambda.scale, to)
+}
+
+rescale <- function(lambda, fit, from, to) {
+  if (from == to) lambda else lambda * textbook_per_unit(fit, from) / textbook_per_unit(fit, to)
+}
+
+textbook_per_unit <- function(fit, scale) {
+  moments <- moments_of(fit)
+  settings <- fit$settings
+  if (scale != "glmnet") {
+    return(if (scale == "k") moments$weight else 1)
+  }
+  if (!settings$intercept && settings$standardize) {
+    abort(
+      "unavailable",
+      "Without an intercept glmnet scales the columns differently, so no penalty converts exactly. Refit with the `lambda.scale` wanted."
+    )
+  }
+  response <- length(moments$sd)
+  spread <- sqrt(moments$sd[response]^2 + (!settings$intercept) * moments$mean[response]^2)
+  if (settings$glmnet_scale == "per_weight" || spread == 0) spread <- 1
+  moments$weight / spread * penalty_factor_gain(settings, "glmnet")
+}

@@ -1,0 +1,117 @@
+#' Covariances, intervals and likelihood
+#'
+#' With `A` the inverse of the penalised cross-products and `H` the hat matrix, the residual degrees
+#' of freedom are `n - tr(2H - H^2)` and `sigma^2` is the residual sum of squares over them. At
+#' `lambda = 0` with full rank, each function returns what it does for [lm()]; without full rank,
+#' coefficients that cannot be estimated have `NA` variances.
+#'
+#' Where the design, intercept included, has rank `n`, those degrees of freedom can vanish. There
+#' `sigma^2` is the penalised residual sum of squares over `n - m`, on `n - m` degrees of freedom,
+#' with `m` the number of unpenalised coefficients; and at `lambda = 0` there are no intervals.
+#'
+#' @inheritParams coef.ridge_path
+#' @param s One penalty. It is required for a path of several.
+#' @param type `"sampling"` is the estimator's variance over repeated samples,
+#'   `sigma^2 A Z'WZ A`, which ignores its bias. `"posterior"` is `sigma^2 A`, which allows for the
+#'   bias where the true coefficients are of the size that the penalty assumes.
+#' @param parm A character or numeric vector: the coefficients wanted.
+#' @param level A number between 0 and 1.
+#' @return `vcov()`: a matrix on the scale of `x`. `confint()`: a matrix of t intervals from the
+#'   posterior covariance. `logLik()` counts effective degrees of freedom, and so serves [AIC()]
+#'   and [BIC()]. The others: a number.
+#' @examples
+#' fit <- ridge_fit(mpg ~ wt + hp + disp, mtcars, lambda = 5)
+#' sqrt(diag(vcov(fit)))
+#' confint(fit)
+#' c(sigma(fit), df.residual(fit), AIC(fit))
+#' @export
+vcov.ridge_path <- function(object, s = NULL, type = c("sampling", "posterior"), ..., lambda = NULL) {
+  # Other packages pass lm()'s `complete`; every coefficient is always present.
+  if (!identical(...names(), "complete")) check_no_dots(...)
+  type <- check_choice(type, "type", c("sampling", "posterior"))
+  model <- one_model(object, s, lambda, "`vcov()`")
+  covariance <- model$variance * unscaled_covariance(model, type)
+  dimnames(covariance) <- rep(list(estimated_names(fit_of(object))), 2L)
+  covariance
+}
+
+estimated_names <- function(fit) c(if (fit$settings$intercept) "(Intercept)", rownames(fit$beta))
+
+estimates_at <- function(fit, lambda) {
+  models <- solve_at(fit, lambda)
+  stats::setNames(c(if (fit$settings$intercept) models$a0, models$beta), estimated_names(fit))
+}
+
+#' @rdname vcov.ridge_path
+#' @export
+confint.ridge_path <- function(object, parm, level = 0.95, s = NULL, ..., lambda = NULL) {
+  check_no_dots(...)
+  model <- one_model(object, s, lambda, "`confint()`")
+  check_has_intervals(model)
+  limits <- coefficient_limits(model, estimates_at(fit_of(object), model$lambda), check_fraction(level, "level"))
+  if (!missing(parm)) {
+    limits <- with_context("argument", "`parm` must name or number coefficients", limits[parm, , drop = FALSE])
+  }
+  label_posterior(limits, model)
+}
+
+coefficient_limits <- function(model, estimates, level) {
+  half <- t_quantile(model, level) * sqrt(model$variance * unscaled_variances(model, "posterior"))
+  limits <- cbind(estimates - half, estimates + half)
+  colnames(limits) <- paste(format(50 * (1 + c(-level, level)), trim = TRUE, scientific = FALSE, digits = 3L), "%")
+  limits
+}
+
+t_quantile <- function(model, level) {
+  if (model$df_residual > 0) stats::qt((1 + level) / 2, model$df_residual) else NaN
+}
+
+# Without a penalty the two covariances are the same, and the result is exactly lm()'s.
+label_posterior <- function(values, model) {
+  if (model$lambda > 0) attr(values, "covariance") <- "posterior"
+  values
+}
+
+check_has_intervals <- function(model) {
+  if (model$df_residual == 0) {
+    abort(
+      "unavailable",
+      "The fit passes through every row and leaves no degrees of freedom, so it has no intervals. Use a positive penalty."
+    )
+  }
+}
+
+#' @rdname vcov.ridge_path
+#' @export
+sigma.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
+  check_no_dots(...)
+  sqrt(one_model(object, s, lambda, "`sigma()`")$variance)
+}
+
+#' @rdname vcov.ridge_path
+#' @export
+df.residual.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
+  check_no_dots(...)
+  one_model(object, s, lambda, "`df.residual()`")$df_residual
+}
+
+#' @rdname vcov.ridge_path
+#' @export
+deviance.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
+  check_no_dots(...)
+  parts <- decompose(fit_of(object), "`deviance()`")
+  vapply(penalties_of(object, s, lambda), function(lambda) at_penalty(parts, lambda)$rss, 0)
+}
+
+#' @rdname vcov.ridge_path
+#' @export
+logLik.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
+  check_no_dots(...)
+  fit <- fit_of(object)
+  model <- one_model(object, s, lambda, "`logLik()`")
+  n <- fit$nobs
+  structure(
+    (fit$log_weights - n * (log(2 * pi * model$rss / n) + 1)) / 2,
+    nall = n, nobs = n, df = model$df + model$intercept + 1, class = "logLik"
+  )
+}

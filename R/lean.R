@@ -1,0 +1,54 @@
+# A fit must not drag its caller's environment, or data inlined by do.call(), into a saved file.
+
+# A new environment with only the local and global objects that `expr` mentions.
+lean_environment <- function(expr, env, skip = character(), given = list(), seen = list()) {
+  top <- topenv(env, NULL)
+  names <- setdiff(all.names(expr), skip)
+  kept <- list()
+  while (length(names) > 0L && !isNamespace(env) && !identical(env, baseenv()) && !identical(env, emptyenv())) {
+    here <- names[rlang::env_has(env, names)]
+    for (name in here) kept[name] <- list(tryCatch(env[[name]], error = function(error) NULL))
+    names <- setdiff(names, here)
+    env <- if (identical(env, globalenv())) emptyenv() else parent.env(env)
+  }
+  kept[names(given)] <- given
+  kept <- Filter(Negate(is.null), kept)
+  if (length(kept) == 0L) {
+    return(top)
+  }
+  list2env(lapply(kept, lean_value, seen), parent = top)
+}
+
+lean_value <- function(value, seen) {
+  if (typeof(value) != "closure" || isNamespace(environment(value))) {
+    return(value)
+  }
+  if (any(vapply(seen, identical, NA, value))) {
+    return(value)
+  }
+  lean <- utils::removeSource(value)
+  mentioned <- as.call(c(quote(`{`), formals(lean), body(lean)))
+  environment(lean) <- lean_environment(
+    mentioned, environment(value), names(formals(lean)), seen = c(seen, value)
+  )
+  lean
+}
+
+# Replaces inlined objects by placeholders, and formulas by their bare expressions.
+strip_call <- function(call) {
+  for (k in seq_along(call)) {
+    if (is.name(call[[k]]) || is.null(call[[k]])) next
+    part <- call[[k]]
+    if (rlang::is_call(part, "~")) {
+      attributes(part) <- NULL
+      call[[k]] <- part
+    } else if (rlang::is_call(part, "function")) {
+      call[[k]] <- as.call(as.list(part)[1:3])
+    } else if (is.call(part)) {
+      call[[k]] <- strip_call(part)
+    } else if (!is.atomic(part) || length(part) > 20L) {
+      call[[k]] <- as.name(sprintf("<%s>", class(part)[1L]))
+    }
+  }
+  call
+}

@@ -1,0 +1,117 @@
+# Plots along the path of penalties.
+
+most_lines <- 500L
+
+plot_path <- function(fit, axis, label) {
+  slopes <- fit$beta[, axis$shown, drop = FALSE]
+  if (fit$settings$standardize) slopes <- standardised_slopes(fit, slopes)
+  ends <- slopes[, ncol(slopes)]
+  by_size <- order(-abs(ends))
+  labelled <- labelled_slopes(label, rownames(slopes), by_size)
+  drawn <- union(labelled, utils::head(by_size, most_lines))
+  lines <- function(chosen) {
+    data.frame(
+      x = rep(axis$x, each = length(chosen)), slope = as.vector(slopes[chosen, ]),
+      term = rep(rownames(slopes)[chosen], ncol(slopes)), line = factor(rep(chosen, ncol(slopes)), chosen)
+    )
+  }
+  # Labels go at the least penalised end, which is on the left only on the axis of penalties.
+  is_left <- axis$xvar == "lambda"
+  labels <- data.frame(
+    x = rep(axis$x[length(axis$x)], length(labelled)), term = rownames(slopes)[labelled],
+    slope = spread_apart(ends[labelled], diff(range(slopes, 0)) / 24), line = factor(labelled, labelled)
+  )
+  labels$term <- sprintf(if (is_left) "%s " else " %s", labels$term)
+  room <- min(0.03 + 0.016 * max(nchar(labels$term, "width"), 0), 0.5)
+  new_plot(lines(drawn), ggplot2::aes(.data$x, .data$slope, group = .data$line)) +
+    band_of_rest(slopes[-drawn, , drop = FALSE], axis$x) +
+    zero_line() +
+    ggplot2::geom_line(colour = "grey60", linewidth = 0.3, alpha = if (length(drawn) > 30L) 0.5 else 1) +
+    ggplot2::geom_line(ggplot2::aes(colour = .data$line), lines(labelled), linewidth = 0.7) +
+    ggplot2::geom_text(
+      ggplot2::aes(label = .data$term, colour = .data$line), labels, hjust = as.numeric(is_left), size = 3.2
+    ) +
+    ggplot2::scale_colour_manual(values = rep_len(unname(palette), length(labelled)), guide = "none") +
+    axis$scale(expand = ggplot2::expansion(if (is_left) c(room, 0.03) else c(0.03, room))) +
+    ggplot2::labs(
+      x = axis$title, y = if (fit$settings$standardize) "Standardised coefficient" else "Coefficient",
+      caption = if (length(drawn) < nrow(slopes)) {
+        sprintf("The band holds the other %s.", counted(nrow(slopes) - length(drawn), "coefficient"))
+      }
+    )
+}
+
+labelled_slopes <- function(label, names, by_size) {
+  if (is.character(label)) {
+    check_columns_present(label, unique(names), "label")
+    return(which(names %in% label))
+  }
+  if (is.logical(label)) {
+    label <- check_flag(label, "label") * if (length(names) <= 12L) 12L else length(palette)
+  }
+  utils::head(by_size, check_count(label, "label", least = 0L))
+}
+
+band_of_rest <- function(slopes, x) {
+  if (nrow(slopes) == 0L) {
+    return(NULL)
+  }
+  limits <- apply(unname(slopes), 2L, range)
+  ggplot2::annotate("ribbon", x = x, ymin = limits[1L, ], ymax = limits[2L, ], fill = "grey80")
+}
+
+# The nearest heights that are at least `gap` apart.
+spread_apart <- function(heights, gap) {
+  if (length(heights) < 2L) {
+    return(unname(heights))
+  }
+  ranks <- rank(heights, ties.method = "first")
+  steps <- gap * seq_along(heights)
+  (stats::isoreg(sort(heights) - steps)$yf + steps)[ranks]
+}
+
+plot_risk <- function(fit, axis, beta, sigma) {
+  curves <- risk_curves(fit, beta, sigma)[axis$shown, ]
+  parts <- c("Squared bias", "Variance", "Mean squared error")
+  data <- data.frame(
+    x = axis$x, value = c(curves, rowSums(curves)), part = factor(rep(parts, each = nrow(curves)), parts)
+  )
+  new_plot(data, ggplot2::aes(.data$x, .data$value, colour = .data$part, linetype = .data$part)) +
+    ggplot2::geom_line(linewidth = 0.8) +
+    ggplot2::annotate("point", x = axis$x[which.min(rowSums(curves))], y = min(rowSums(curves)), size = 2) +
+    ggplot2::scale_colour_manual(values = unname(palette[c("vermilion", "blue", "black")])) +
+    ggplot2::scale_linetype_manual(values = c("dashed", "dotdash", "solid")) +
+    axis$scale() +
+    ggplot2::labs(x = axis$title, y = "Error of the coefficients", colour = NULL, linetype = NULL)
+}
+
+plot_curve <- function(cv, axis) {
+  data <- data.frame(x = axis$x, lapply(cv[c("cvm", "cvlo", "cvup")], `[`, axis$shown))
+  position <- match(cv$index, axis$shown)
+  choices <- c("lambda.min", "lambda.1se")
+  chosen <- cbind(data[position, ], choice = factor(choices, choices))[!is.na(position), ]
+  band <- if (!anyNA(data$cvlo)) {
+    ggplot2::geom_ribbon(ggplot2::aes(ymin = .data$cvlo, ymax = .data$cvup), fill = palette[["blue"]], alpha = 0.2)
+  }
+  # An error that grows tenfold along the path would flatten the minimum on a linear axis.
+  least <- min(data$cvlo, data$cvm, na.rm = TRUE)
+  is_steep <- least > 0 && max(data$cvm) > 10 * min(data$cvm)
+  new_plot(data, ggplot2::aes(.data$x, .data$cvm)) +
+    band +
+    ggplot2::geom_line(colour = palette[["blue"]], linewidth = 0.8) +
+    ggplot2::geom_vline(ggplot2::aes(xintercept = .data$x, linetype = .data$choice), chosen, colour = "grey30") +
+    ggplot2::geom_point(data = chosen, colour = palette[["vermilion"]], size = 2) +
+    ggplot2::scale_linetype_manual(values = c(lambda.min = "dashed", lambda.1se = "dotted")) +
+    axis$scale(sec.axis = df_axis(cv$fit, axis)) +
+    (if (is_steep) ggplot2::scale_y_log10()) +
+    ggplot2::labs(x = axis$title, y = unname(cv$name), linetype = NULL)
+}
+
+df_axis <- function(fit, axis) {
+  ticks <- axis$shown[unique(round(seq(1, length(axis$shown), length.out = 9L)))]
+  if (axis$xvar != "lambda" || anyNA(fit$df[ticks])) {
+    return(ggplot2::waiver())
+  }
+  labels <- formatC(round(fit$df[ticks], 1L), format = "fg", width = 1L, digits = 3L)
+  ggplot2::dup_axis(name = "Effective degrees of freedom", breaks = fit$lambda[ticks], labels = labels)
+}

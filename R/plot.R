@@ -1,0 +1,123 @@
+#' Plot a ridge fit
+#'
+#' `plot()` draws a ggplot and returns it invisibly. `ggplot2::autoplot()` returns it undrawn, ready
+#' for `+ labs()` or a theme.
+#'
+#' * `"path"`: each slope along the path, the largest labelled. Where the fit standardises, so does
+#'   the plot. Of more than 500 slopes, the 500 largest are drawn over a band that holds the rest.
+#' * `"coef"`: bars of the slopes at one penalty, with 95% intervals. At `lambda = 0`, those not
+#'   significant at 5% are marked. Of more than 120 slopes, the 40 largest standardised are drawn.
+#' * `"risk"`: the slopes' squared bias, variance and their sum; see [ridge_moments()].
+#' * `"residuals"`: residuals against fitted values at one penalty, binned beyond 20,000 rows.
+#' * `"cv"`, for a `cv_ridge`: the error curve with its band, and both choices marked.
+#'
+#' @param x,object A result of [ridge_fit()], [cv_ridge()] or [ridge_collinearity()].
+#' @param type One of the plots above. A fit with one penalty defaults to `"coef"`.
+#' @param xvar The horizontal axis along the path: `"lambda"` (logarithmic), `"df"`, or `"norm"`, the
+#'   length of the standardised slopes.
+#' @param label For `"path"`: `TRUE` or `FALSE`, how many of the largest slopes to label, or their
+#'   names. For correlations: `TRUE` or `FALSE`, whether to print the values.
+#' @param s One penalty: required by `"coef"` and `"residuals"` for a path, and marked on the others.
+#' @param lambda Another name for `s`.
+#' @inheritParams ridge_moments
+#' @param ... For `plot()`, the arguments of `autoplot()`; otherwise it must be empty.
+#' @return A ggplot.
+#' @examples
+#' path <- ridge_fit(mpg ~ ., mtcars)
+#' plot(path)
+#' plot(path, type = "coef", s = 10)
+#' ggplot2::autoplot(path, type = "risk") + ggplot2::labs(title = "Bias against variance")
+#' plot(cv_ridge(mpg ~ ., mtcars, method = "loo"))
+#' @export
+plot.ridge_path <- function(x, type = NULL, xvar = c("lambda", "df", "norm"), label = TRUE, ...) {
+  draw(autoplot.ridge_path(x, type, xvar, label, ...))
+}
+
+#' @rdname plot.ridge_path
+#' @export
+plot.cv_ridge <- plot.ridge_path
+
+#' @rdname plot.ridge_path
+#' @export
+plot.ridge_collinearity <- function(x, ...) draw(autoplot.ridge_collinearity(x, ...))
+
+draw <- function(plot) {
+  print(plot)
+  invisible(plot)
+}
+
+#' @rdname plot.ridge_path
+#' @exportS3Method ggplot2::autoplot
+autoplot.ridge_path <- function(object, type = NULL, xvar = c("lambda", "df", "norm"), label = TRUE, ...,
+                                s = NULL, lambda = NULL, beta = NULL, sigma = NULL) {
+  check_no_dots(...)
+  fit <- fit_of(object)
+  is_cv <- inherits(object, "cv_ridge")
+  default <- if (is_cv) "cv" else if (length(fit$lambda) == 1L) "coef" else "path"
+  type <- check_choice(type %||% default, "type", c(if (is_cv) "cv", "path", "coef", "risk", "residuals"))
+  if (type %in% c("coef", "residuals")) {
+    lambda <- penalty_of(object, s, lambda)
+    return(if (type == "coef") plot_coefficients(fit, lambda) else plot_residuals(fit, lambda))
+  }
+  axis <- path_axis(fit, check_choice(xvar, "xvar", c("lambda", "df", "norm")))
+  marked <- if (is_cv || !is.null(s %||% lambda)) axis$at(penalty_of(object, s, lambda))
+  switch(type,
+    cv = plot_curve(object, axis),
+    path = plot_path(fit, axis, label) + mark_penalty(marked),
+    risk = plot_risk(fit, axis, beta, sigma) + mark_penalty(marked)
+  )
+}
+
+#' @rdname plot.ridge_path
+#' @exportS3Method ggplot2::autoplot
+autoplot.cv_ridge <- autoplot.ridge_path
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+palette <- c(
+  blue = "#0072B2", vermilion = "#D55E00", green = "#009E73", purple = "#CC79A7",
+  orange = "#E69F00", sky = "#56B4E9", black = "#000000"
+)
+
+new_plot <- function(data, mapping) {
+  ggplot2::ggplot(data, mapping) +
+    ggplot2::theme_minimal() +
+    ggplot2::theme(panel.grid.minor = ggplot2::element_blank(), legend.position = "bottom")
+}
+
+mark_penalty <- function(position) {
+  if (!is.null(position)) ggplot2::geom_vline(xintercept = position, linetype = "dashed", colour = "grey30")
+}
+
+zero_line <- function() ggplot2::geom_hline(yintercept = 0, colour = "grey50", linewidth = 0.3)
+
+lambda_title <- function(fit) bquote(lambda ~ .(sprintf("(%s scale)", fit$lambda.scale)))
+
+penalty_subtitle <- function(fit, lambda) {
+  if (lambda == 0) "No penalty" else bquote(.(lambda_title(fit)) == .(format(lambda, digits = 3L)))
+}
+
+# The horizontal axis of a plot along the path: which penalties it shows, and where.
+path_axis <- function(fit, xvar) {
+  shown <- which(xvar != "lambda" | fit$lambda > 0)
+  if (length(shown) < 2L) {
+    abort("unavailable", "This plot follows a path, and needs at least two positive penalties.")
+  }
+  at <- function(lambda) {
+    switch(xvar,
+      lambda = lambda,
+      df = solve_at(fit, lambda)$df,
+      norm = sqrt(colSums(standardised_slopes(fit, solve_at(fit, lambda)$beta)^2))
+    )
+  }
+  title <- switch(xvar,
+    lambda = lambda_title(fit), df = "Effective degrees of freedom",
+    norm = "Length of the standardised slopes"
+  )
+  scale <- function(...) {
+    if (xvar != "lambda") {
+      return(ggplot2::scale_x_continuous(...))
+    }
+    ggplot2::scale_x_log10(labels = function(breaks) formatC(breaks, format = "g"), n.breaks = 7L, ...)
+  }
+  list(xvar = xvar, shown = shown, x = unname(at(fit$lambda)[shown]), at = at, title = title, scale = scale)
+}

@@ -1,0 +1,102 @@
+#' Predictions, fitted values and residuals
+#'
+#' Exact at any penalty. Columns are matched by name wherever both the fit and `newdata` have names,
+#' and by position otherwise. A row with a missing value gives `NA`.
+#'
+#' @inheritParams coef.ridge_path
+#' @param newdata A data frame or a matrix. The default is the fit's own rows.
+#' @param type `"link"` or `"response"`, which are the same for a gaussian fit; or
+#'   `"coefficients"`. For residuals: `"response"`, or `"pearson"` or `"deviance"`, which are
+#'   multiplied by the square roots of the weights.
+#' @param newx Another name for `newdata`.
+#' @param newoffset A numeric vector, required where the fit was given an `offset` argument. An
+#'   `offset()` in the formula is evaluated in `newdata`.
+#' @param se.fit Logical: also return standard errors, from the posterior covariance?
+#' @param interval `"confidence"` and `"prediction"` use the posterior covariance (see
+#'   [vcov.ridge_path()]). `"jackknife"` is the distribution-free jackknife+ prediction interval,
+#'   which covers at least `2 * level - 1` of exchangeable new rows, and in practice about `level`.
+#' @param level A number between 0 and 1.
+#' @param weights A numeric vector: the weights of the new rows, for a prediction interval.
+#' @return A vector with a value for each row, or a matrix with a column for each penalty. With
+#'   `interval`, a matrix with columns `fit`, `lwr` and `upr`; with `se.fit`, a list as from
+#'   [predict.lm()].
+#' @examples
+#' fit <- ridge_fit(mpg ~ wt + hp, mtcars, lambda = 5)
+#' predict(fit, data.frame(wt = 3, hp = c(100, 200)))
+#' predict(fit, mtcars[1:3, ], interval = "prediction")
+#' head(residuals(fit))
+#' @export
+predict.ridge_path <- function(object, newdata = NULL, s = NULL,
+                               type = c("link", "response", "coefficients"), ..., newx = NULL,
+                               lambda = NULL, newoffset = NULL, drop = TRUE, se.fit = FALSE,
+                               interval = c("none", "confidence", "prediction", "jackknife"),
+                               level = 0.95, weights = NULL) {
+  check_no_dots(...)
+  fit <- fit_of(object)
+  type <- check_choice(type, "type", c("link", "response", "coefficients"))
+  interval <- check_choice(interval, "interval", c("none", "confidence", "prediction", "jackknife"))
+  if (type == "coefficients") {
+    return(coef.ridge_path(object, s, lambda = lambda, drop = drop))
+  }
+  if (!is.null(newdata) && !is.null(newx)) abort("argument", "Give `newdata` or `newx`, not both.")
+  rows <- new_rows(fit, newdata %||% newx, newoffset)
+  if (check_flag(se.fit, "se.fit") || interval != "none") {
+    uncertainty <- list(se.fit = se.fit, interval = interval, level = check_fraction(level, "level"))
+    return(predict_uncertainty(fit, rows, penalty_of(object, s, lambda), uncertainty, weights))
+  }
+  link <- linear_predictor(fit, rows, penalties_of(object, s, lambda))
+  stats::napredict(rows$na.action, drop_penalty(link, drop))
+}
+
+# The rows to predict, as x, row_names and offset.
+new_rows <- function(fit, newdata, newoffset = NULL) {
+  needs_newoffset <- fit$blueprint$needs_newoffset && !is.null(newdata)
+  if (needs_newoffset && is.null(newoffset)) {
+    abort("argument", "The fit was given an `offset`, so `newoffset` is required.")
+  }
+  if (!needs_newoffset && !is.null(newoffset)) {
+    abort("argument", "`newoffset` goes only with `newdata`, for a fit that was given an `offset`.")
+  }
+  if (is.null(newdata)) {
+    return(c(rows_of(fit, "Predicting without `newdata`"), list(na.action = fit$na.action)))
+  }
+  rows <- forge(fit$blueprint, newdata)
+  if (needs_newoffset) {
+    rows$offset <- add_offsets(list(rows$offset, check_length(newoffset, "newoffset", rows$x$nrow)))
+  }
+  rows
+}
+
+linear_predictor <- function(fit, rows, lambda) {
+  models <- solve_at(fit, lambda)
+  link <- engine_predict(rows$x, models$a0, models$beta)
+  if (!is.null(rows$offset)) link <- link + as.vector(rows$offset)
+  if (anyNA(link)) link[is.na(link)] <- NA_real_
+  dimnames(link) <- list(rows$row_names, penalty_labels(lambda))
+  link
+}
+
+#' @rdname predict.ridge_path
+#' @export
+fitted.ridge_path <- function(object, s = NULL, ..., lambda = NULL, drop = TRUE) {
+  check_no_dots(...)
+  rows_of(fit_of(object), "`fitted()`")
+  predict.ridge_path(object, s = s, type = "response", lambda = lambda, drop = drop)
+}
+
+#' @rdname predict.ridge_path
+#' @export
+residuals.ridge_path <- function(object, s = NULL, type = c("response", "pearson", "deviance"), ...,
+                                 lambda = NULL, drop = TRUE) {
+  check_no_dots(...)
+  fit <- fit_of(object)
+  type <- check_choice(type, "type", c("response", "pearson", "deviance"))
+  values <- residuals_at(fit, penalties_of(object, s, lambda), type, "`residuals()`")
+  stats::naresid(fit$na.action, drop_penalty(values, drop))
+}
+
+residuals_at <- function(fit, lambda, type, purpose) {
+  data <- rows_of(fit, purpose)
+  values <- data$y - linear_predictor(fit, data, lambda)
+  if (type == "response" || is.null(data$weights)) values else values * sqrt(data$weights)
+}

@@ -1,0 +1,83 @@
+#' Fit ridge regression
+#'
+#' Fits a whole path of penalties, or a single one, exactly. The gaussian fit minimises
+#' \deqn{\sum_i w_i (y_i - o_i - a - z_i'b)^2 + \lambda \sum_j f_j b_j^2,}{
+#'   sum(w * (y - offset - a - z %*% b)^2) + lambda * sum(f * b^2),}
+#' where `z` is `x` centred by its weighted mean and, with `standardize = TRUE`, divided by its
+#' weighted standard deviation (denominator `sum(w)`). Coefficients are returned on the scale of `x`.
+#'
+#' @section Accuracy:
+#' Gaussian coefficients are within 1e-8 of the true solution (relative, in norm), or as close as a
+#' QR solve of the column-equilibrated problem gets where that is worse. A constant column gets the
+#' coefficient 0. `lambda = 0` is least squares; where that is not unique the result is the limit of
+#' ridge as the penalty vanishes, and a message says so.
+#'
+#' @section Text columns:
+#' Text becomes a factor, and empty text is missing. Text that looks like badly read numbers
+#' (`"3,14"`, `"1,200"`, a stray `"n/a"`), like an identifier, or whose values differ only by spaces
+#' is refused. Write `factor(column)` in the formula to insist.
+#'
+#' @param x A numeric matrix or a data frame of predictors; or a formula.
+#' @param y The response; or, after a formula, its data; or, after a data frame, a formula.
+#' @param family `"gaussian"`.
+#' @param lambda A numeric vector of penalties, none negative. The default path is log-spaced, from
+#'   within 0.001 degrees of freedom of the null model to within 0.001 of least squares.
+#' @param ... Must be empty: an unknown argument is an error.
+#' @param formula,data A formula and a data frame, as in [lm()].
+#' @param weights,offset Numeric vectors with a value for each row, looked up in `data` first.
+#'   Weights are used as given, not rescaled; a zero weight drops its row.
+#' @param subset,na.action As in [lm()]. They need a formula.
+#' @param contrasts A named list, as in [lm()]; or `"full"` to keep every level of each factor, which
+#'   makes predictions independent of the reference level.
+#' @param standardize Logical: scale each column to unit variance before penalising?
+#' @param intercept Logical: fit an unpenalised intercept? Without one nothing is centred, and a
+#'   column's scale is its root mean square.
+#' @param penalty.factor A numeric vector `f`, by position or by name (of a column or of a term;
+#'   those not named get 1). `0` leaves a column unpenalised and `Inf` excludes it.
+#' @param nlambda A whole number: the length of the default path.
+#' @param lambda.min.ratio A number between 0 and 1: ends the default path at this share of its start.
+#' @param df A numeric vector of effective degrees of freedom, in place of `lambda`.
+#' @param lambda.scale `"textbook"`, the scale above and that of `MASS::lm.ridge()`; or `"glmnet"`,
+#'   on which every penalty going in or out means what it does in `glmnet(alpha = 0)`. See
+#'   `vignette("porting")`.
+#' @param alpha `0`, which marks a call ported from glmnet and makes `"glmnet"` the default scale.
+#' @param model Logical: keep the data with the fit? They are shared, not copied. Without them the
+#'   fit still solves at any penalty, but has no residuals or leverages.
+#' @param threads A whole number. The default is the option `exactridge.threads`, or else the cores
+#'   available. `OMP_THREAD_LIMIT` caps it. Results do not depend on it.
+#' @return A list of class `ridge_path`, safe to save with [saveRDS()]:
+#' * `lambda`: the penalties, decreasing.
+#' * `a0`, `beta`: the intercepts, and the slopes as predictors by penalties.
+#' * `coefficients`: both together, where there is one penalty.
+#' * `df`: the effective degrees of freedom, without the intercept.
+#' * `dev.ratio`: the share of the null deviance explained.
+#' * `nobs`: the rows of positive weight.
+#' @seealso [cv_ridge()] to choose the penalty; [coef.ridge_path()], [predict.ridge_path()],
+#'   [summary.ridge_path()] and [plot.ridge_path()].
+#' @examples
+#' path <- ridge_fit(mpg ~ wt + hp + disp, mtcars)
+#' path
+#' coef(path, s = 5)
+#'
+#' x <- as.matrix(mtcars[c("wt", "hp", "disp")])
+#' ridge_fit(x, mtcars$mpg, lambda = 5, penalty.factor = c(wt = 0))
+#' @export
+ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, data,
+                      weights = NULL, offset = NULL, subset = NULL, na.action = NULL,
+                      contrasts = NULL, standardize = TRUE, intercept = TRUE,
+                      penalty.factor = NULL, nlambda = 100, lambda.min.ratio = NULL, df = NULL,
+                      lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE,
+                      threads = NULL) {
+  check_no_dots(...)
+  call <- own_call(match.call(), "ridge_fit")
+  extras <- list(
+    weights = rlang::enquo(weights), offset = rlang::enquo(offset), subset = rlang::enquo(subset)
+  )
+  job <- new_job(environment(), extras)
+  new_ridge_path(engine_fit(job$problem, job$penalties, threads), job, job$design$call)
+}
+
+own_call <- function(call, name) {
+  if (!rlang::is_call(call[[1L]], "::")) call[[1L]] <- as.name(name)
+  strip_call(call)
+}

@@ -1,0 +1,114 @@
+# The layout of a saved fit; docs/saved-format.md describes it. A change needs a new version, and a
+# migration in fit_of().
+format_version <- 1L
+
+new_ridge_path <- function(result, job, call) {
+  design <- job$design
+  settings <- job$problem$settings
+  note_non_unique(result)
+  labels <- penalty_labels(result$lambda)
+  beta <- result$slopes
+  dimnames(beta) <- list(design$data$names, labels)
+  fit <- list(
+    lambda = result$lambda,
+    a0 = stats::setNames(result$intercepts, labels),
+    beta = beta,
+    df = result$df,
+    dev.ratio = result$explained,
+    nobs = as.integer(result$summary$count),
+    lambda.scale = settings$lambda.scale,
+    log_weights = sum(log(as.double(design$data$weights[design$data$weights > 0]))),
+    call = call,
+    na.action = design$na.action,
+    response = design$response,
+    settings = settings,
+    blueprint = c(design$blueprint, list(needs_newoffset = !is.null(design$extras$offset))),
+    data = if (!job$problem$stands_alone) design$data,
+    summary = result$summary,
+    format = format_version
+  )
+  if (length(labels) == 1L) fit$coefficients <- drop_penalty(coefficient_matrix(fit, fit), TRUE)
+  class(fit) <- "ridge_path"
+  fit
+}
+
+penalty_labels <- function(lambda) paste0("s", seq_along(lambda) - 1L)
+
+note_non_unique <- function(result) {
+  rank <- round(result$df[result$lambda == 0][1L])
+  if (!is.na(rank) && rank < result$active) {
+    inform(
+      "Least squares is not unique: %d columns have rank %d. `lambda = 0` gives the minimum-norm solution.",
+      result$active, rank
+    )
+  }
+}
+
+# The ridge_path of either class of object.
+fit_of <- function(object) {
+  if (!inherits(object, c("ridge_path", "cv_ridge"))) {
+    refuse("fit", "a result of `ridge_fit()` or `cv_ridge()`", object)
+  }
+  fit <- if (inherits(object, "cv_ridge")) object$fit else object
+  if (!identical(fit$format, format_version)) {
+    abort(
+      "unavailable", "This fit has format %s, and this exactridge reads format %d. Update exactridge.",
+      describe(fit$format), format_version
+    )
+  }
+  fit
+}
+
+problem_of <- function(fit) fit[c("data", "settings", "summary")]
+
+rows_of <- function(fit, purpose) {
+  fit[["data"]] %||% refuse_without_rows(purpose)
+}
+
+refuse_without_rows <- function(purpose) {
+  abort(
+    "needs_rows", "%s needs the rows of the data, which `model = FALSE` left out. Refit with `model = TRUE`.",
+    purpose
+  )
+}
+
+# Each column's weighted mean and centred sum of squares (predictors, then responses), and the
+# total weight.
+moments_of <- function(fit) {
+  summary <- fit$summary
+  list(
+    weight = summary$weight / summary$weight_unit,
+    mean = (summary$moments[, 1L] + summary$moments[, 2L]) / summary$units,
+    sd = sqrt(summary$moments[, 3L] / summary$weight) / summary$units
+  )
+}
+
+#' @export
+nobs.ridge_path <- function(object, ...) fit_of(object)$nobs
+
+#' @export
+weights.ridge_path <- function(object, ...) {
+  fit <- fit_of(object)
+  weights <- rows_of(fit, "`weights()`")$weights
+  if (!is.null(weights)) stats::napredict(fit$na.action, weights)
+}
+
+#' @export
+formula.ridge_path <- function(x, ...) {
+  fit_of(x)$blueprint$formula %||%
+    abort("unavailable", "This model was fitted from `x` and `y`, and has no formula.")
+}
+
+#' @export
+model.matrix.ridge_path <- function(object, ...) {
+  check_no_dots(...)
+  fit <- fit_of(object)
+  data <- rows_of(fit, "`model.matrix()`")
+  intercept <- fit$settings$intercept
+  x <- cbind(if (intercept) 1, columns_as_matrix(data$x))
+  dimnames(x) <- list(data$row_names, c(if (intercept) "(Intercept)", data$names))
+  attr(x, "assign") <- if (!is.null(fit$blueprint$term_of)) c(if (intercept) 0L, fit$blueprint$term_of)
+  contrasts <- lapply(fit$blueprint$factors, `[[`, "contrasts")
+  attr(x, "contrasts") <- if (length(contrasts) > 0L) contrasts
+  x
+}

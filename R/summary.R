@@ -1,0 +1,135 @@
+#' Summarise a ridge fit
+#'
+#' At `lambda = 0` this is [summary.lm()]. At a positive penalty it gives estimates, their standard
+#' errors over repeated samples, posterior intervals, the effective degrees of freedom and the
+#' leave-one-out error, but no p-values: a t-test that ignores the shrinkage bias can reject a true
+#' zero almost every time. For a path of several penalties and no `s`, it summarises the path.
+#'
+#' @inheritParams vcov.ridge_path
+#' @param s One penalty.
+#' @return A list with `coefficients` (four columns at `lambda = 0`, else two), `conf.int`, `sigma`,
+#'   `df`, `r.squared`, `adj.r.squared`, `lambda`, `effective.df`, `loo` (the leave-one-out mean
+#'   squared error, at a positive penalty) and `fstatistic` (at `lambda = 0`). For a path, `path`: a
+#'   data frame with a row for each penalty.
+#' @examples
+#' path <- ridge_fit(mpg ~ wt + hp + disp, mtcars)
+#' summary(path, s = 0)
+#' summary(path, s = 5)
+#' summary(path)
+#' @export
+summary.ridge_path <- function(object, s = NULL, level = 0.95, ..., lambda = NULL) {
+  check_no_dots(...)
+  fit <- fit_of(object)
+  common <- list(call = object$call, description = describe_fit(fit), na.action = fit$na.action)
+  if (is.null(s %||% lambda) && length(penalties_of(object, NULL)) > 1L) {
+    return(structure(c(common, list(path = summarise_path(fit))), class = "summary.ridge_path"))
+  }
+  model <- one_model(object, s, lambda, "`summary()`")
+  structure(
+    c(common, summarise_model(fit, model, check_fraction(level, "level"))),
+    class = "summary.ridge_path"
+  )
+}
+
+summarise_path <- function(fit) {
+  table <- path_table(fit)
+  table$norm <- sqrt(colSums(standardised_slopes(fit, fit$beta)^2))
+  table
+}
+
+# Slopes for each standard deviation of their column.
+standardised_slopes <- function(fit, beta) beta * moments_of(fit)$sd[seq_len(nrow(beta))]
+
+coefficient_table <- function(model, estimates) {
+  errors <- sqrt(model$variance * unscaled_variances(model, "sampling"))
+  table <- cbind(Estimate = estimates, `Std. Error` = errors)
+  if (model$lambda > 0) {
+    return(table)
+  }
+  statistics <- estimates / errors
+  cbind(table, `t value` = statistics, `Pr(>|t|)` = 2 * stats::pt(-abs(statistics), model$df_residual))
+}
+
+summarise_model <- function(fit, model, level) {
+  estimates <- estimates_at(fit, model$lambda)
+  has_rows <- !is.null(fit[["data"]])
+  explained <- solve_at(fit, model$lambda)$dev.ratio
+  df_residual <- model$df_residual
+  list(
+    lambda = model$lambda,
+    residuals = if (has_rows) drop_penalty(residuals_at(fit, model$lambda, "pearson"), TRUE),
+    weighted = length(unique(range(fit[["data"]]$weights %||% 1))) > 1L,
+    coefficients = coefficient_table(model, estimates),
+    conf.int = coefficient_limits(model, estimates, level),
+    sigma = sqrt(model$variance),
+    df = c(model$df + model$intercept, df_residual, length(estimates)),
+    effective.df = model$df,
+    r.squared = explained,
+    adj.r.squared = 1 - (1 - explained) * (fit$nobs - model$intercept) / df_residual,
+    fstatistic = if (model$lambda == 0 && model$df > 0) {
+      c(value = f_statistic(fit, model), numdf = model$df, dendf = df_residual)
+    },
+    loo = if (model$lambda > 0 && has_rows && fit$nobs > 1L) leave_one_out(fit, model$lambda)$mean
+  )
+}
+
+f_statistic <- function(fit, model) {
+  moments <- moments_of(fit)
+  response <- length(moments$sd)
+  total <- moments$weight * (moments$sd[response]^2 + (!model$intercept) * moments$mean[response]^2)
+  (total - model$rss) / model$df / model$variance
+}
+
+#' @export
+print.summary.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  print_call(x$call)
+  if (!is.null(x$path)) {
+    cat(x$description, sep = "\n")
+    print_path(x$path, digits)
+    cat("\nnorm: the length of the standardised slopes. Use `s =` to summarise one model.\n")
+    return(invisible(x))
+  }
+  if (x$lambda > 0) cat(x$description[1L], "\n", describe_penalty(x$lambda, x$effective.df, digits), "\n\n", sep = "")
+  if (!is.null(x$residuals)) {
+    cat(if (x$weighted) "Weighted ", "Residuals:\n", sep = "")
+    quartiles <- zapsmall(stats::quantile(x$residuals, names = FALSE), digits + 1L)
+    print(stats::setNames(quartiles, c("Min", "1Q", "Median", "3Q", "Max")), digits = digits)
+    cat("\n")
+  }
+  print_coefficients(x, digits, ...)
+  print_goodness(x, digits)
+  invisible(x)
+}
+
+print_coefficients <- function(x, digits, ...) {
+  cat("Coefficients:\n")
+  table <- if (x$lambda > 0) cbind(x$coefficients, x$conf.int) else x$coefficients
+  shown <- utils::head(table, if (nrow(table) > 200L) 40L else 200L)
+  if (x$lambda == 0) {
+    stats::printCoefmat(shown, digits = digits, na.print = "NA", ...)
+  } else {
+    stats::printCoefmat(shown, digits = digits, cs.ind = 1:4, tst.ind = integer(), has.Pvalue = FALSE)
+  }
+  print_omitted(nrow(table) - nrow(shown), "$coefficients")
+  if (x$lambda > 0) {
+    cat("---\nNo p-values: shrinkage biases the estimates, so the usual tests would mislead.\n")
+    cat("The intervals use the posterior covariance, which allows for that bias.\n")
+  }
+}
+
+print_goodness <- function(x, digits) {
+  number <- function(value) formatC(value, digits = digits, width = 1L)
+  cat(sprintf(
+    "\nResidual standard error: %s on %s degrees of freedom\n",
+    format(signif(x$sigma, digits)), format(round(x$df[2L], 2L), scientific = FALSE)
+  ))
+  writeLines(as.character(describe_dropped(x$na.action)))
+  cat(sprintf("Multiple R-squared:  %s,\tAdjusted R-squared:  %s \n", number(x$r.squared), number(x$adj.r.squared)))
+  f <- x$fstatistic
+  if (!is.null(f)) {
+    p_value <- format.pval(stats::pf(f[1L], f[2L], f[3L], lower.tail = FALSE), digits = digits)
+    cat(sprintf("F-statistic: %s on %d and %d DF,  p-value: %s\n", number(f[1L]), f[2L], f[3L], p_value))
+  }
+  if (!is.null(x$loo)) cat(sprintf("Leave-one-out mean squared error: %s\n", number(x$loo)))
+  cat("\n")
+}

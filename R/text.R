@@ -1,0 +1,95 @@
+# Text columns that would silently become a dummy for every value.
+
+missing_marks <- c(
+  "n/a", "na", "nan", "null", "none", "missing", "nd", "n.a.", "n.d.", "s/d", "-", "--", ".", "?",
+  "#n/a", "#value!", "#div/0!", "#null!"
+)
+number_pattern <- paste0(
+  "^[-+\u2212(<>]? ?[$\u20ac\u00a3]? ?[.,]?[0-9][0-9.,' \u00a0\u202f]*",
+  "([eE][-+]?[0-9]+)? ?[%)$\u20ac\u00a3]?$"
+)
+
+# Checks the data's columns that the formula uses as they are. A column inside factor(), or any
+# other call, is the user's own decision.
+check_raw_columns <- function(columns, formula) {
+  is_text <- vapply(columns, function(values) is.character(values) || is.factor(values), NA)
+  if (!any(is_text)) {
+    return(invisible())
+  }
+  terms <- with_context("data", "The formula could not be evaluated", terms(formula, data = columns))
+  variables <- as.list(attr(terms, "variables"))[-1L][used_variables(terms)]
+  bare <- vapply(Filter(is.name, variables), as.character, "")
+  for (name in intersect(bare, names(columns)[is_text])) check_text(columns[[name]], name)
+}
+
+# With `needs_numbers`, any text that is present is refused.
+check_text <- function(values, name, needs_numbers = FALSE) {
+  raw <- if (is.factor(values)) levels(values) else unique(as.vector(values))
+  raw <- raw[!is.na(raw)]
+  trimmed <- trimws(iconv(enc2utf8(raw), "UTF-8", "UTF-8", sub = "byte"), whitespace = "[\\h\\v]")
+  raw <- raw[nzchar(trimmed)]
+  trimmed <- trimmed[nzchar(trimmed)]
+  is_mark <- tolower(trimmed) %in% missing_marks
+  is_number <- grepl(number_pattern, trimmed, perl = TRUE)
+  is_code <- all(grepl("^[0-9]+$", trimmed))
+  is_numeric <- any(is_number) && sum(is_number) >= 0.8 * sum(!is_mark)
+  if (needs_numbers) {
+    is_parsed <- !is.na(suppressWarnings(as.numeric(trimmed)))
+    if (!all(is_parsed)) refuse_numbers_as_text(trimmed, is_number, name, "")
+    return(invisible())
+  }
+  if (is.factor(values)) {
+    # A factor was asked for, unless stringsAsFactors made it out of badly read numbers.
+    is_numeric <- is_numeric && length(raw) > min(20, length(values) / 2) &&
+      anyNA(suppressWarnings(as.numeric(trimmed)))
+  }
+  insist <- sprintf(" To use it as categories, write `factor(%s)`.", backticked(name))
+  if (is_numeric && !is_code) refuse_numbers_as_text(trimmed, is_number, name, insist)
+  if (is.character(values)) check_categories(raw, trimmed, sum(values %in% raw), name, insist)
+}
+
+refuse_numbers_as_text <- function(values, is_number, name, insist) {
+  unparsed <- is.na(suppressWarnings(as.numeric(values)))
+  example <- c(values[unparsed & is_number], values[unparsed], values)[1L]
+  cause <- if (!any(is_number)) {
+    abort("data", "Column `%s` must be numeric, but holds text such as \"%s\".", name, example)
+  } else if (!any(unparsed)) {
+    "Convert it with `as.numeric()`."
+  } else if (!any(unparsed & is_number)) {
+    "If that marks a missing value, list it in `na.strings` when reading the file."
+  } else if (all(grepl("^[-+]?[0-9]*,[0-9]+$", values[unparsed & is_number])) &&
+               !all(grepl(",[0-9]{3}$", values[unparsed & is_number]))) {
+    "The likely cause is a decimal comma: read the file with `dec = \",\"` or `read.csv2()`."
+  } else {
+    "The likely cause is a thousands separator, a decimal comma or a unit sign: parse it first."
+  }
+  abort("data", "Column `%s` holds numbers as text, such as \"%s\". %s%s", name, example, cause, insist)
+}
+
+check_categories <- function(raw, trimmed, rows, name, insist) {
+  if (rows >= 5L && length(raw) > 0.8 * rows) {
+    abort(
+      "data", paste(
+        "Column `%s` looks like an identifier: it has %d different values in %d rows, such as",
+        "\"%s\". Leave it out, as in `y ~ . - %s`.%s"
+      ),
+      name, length(raw), rows, trimmed[1L], backticked(name), insist
+    )
+  }
+  twin <- anyDuplicated(trimmed)
+  if (twin > 0L) {
+    abort(
+      "data", "Column `%s` has values that differ only by spaces: %s. Use `trimws()`.%s",
+      name, quoted(raw[trimmed == trimmed[twin]], "\""), insist
+    )
+  }
+}
+
+# read.csv() gives "" for an empty text cell, where readr and readxl give NA.
+blank_as_missing <- function(columns) {
+  for (k in which(vapply(columns, is.character, NA, USE.NAMES = FALSE))) {
+    blank <- grep("^\\s*$", unique(columns[[k]]), value = TRUE, useBytes = TRUE)
+    if (length(blank) > 0L) columns[[k]][columns[[k]] %in% blank] <- NA
+  }
+  columns
+}

@@ -1,0 +1,105 @@
+#' The mean, bias and variance of the ridge estimator
+#'
+#' For centred data and `A = (X'X + lambda I)^-1`, the estimator is `W b0`, with `b0` that of least
+#' squares and `W = A X'X`. Its mean is `W beta` and its variance `sigma^2 A X'X A`. Everything is for
+#' the slopes, on the scale of `x`, and allows for the fit's weights, scaling and penalty factors.
+#' Constant and excluded columns are taken to have no effect.
+#'
+#' @param fit A gaussian result of [ridge_fit()] or [cv_ridge()].
+#' @param s One penalty. It is required for a path of several.
+#' @param beta A numeric vector: the true slopes. `sigma`, a number, is the true error standard
+#'   deviation. Both default to least squares, and are required where that is not unique.
+#' @param sigma See `beta`.
+#' @return A list: `shrinkage` (the matrix `W`), `mean`, `bias`, `variance` (a matrix) and `mse` (the
+#'   squared length of the bias plus the trace of the variance).
+#' @seealso `plot(fit, type = "risk")` draws these along the path.
+#' @examples
+#' fit <- ridge_fit(mpg ~ wt + hp, mtcars)
+#' ridge_moments(fit, s = 5)
+#' @export
+ridge_moments <- function(fit, s = NULL, beta = NULL, sigma = NULL) {
+  model <- one_model(fit, s, NULL, "`ridge_moments()`")
+  fit <- fit_of(fit)
+  truth <- check_truth(fit, model, beta, sigma)
+  names <- rownames(fit$beta)
+  shrinkage <- model$directions %*% (kept_shares(model) * dual_directions(model))
+  root <- covariance_root(model, "sampling")[-1L, , drop = FALSE]
+  variance <- truth$sigma^2 * tcrossprod(root)
+  dimnames(shrinkage) <- dimnames(variance) <- list(names, names)
+  mean <- stats::setNames(drop(shrinkage %*% truth$beta), names)
+  bias <- mean - truth$beta
+  list(shrinkage = shrinkage, mean = mean, bias = bias, variance = variance, mse = sum(bias^2) + sum(diag(variance)))
+}
+
+# The share of each column of [M F] that the penalty leaves.
+kept_shares <- function(model) c(model$values / (model$values + model$lambda), rep(1, model$free_rank))
+
+# The matrix that gives slopes their coordinates on [M F], as least squares would see them.
+dual_directions <- function(model) {
+  dual <- matrix(0, model$rank + model$free_rank, length(model$centre))
+  dual[seq_len(model$rank), model$penalised] <- t(model$vectors / model$factors)
+  if (model$free_rank > 0L) {
+    # The unpenalised columns also carry the part of the penalised ones that lies in their span.
+    carried <- cbind(diag(length(model$free)), -t(t(model$coupling) / model$factors))
+    dual[model$rank + seq_len(model$free_rank), c(model$free, model$penalised)] <-
+      qr.solve(model$free_directions / model$free_factors, carried / model$free_factors, tol = 0)
+  }
+  dual
+}
+
+check_truth <- function(fit, parts, beta, sigma) {
+  least_squares <- at_penalty(parts, 0)
+  is_unique <- !parts$has_outside && parts$free_rank == length(parts$free)
+  if ((is.null(beta) && !is_unique) || (is.null(sigma) && least_squares$df_residual == 0)) {
+    abort("argument", "Least squares cannot stand in for the truth here, so give `beta` and `sigma`.")
+  }
+  names <- rownames(fit$beta)
+  if (!is.null(names(beta)) && !identical(names(beta), names)) {
+    check_columns_present(names, names(beta), "beta")
+    beta <- beta[names]
+  }
+  beta <- check_numbers(beta %||% solve_at(fit, 0)$beta, "beta")
+  if (length(beta) != length(names)) {
+    abort("argument", "`beta` must have one value for each of the %s, not %d.", counted(length(names), "slope"), length(beta))
+  }
+  if (!is.null(sigma) && !(is_number(sigma) && sigma >= 0)) refuse("sigma", "a number, not negative", sigma)
+  list(beta = beta, sigma = sigma %||% sqrt(least_squares$variance))
+}
+
+# The squared bias and total variance of the slopes at each penalty.
+risk_curves <- function(fit, beta, sigma) {
+  parts <- decompose(fit, "The risk plot")
+  truth <- check_truth(fit, parts, beta, sigma)
+  coordinates <- drop(dual_directions(parts) %*% truth$beta)
+  lengths <- colSums(parts$directions^2)
+  at <- function(lambda) {
+    model <- at_penalty(parts, lambda)
+    bias <- parts$directions %*% (kept_shares(model) * coordinates) - truth$beta
+    c(bias = sum(bias^2), variance = truth$sigma^2 * sum(lengths * model$sampling))
+  }
+  t(vapply(fit$lambda, at, numeric(2L)))
+}
+
+#' Variance inflation factors under ridge
+#'
+#' Marquardt's factors: the sampling variance of each slope, over what least squares would give if
+#' the columns were uncorrelated. For standardised columns they are the diagonal of
+#' `(R + k I)^-1 R (R + k I)^-1`, with `R` the correlations and `k = lambda / n`.
+#'
+#' @inheritParams ridge_moments
+#' @param s A numeric vector of penalties, as in [coef.ridge_path()].
+#' @return A named vector, or a matrix with a column for each penalty.
+#' @examples
+#' ridge_vif(ridge_fit(Employed ~ ., longley), s = c(0, 0.1, 1))
+#' @export
+ridge_vif <- function(fit, s = NULL) {
+  lambda <- penalties_of(fit, s)
+  fit <- fit_of(fit)
+  parts <- decompose(fit, "`ridge_vif()`")
+  moments <- moments_of(fit)
+  slopes <- seq_len(nrow(fit$beta))
+  squares <- moments$weight * (moments$sd^2 + (!parts$intercept) * moments$mean^2)[slopes]
+  at <- function(lambda) squares * unscaled_variances(at_penalty(parts, lambda), "sampling")[slopes + parts$intercept]
+  labels <- list(rownames(fit$beta), penalty_labels(lambda))
+  drop_penalty(matrix(vapply(lambda, at, squares), length(slopes), dimnames = labels), TRUE)
+}

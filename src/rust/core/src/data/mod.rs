@@ -1,0 +1,87 @@
+//! The storage axis: borrowed predictors, responses and weights, read a column at a time.
+
+pub mod dense;
+
+use crate::error::Error;
+use crate::linalg::spectral::power_of_two;
+use std::sync::Arc;
+
+/// Columns of numbers, however they are stored.
+pub trait Storage: Sync {
+    fn nrows(&self) -> usize;
+    fn ncols(&self) -> usize;
+    /// Writes the values of `column` at `rows`, which are strictly increasing, to `out`.
+    fn read(&self, column: usize, rows: &[u32], out: &mut [f64]);
+    /// Adds `factor` times the values of `column`, from `first_row` on, to `out`.
+    fn add_scaled(&self, column: usize, first_row: usize, factor: f64, out: &mut [f64]);
+}
+
+/// Powers of two by which columns and weights are multiplied as they are read, so that their
+/// squares neither overflow nor underflow.
+#[derive(Clone, Debug)]
+pub struct Units {
+    /// Predictors, then responses. All responses share one unit, so that their losses add.
+    pub columns: Vec<f64>,
+    pub weight: f64,
+}
+
+/// One regression's inputs. Its columns are the predictors followed by the responses.
+#[derive(Clone)]
+pub struct Data<'a> {
+    pub x: &'a dyn Storage,
+    pub y: &'a dyn Storage,
+    weights: Option<&'a [f64]>,
+    /// The rows of positive weight; the others take no part in any fit.
+    pub rows: Arc<Vec<u32>>,
+    pub units: Arc<Units>,
+}
+
+impl<'a> Data<'a> {
+    /// Weights must be finite, none negative and one at least positive.
+    pub fn new(x: &'a dyn Storage, y: &'a dyn Storage, weights: Option<&'a [f64]>) -> Self {
+        let nrows = u32::try_from(x.nrows()).expect("row numbers fit in 32 bits");
+        assert!(y.nrows() == x.nrows() && weights.is_none_or(|w| w.len() == x.nrows()));
+        let (rows, heaviest) = match weights {
+            None => ((0..nrows).collect(), 1.0),
+            Some(w) => {
+                let rows = (0..nrows).filter(|&i| w[i as usize] > 0.0).collect();
+                (rows, w.iter().copied().fold(0.0, f64::max))
+            }
+        };
+        let weight = power_of_two(heaviest.sqrt()).recip().powi(2);
+        let units = Arc::new(Units { columns: vec![1.0; x.ncols() + y.ncols()], weight });
+        Self { x, y, weights, rows: Arc::new(rows), units }
+    }
+
+    pub fn ncols(&self) -> usize {
+        self.x.ncols() + self.y.ncols()
+    }
+
+    pub fn read(&self, column: usize, rows: &[u32], out: &mut [f64]) {
+        match column.checked_sub(self.x.ncols()) {
+            None => self.x.read(column, rows, out),
+            Some(response) => self.y.read(response, rows, out),
+        }
+        let unit = self.units.columns[column];
+        if unit != 1.0 {
+            out.iter_mut().for_each(|value| *value *= unit);
+        }
+    }
+
+    pub fn weight(&self, row: u32) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row as usize] * self.units.weight)
+    }
+
+    /// The weights of `rows`, or `None` where all are 1.
+    pub fn weights_of(&self, rows: &[u32]) -> Option<Vec<f64>> {
+        self.weights.map(|_| rows.iter().map(|&row| self.weight(row)).collect())
+    }
+
+    /// The first cell of `column` that is not finite.
+    pub fn find_non_finite(&self, column: usize) -> Option<Error> {
+        let mut values = vec![0.0; self.rows.len()];
+        self.read(column, &self.rows, &mut values);
+        let position = values.iter().position(|value| !value.is_finite())?;
+        Some(Error::NonFinite { row: self.rows[position] as usize, column })
+    }
+}

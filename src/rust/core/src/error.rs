@@ -1,0 +1,20 @@
+//! Failures that depend on the data. A wrong shape is the caller's bug, and panics.
+
+/// Why a job has no answer. Columns count the predictors first and then the responses.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Error {
+    /// A cell is NaN or infinite.
+    NonFinite { row: usize, column: usize },
+    /// A column's spread cannot be represented beside the others.
+    OutOfRange { column: usize },
+    /// A requested number of degrees of freedom lies outside `(least, most]`.
+    DegreesOfFreedom { requested: f64, least: f64, most: f64 },
+    /// Cross-products cannot give the promised accuracy; the rows are needed.
+    Inexact,
+    /// Squares overflow or underflow unless the columns are multiplied by these units.
+    Units(Vec<f64>),
+    /// A decomposition did not converge.
+    NoConvergence,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

@@ -1,0 +1,155 @@
+//! The change of variables that leaves a plain ridge problem, `‖y − Z b‖² + s ‖b‖²`.
+//!
+//! Centring projects the intercept out of the penalised columns and the responses. Unpenalised
+//! columns are projected out in the same way.
+
+use super::rank::reveal_rank;
+use super::source::Source;
+use crate::control::Control;
+use crate::data::Units;
+use crate::error::Result;
+use crate::linalg::products::{multiply, product};
+use crate::linalg::{column, column_mut, scale_columns};
+use crate::memory::zeros;
+use crate::parallel::for_column_tiles;
+use crate::scaling::Scaling;
+use faer::{Accum, Mat, MatMut, MatRef};
+use std::ops::Range;
+
+pub struct Basis {
+    pub scaling: Scaling,
+    /// The unpenalised columns times this matrix are orthonormal.
+    pub free_root: Mat<f64>,
+    /// The coordinates of each term on those orthonormal columns.
+    pub loadings: Mat<f64>,
+    /// Whether an intercept is fitted, and the number of training rows.
+    pub intercept: bool,
+    pub count: usize,
+}
+
+impl Basis {
+    /// `source` is required where there are unpenalised columns.
+    pub fn new(
+        scaling: Scaling,
+        source: Option<&Source<'_>>,
+        (intercept, count): (bool, usize),
+        control: &Control,
+    ) -> Result<Self> {
+        let (mut free_root, mut loadings) = (zeros(0, 0), zeros(0, scaling.terms.len()));
+        if !scaling.free.is_empty() {
+            let source = source.expect("unpenalised columns need rows or a factor");
+            let nrows = source.nrows();
+            let mut free = zeros(nrows, scaling.free.len());
+            source.fill(0..nrows, &scaling.free, free.as_mut());
+            let svd = reveal_rank(free, &scaling.free, count - usize::from(intercept), control)?;
+            loadings = zeros(svd.values.len(), scaling.terms.len());
+            for_column_tiles(loadings.as_mut(), 256, &|columns, tile| {
+                let mut block = zeros(nrows, columns.len());
+                source.fill(0..nrows, &scaling.terms[columns], block.as_mut());
+                multiply(tile, Accum::Replace, svd.left.transpose(), block.as_ref(), 1.0, control);
+            });
+            free_root = svd.right;
+            scale_columns(free_root.as_mut(), |k| svd.values[k].recip());
+        }
+        Ok(Self { scaling, free_root, loadings, intercept, count })
+    }
+
+    pub fn penalised(&self) -> usize {
+        self.scaling.penalised
+    }
+
+    pub fn responses(&self) -> usize {
+        self.scaling.responses().len()
+    }
+
+    pub fn free_rank(&self) -> usize {
+        self.free_root.ncols()
+    }
+
+    /// The dimensions left to the penalised columns: the most that their rank can be.
+    pub fn room(&self) -> usize {
+        self.count - usize::from(self.intercept) - self.free_rank()
+    }
+
+    /// A span of rows of the orthonormal unpenalised columns.
+    pub fn free_block(
+        &self,
+        source: &Source<'_>,
+        span: Range<usize>,
+        control: &Control,
+    ) -> Mat<f64> {
+        let mut free = zeros(span.len(), self.scaling.free.len());
+        source.fill(span, &self.scaling.free, free.as_mut());
+        product(free.as_ref(), self.free_root.as_ref(), control)
+    }
+
+    /// Writes a span of rows of some columns of `[Z y]` to `out`.
+    pub fn fill(
+        &self,
+        source: &Source<'_>,
+        span: Range<usize>,
+        columns: Range<usize>,
+        mut out: MatMut<'_, f64>,
+        control: &Control,
+    ) {
+        source.fill(span.clone(), &self.scaling.terms[columns.clone()], out.as_mut());
+        if self.free_rank() > 0 {
+            let free = self.free_block(source, span, control);
+            multiply(out, Accum::Add, free.as_ref(), self.loadings.get(.., columns), -1.0, control);
+        }
+    }
+
+    /// The intercepts and slopes, for the columns as they are read, of solutions `b` whose
+    /// columns cycle through the responses.
+    pub fn restore(
+        &self,
+        b: MatRef<'_, f64>,
+        predictors: usize,
+        control: &Control,
+    ) -> Coefficients {
+        let (penalised, responses) = (self.penalised(), self.scaling.responses());
+        let (on_terms, on_responses) = self.loadings.split_at_col(penalised);
+        let mut left = zeros(self.free_rank(), b.ncols());
+        for (k, mut target) in left.col_iter_mut().enumerate() {
+            target.copy_from(on_responses.col(k % responses.len()));
+        }
+        multiply(left.as_mut(), Accum::Add, on_terms, b, -1.0, control);
+        let free = product(self.free_root.as_ref(), left.as_ref(), control);
+
+        let mut slopes = zeros(predictors, b.ncols());
+        let mut intercept = |k: usize| {
+            let slopes = column_mut(slopes.as_mut(), k);
+            let mut intercept = responses[k % responses.len()].centre.value();
+            let parts =
+                [(&self.scaling.terms, column(b, k)), (&self.scaling.free, free.col_as_slice(k))];
+            for (term, value) in
+                parts.into_iter().flat_map(|(terms, values)| terms.iter().zip(values))
+            {
+                slopes[term.column] = value * term.factor;
+                intercept -= slopes[term.column] * term.centre.value();
+            }
+            intercept
+        };
+        Coefficients { intercepts: (0..b.ncols()).map(&mut intercept).collect(), slopes }
+    }
+}
+
+/// One model in each column.
+pub struct Coefficients {
+    pub intercepts: Vec<f64>,
+    pub slopes: Mat<f64>,
+}
+
+impl Coefficients {
+    /// From the units in which columns are read to those of the data.
+    pub fn undo(&mut self, units: &Units) {
+        let (predictors, response) = (self.slopes.nrows(), units.columns[self.slopes.nrows()]);
+        if units.columns.iter().all(|&unit| unit == 1.0) {
+            return;
+        }
+        self.intercepts.iter_mut().for_each(|intercept| *intercept /= response);
+        scale_columns(self.slopes.as_mut().transpose_mut(), |j| {
+            units.columns[..predictors][j] / response
+        });
+    }
+}

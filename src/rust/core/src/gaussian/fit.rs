@@ -1,0 +1,109 @@
+//! Coefficient paths.
+
+pub use super::basis::Coefficients;
+use super::problem::Problem;
+use super::sharpen::sharpen;
+use super::solver::{Aim, Solver};
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::path::{Penalties, log_spaced, rounded};
+use crate::summary::pass::summarise;
+use crate::summary::{Form, Summary};
+
+pub struct Fit {
+    pub lambdas: Vec<f64>,
+    /// For each penalty, and within it each response.
+    pub coefficients: Coefficients,
+    pub degrees_of_freedom: Vec<f64>,
+    /// The share of the null model's deviance that is explained.
+    pub explained: Vec<f64>,
+    /// Predictors that are neither constant nor excluded.
+    pub active: usize,
+    pub summary: Summary,
+}
+
+pub fn fit(problem: Problem<'_>, penalties: &Penalties, control: &Control) -> Result<Fit> {
+    problem.settle(|problem| {
+        let aim = aim_for(penalties);
+        problem.plan(aim, 1, 3, penalties.count(), control);
+        let summary = problem.summary(control)?;
+        let mut solver = problem.solver(&summary, aim, control)?;
+        let lambdas = resolve(penalties, &mut solver)?;
+        finish(problem, &mut solver, summary, lambdas, control)
+    })
+}
+
+pub(super) fn aim_for(penalties: &Penalties) -> Aim {
+    match penalties {
+        Penalties::Given(lambdas) => Aim::for_penalties(lambdas),
+        Penalties::DegreesOfFreedom(_) => Aim::Spectrum,
+        Penalties::Path { .. } => Aim::Path,
+    }
+}
+
+/// The penalties as numbers.
+pub(super) fn resolve(penalties: &Penalties, solver: &mut Solver<'_>) -> Result<Vec<f64>> {
+    match penalties {
+        Penalties::Given(lambdas) => Ok(lambdas.clone()),
+        Penalties::DegreesOfFreedom(targets) => {
+            targets.iter().map(|&df| lambda_for(df, solver)).collect()
+        }
+        &Penalties::Path { count, min_ratio } => {
+            let (first, last) = solver.path_ends()?;
+            let first = rounded(first);
+            Ok(log_spaced(first, min_ratio.map_or(rounded(last), |ratio| first * ratio), count))
+        }
+    }
+}
+
+pub(super) fn lambda_for(df: f64, solver: &Solver<'_>) -> Result<f64> {
+    let spectrum = solver.spectrum();
+    let least = solver.basis.free_rank() as f64;
+    let most = least + spectrum.values.len() as f64;
+    if df <= least || df > most {
+        return Err(Error::DegreesOfFreedom { requested: df, least, most });
+    }
+    Ok(solver.basis.scaling.lambda(spectrum.shift_for(df - least)))
+}
+
+/// Solves for `lambdas` on all the rows.
+pub(super) fn finish(
+    problem: &Problem<'_>,
+    solver: &mut Solver<'_>,
+    mut summary: Summary,
+    lambdas: Vec<f64>,
+    control: &Control,
+) -> Result<Fit> {
+    let degrees_of_freedom = solver.degrees_of_freedom(&lambdas)?;
+    let (b, residual_squares) = solver.solve(&lambdas)?;
+    let (basis, responses) = (&solver.basis, solver.basis.responses());
+    let mut coefficients = basis.restore(b.as_ref(), problem.model.predictors(), control);
+    if let Some(data) = &problem.data {
+        for k in (0..lambdas.len()).filter(|&k| lambdas[k] == 0.0) {
+            sharpen(
+                &mut coefficients,
+                k * responses,
+                data,
+                solver,
+                summary.moments.weight,
+                control,
+            );
+        }
+        if problem.stands_alone && summary.form != Form::Factor {
+            summary = summarise(data, &data.rows, Form::Factor, control);
+        }
+    }
+    coefficients.undo(&summary.units);
+
+    let null: f64 = basis.scaling.responses().iter().map(|y| y.norm * y.norm).sum();
+    let explained =
+        |squares: &[f64]| if null > 0.0 { 1.0 - squares.iter().sum::<f64>() / null } else { 0.0 };
+    Ok(Fit {
+        explained: residual_squares.chunks(responses).map(explained).collect(),
+        active: basis.penalised() + basis.scaling.free.len(),
+        lambdas,
+        coefficients,
+        degrees_of_freedom,
+        summary,
+    })
+}

@@ -1,0 +1,198 @@
+//! Refits on each training set of one partition, and scores the rows held out.
+
+use super::design::{Design, HEIGHT};
+use super::loss::{Loss, Predictions};
+use super::problem::Problem;
+use super::solver::{Aim, HeldOut, Solver, Training};
+use super::source::Source;
+use super::system::scaled_gram;
+use crate::control::Control;
+use crate::data::Data;
+use crate::error::Result;
+use crate::linalg::mirror_lower;
+use crate::linalg::products::product;
+use crate::parallel::reduce;
+use crate::summary::moments::{Mean, Moments, Spread};
+use crate::summary::pass::summarise;
+use crate::summary::tree::Tree;
+use crate::summary::{Form, Summary};
+use crate::validation::curve::as_one_observation;
+use crate::validation::folds::Folds;
+use faer::MatRef;
+use rayon::prelude::*;
+use std::ops::Range;
+
+pub struct KFold<'a> {
+    context: Context<'a>,
+    /// Solvers kept for the next batch of penalties; folds past the end are decomposed again.
+    kept: Vec<Option<Solver<'a>>>,
+}
+
+struct Context<'a> {
+    problem: &'a Problem<'a>,
+    data: &'a Data<'a>,
+    folds: &'a Folds,
+    /// Absent for wide data.
+    tree: Option<Tree>,
+    /// The moments that set every fold's scales, where folds do not use their own.
+    reference: Option<&'a Moments>,
+    control: &'a Control,
+}
+
+/// What to compute for a batch of penalties.
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    pub lambdas: &'a [f64],
+    pub aim: Aim,
+    pub loss: Loss,
+    pub predictions: Option<&'a Predictions>,
+}
+
+impl<'a> KFold<'a> {
+    /// Makes the pass over the data. Up to `keep` solvers will be kept between batches.
+    pub fn new(
+        problem: &'a Problem<'a>,
+        folds: &'a Folds,
+        reference: Option<&'a Moments>,
+        keep: usize,
+        control: &'a Control,
+    ) -> Result<Self> {
+        let data = problem.rows()?;
+        let form = problem.form_for(data.rows.len());
+        let tree = (form != Form::Diagonal).then(|| Tree::new(data, folds, form, control));
+        let kept = (0..keep.min(folds.held)).map(|_| None).collect();
+        Ok(Self { context: Context { problem, data, folds, tree, reference, control }, kept })
+    }
+
+    /// The summary of all the rows.
+    pub fn total(&self) -> Result<Summary> {
+        let Context { problem, data, tree, control, .. } = &self.context;
+        let Some(tree) = tree else { return problem.summary(control) };
+        tree.total.check(data)?;
+        Ok(tree.total.clone())
+    }
+
+    /// The moments of the held-out losses over folds, or over rows where folds are tiny.
+    pub fn losses(&mut self, batch: Batch<'_>) -> Result<Moments> {
+        let context = &self.context;
+        let by_row = context.folds.are_scored_by_row();
+        let mut kept = self.kept.iter_mut();
+        let mut losses = Moments::default();
+        // A thread that waits steals another fold, so only waves bound the folds in flight.
+        let wave = folds_in_flight(context.problem.order());
+        for first in (0..context.folds.held).step_by(wave) {
+            let folds = first..context.folds.held.min(first + wave);
+            let slots: Vec<_> = folds.map(|fold| (fold, kept.next())).collect();
+            let score = |(fold, slot): (usize, Option<&mut Option<Solver<'a>>>)| {
+                context.score(fold, slot.unwrap_or(&mut None), batch, by_row)
+            };
+            let scored: Vec<_> = slots.into_par_iter().with_max_len(1).map(score).collect();
+            for fold in scored {
+                losses.merge(&if by_row { fold? } else { as_one_observation(fold?) });
+            }
+        }
+        Ok(losses)
+    }
+}
+
+/// How many solvers of this order are built at once.
+pub fn folds_in_flight(order: f64) -> usize {
+    let threads = rayon::current_num_threads();
+    if order < 300.0 { 64 * threads } else { threads.min((5e8 / (order * order)) as usize).max(1) }
+}
+
+impl<'a> Context<'a> {
+    fn solver(&self, fold: usize, held_out: &Source<'a>, aim: Aim) -> Result<Solver<'a>> {
+        let Self { problem, data, folds, control, .. } = *self;
+        let count = data.rows.len() - held_out.nrows();
+        let rows = || folds.training_rows(fold, data);
+        let summary = &match self.tree.as_ref().filter(|_| !problem.model.is_wide(count)) {
+            Some(tree) => tree.training(data, folds, fold, control),
+            None => summarise(data, &rows(), Form::Diagonal, control),
+        };
+        let training = Training {
+            summary,
+            reference: self.reference.unwrap_or(&summary.moments),
+            rows: Solver::can_use_rows(summary).then(|| Source::training(data, rows())),
+            held_out: Some(held_out),
+        };
+        Solver::new(&problem.model, training, aim, control)
+    }
+
+    fn score(
+        &self,
+        fold: usize,
+        slot: &mut Option<Solver<'a>>,
+        batch: Batch<'_>,
+        by_row: bool,
+    ) -> Result<Moments> {
+        let Self { data, folds, control, .. } = *self;
+        let rows = folds.members(fold);
+        let held_out = Source::held_out(data, rows);
+        let solver = match slot {
+            Some(solver) => solver,
+            None => slot.insert(self.solver(fold, &held_out, batch.aim)?),
+        };
+        let tally = |residuals: MatRef<'_, f64>, rows: &[u32]| {
+            batch.predictions.inspect(|predictions| predictions.record(residuals, rows, data));
+            batch.loss.tally(residuals, rows, data)
+        };
+        let tally_rows = |solver: &Solver<'_>, b: MatRef<'_, f64>, rows: &[u32]| {
+            let design =
+                Design { basis: &solver.basis, source: &Source::held_out(data, rows), control };
+            let part =
+                |span: Range<usize>| tally(design.residuals(span.clone(), b).as_ref(), &rows[span]);
+            reduce(0..rows.len(), HEIGHT, &part, &Moments::merged)
+        };
+        if batch.predictions.is_some() && !folds.weightless(fold).is_empty() {
+            let (b, _) = solver.solve(batch.lambdas)?;
+            tally_rows(solver, b.as_ref(), folds.weightless(fold));
+        }
+        let b = match solver.solve_for(batch.lambdas, &held_out)? {
+            HeldOut::Residuals(residuals) => return Ok(tally(residuals.as_ref(), rows)),
+            HeldOut::Slopes(b) => b,
+        };
+        let needs_rows = by_row || batch.loss != Loss::Squared || batch.predictions.is_some();
+        let summary =
+            self.tree.as_ref().and_then(|tree| tree.held_out(fold)).filter(|_| !needs_rows);
+        let from_summary =
+            summary.and_then(|summary| mean_squares(summary, solver, b.as_ref(), control));
+        Ok(from_summary.unwrap_or_else(|| tally_rows(solver, b.as_ref(), rows)))
+    }
+}
+
+/// The mean squared residuals of the summarised rows; `None` if cancellation would spoil them.
+fn mean_squares(
+    summary: &Summary,
+    solver: &Solver<'_>,
+    b: MatRef<'_, f64>,
+    control: &Control,
+) -> Option<Moments> {
+    let (basis, penalised, each) =
+        (&solver.basis, solver.basis.penalised(), solver.basis.responses());
+    let squares: Vec<f64> = if summary.form == Form::Factor {
+        let design = Design { basis, source: &Source::factor(summary, &basis.scaling), control };
+        design.residuals(design.all_rows(), b).col_iter().map(|r| r.squared_norm_l2()).collect()
+    } else {
+        let mut gram = scaled_gram(summary, &basis.scaling);
+        mirror_lower(gram.get_mut(..penalised, ..penalised));
+        let image = product(gram.get(..penalised, ..penalised), b, control);
+        // y'y − 2 b'Z'y + b'Z'Z b
+        let squares = |k: usize| {
+            let y = penalised + k % each;
+            let (mut squares, mut size) = (gram[(y, y)], gram[(y, y)]);
+            for (j, (slope, image)) in b.col(k).iter().zip(image.col_as_slice(k)).enumerate() {
+                squares += slope * (image - 2.0 * gram[(y, j)]);
+                size += slope * slope * gram[(j, j)];
+            }
+            (squares >= 1e-6 * size).then_some(squares)
+        };
+        (0..b.ncols()).map(squares).collect::<Option<_>>()?
+    };
+    let Moments { count, weight, .. } = summary.moments;
+    let spread = |squares: &[f64]| {
+        let mean = Mean { anchor: squares.iter().sum::<f64>() / weight, offset: 0.0 };
+        Spread { mean, ..Spread::default() }
+    };
+    Some(Moments { count, weight, columns: squares.chunks(each).map(spread).collect() })
+}

@@ -1,0 +1,281 @@
+//! One training set's solver. It takes the cheapest route whose error bound keeps the promise:
+//! the normal equations, then those refined against the rows, then an orthogonal decomposition.
+
+use super::basis::Basis;
+use super::design::{Design, add_cyclically};
+use super::normal::{Normal, Solution};
+use super::source::Source;
+use super::spectrum::Spectrum;
+use super::system::{System, TRUSTED, scaled_gram};
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::linalg::products::{multiply, product};
+use crate::linalg::scale_columns;
+use crate::memory::zeros;
+use crate::model::{Model, Route};
+use crate::path::END_MARGIN;
+use crate::scaling::Scaling;
+use crate::summary::moments::Moments;
+use crate::summary::{Form, Summary};
+use faer::{Accum, Mat, MatRef};
+
+/// From this order on, an orthogonal decomposition costs far more than passes over the rows.
+const LARGE_ORDER: usize = 400;
+/// The estimated relative error up to which traces, which are not refined, are used.
+const TRACE_ERROR: f64 = 1e-4;
+
+/// What the solver will be asked for.
+#[derive(Clone, Copy)]
+pub enum Aim {
+    Penalty(f64),
+    Path,
+    Spectrum,
+}
+
+impl Aim {
+    pub fn for_penalties(lambdas: &[f64]) -> Self {
+        if let [lambda] = lambdas { Self::Penalty(*lambda) } else { Self::Path }
+    }
+}
+
+/// A training set.
+pub struct Training<'a, 'b> {
+    pub summary: &'b Summary,
+    /// The moments that set the columns' scales.
+    pub reference: &'b Moments,
+    /// Required for a diagonal summary; see [`Solver::can_use_rows`] for the others.
+    pub rows: Option<Source<'a>>,
+    /// Rows that will be predicted.
+    pub held_out: Option<&'b Source<'a>>,
+}
+
+enum Method {
+    Normal(Normal),
+    Spectral(Spectrum),
+}
+
+pub struct Solver<'a> {
+    pub basis: Basis,
+    source: Option<Source<'a>>,
+    method: Method,
+    control: &'a Control,
+}
+
+impl<'a> Solver<'a> {
+    /// Whether going back to the rows could be cheaper than summarising them again as a factor.
+    pub fn can_use_rows(summary: &Summary) -> bool {
+        let order = summary.moments.columns.len();
+        summary.form != Form::Factor && (order >= LARGE_ORDER || summary.moments.count <= 4 * order)
+    }
+
+    pub fn new(
+        model: &Model,
+        training: Training<'a, '_>,
+        aim: Aim,
+        control: &'a Control,
+    ) -> Result<Self> {
+        let Training { summary, reference, rows, held_out } = training;
+        let scaling = Scaling::new(model, summary, reference)?;
+        let source = if summary.form == Form::Factor {
+            Some(Source::factor(summary, &scaling))
+        } else {
+            rows
+        };
+        let basis = Basis::new(
+            scaling,
+            source.as_ref(),
+            (model.intercept, summary.moments.count),
+            control,
+        )?;
+        let design = source.as_ref().map(|source| Design { basis: &basis, source, control });
+
+        let is_wide = basis.room() <= basis.penalised();
+        let system = match design {
+            _ if model.route == Route::Orthogonal || basis.penalised().min(basis.room()) == 0 => {
+                None
+            }
+            _ if summary.form == Form::Cross => {
+                Some(System::primal(scaled_gram(summary, &basis.scaling), basis.penalised()))
+            }
+            Some(design) if !is_wide => Some(System::primal(design.gram(), basis.penalised())),
+            Some(design) if summary.form == Form::Diagonal => Some(System::dual(design, held_out)),
+            _ => None,
+        };
+        let aim = if model.route == Route::Eigen { Aim::Spectrum } else { aim };
+        let method = match (system, aim) {
+            (None, _) => None,
+            (Some(system), Aim::Path) => Some(Method::Normal(Normal::for_path(system, control))),
+            (Some(system), Aim::Penalty(lambda)) => {
+                Normal::for_shift(system, basis.scaling.shift(lambda), control).map(Method::Normal)
+            }
+            (Some(system), Aim::Spectrum) => match design.filter(|_| system.sides.dual.is_some()) {
+                Some(design) => Spectrum::dual(system, design)?.map(Method::Spectral),
+                None => Spectrum::primal(system, control)?.map(Method::Spectral),
+            },
+        };
+        let method = method.map_or_else(|| orthogonal(design), Ok)?;
+        Ok(Self { basis, source, method, control })
+    }
+
+    pub fn design(&self) -> Option<Design<'_>> {
+        self.source.as_ref().map(|source| Design {
+            basis: &self.basis,
+            source,
+            control: self.control,
+        })
+    }
+
+    /// The spectrum of a solver built with [`Aim::Spectrum`].
+    pub fn spectrum(&self) -> &Spectrum {
+        let Method::Spectral(spectrum) = &self.method else { panic!("no spectrum was asked for") };
+        spectrum
+    }
+
+    /// Leaves the normal equations for good.
+    pub fn decompose_orthogonally(&mut self) -> Result<()> {
+        self.method = orthogonal(self.design())?;
+        Ok(())
+    }
+
+    fn solution(&mut self, lambdas: &[f64]) -> Result<Solution> {
+        let shifts = self.basis.scaling.shifts(lambdas);
+        if let Method::Normal(normal) = &self.method {
+            // Refinement leaves rounding noise in a null space, which a decomposition removes.
+            let prefers_exact_rank =
+                normal.looks_singular() && normal.sides.right.nrows() < LARGE_ORDER;
+            match normal.solve(&shifts, self.design().filter(|_| !prefers_exact_rank), self.control)
+            {
+                Some(solution) => return Ok(solution),
+                None => self.decompose_orthogonally()?,
+            }
+        }
+        Ok(self.spectrum().solve(&shifts, self.control))
+    }
+
+    fn primal(&self, solution: Solution) -> Mat<f64> {
+        match self.design().filter(|_| solution.is_dual) {
+            Some(design) => design.transpose_times(design.all_rows(), solution.values.as_ref()),
+            None => solution.values,
+        }
+    }
+
+    /// `b` and its residual sum of squares, for each penalty and within it each response.
+    pub fn solve(&mut self, lambdas: &[f64]) -> Result<(Mat<f64>, Vec<f64>)> {
+        let mut solution = self.solution(lambdas)?;
+        let residual_squares = std::mem::take(&mut solution.residual_squares);
+        Ok((self.primal(solution), residual_squares))
+    }
+
+    /// Solves for the rows named at construction: their residuals where the dual gives them
+    /// without another pass over the columns, else `b`.
+    pub fn solve_for(&mut self, lambdas: &[f64], held_out: &Source<'_>) -> Result<HeldOut> {
+        let solution = self.solution(lambdas)?;
+        let dual = if let Method::Normal(normal) = &self.method {
+            normal.sides.dual.as_ref()
+        } else {
+            None
+        };
+        let Some(dual) = dual.filter(|_| solution.is_dual) else {
+            return Ok(HeldOut::Slopes(self.primal(solution)));
+        };
+        let design = Design { basis: &self.basis, source: held_out, control: self.control };
+        let mut residuals = zeros(held_out.nrows(), solution.values.ncols());
+        add_cyclically(&mut residuals, design.responses(design.all_rows()).as_ref());
+        let (kernel, alpha) = (dual.held_out.as_ref(), solution.values.as_ref());
+        multiply(residuals.as_mut(), Accum::Add, kernel, alpha, -1.0, self.control);
+        Ok(HeldOut::Residuals(residuals))
+    }
+
+    fn prepare_traces(&mut self, least_shift: f64) -> Result<()> {
+        match &self.method {
+            Method::Normal(normal) if normal.error(least_shift) > TRACE_ERROR => {
+                self.decompose_orthogonally()
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Effective degrees of freedom, without the intercept.
+    pub fn degrees_of_freedom(&mut self, lambdas: &[f64]) -> Result<Vec<f64>> {
+        let shifts = self.basis.scaling.shifts(lambdas);
+        self.prepare_traces(shifts.iter().copied().fold(f64::INFINITY, f64::min))?;
+        let penalised: Vec<f64> = match &self.method {
+            Method::Spectral(spectrum) => {
+                shifts.iter().map(|&s| spectrum.degrees_of_freedom(s)).collect()
+            }
+            Method::Normal(normal) => {
+                let (traces, order) = normal.inverse_traces(&shifts, self.control);
+                // The difference cancels under a huge shift, where df tends to its bound tr/s.
+                let df = |(s, trace): (&f64, f64)| match normal.sides.trace / s {
+                    bound if bound < 1e-7 => bound,
+                    _ => order as f64 - s * trace,
+                };
+                shifts.iter().zip(traces).map(df).collect()
+            }
+        };
+        Ok(penalised.into_iter().map(|df| df + self.basis.free_rank() as f64).collect())
+    }
+
+    /// The ends of the default path: `df ≤ Σd / s` at one, `rank − df ≤ s Σ 1/d` at the other.
+    pub fn path_ends(&mut self) -> Result<(f64, f64)> {
+        self.prepare_traces(0.0)?;
+        let (trace, inverse_trace) = match &self.method {
+            Method::Spectral(Spectrum { values, .. }) if values.is_empty() => {
+                return Ok((END_MARGIN.recip(), END_MARGIN));
+            }
+            Method::Spectral(Spectrum { values, .. }) => {
+                (values.iter().sum(), values.iter().map(|d| d.recip()).sum())
+            }
+            Method::Normal(normal) => {
+                (normal.sides.trace, normal.inverse_traces(&[0.0], self.control).0[0])
+            }
+        };
+        let scaling = &self.basis.scaling;
+        Ok((scaling.lambda(trace / END_MARGIN), scaling.lambda(END_MARGIN / inverse_trace)))
+    }
+
+    /// Whether unpenalised cross-products fall short of the promise.
+    pub fn is_ill_conditioned(&self) -> bool {
+        match &self.method {
+            Method::Normal(normal) => normal.error(0.0) > TRUSTED,
+            Method::Spectral(Spectrum { values, .. }) => {
+                let largest = values.iter().copied().fold(0.0, f64::max);
+                values.iter().any(|d| d * TRUSTED < largest * f64::EPSILON)
+            }
+        }
+    }
+
+    /// `(Z'Z)⁻¹ sides`, for a solver that has solved without a penalty; `None` unless `Z` is long
+    /// and of full column rank.
+    pub fn divide(&self, sides: MatRef<'_, f64>) -> Option<Mat<f64>> {
+        match &self.method {
+            Method::Normal(normal) if normal.sides.dual.is_none() => {
+                let mut solution = crate::memory::copy(sides);
+                normal.divide(&[0.0], solution.as_mut(), self.control);
+                Some(solution)
+            }
+            Method::Spectral(Spectrum { values, right: Some(right), .. })
+                if values.len() == sides.nrows() =>
+            {
+                let mut rotated = product(right.transpose(), sides, self.control);
+                scale_columns(rotated.as_mut().transpose_mut(), |k| values[k].recip());
+                Some(product(right.as_ref(), rotated.as_ref(), self.control))
+            }
+            _ => None,
+        }
+    }
+}
+
+pub enum HeldOut {
+    Residuals(Mat<f64>),
+    Slopes(Mat<f64>),
+}
+
+/// Many rows are not copied: they are summarised again, as a factor, by whoever sees the error.
+fn orthogonal(design: Option<Design<'_>>) -> Result<Method> {
+    let is_short = |design: &Design<'_>| match design.source {
+        Source::Rows { data, rows, .. } => rows.len() <= 4 * data.ncols(),
+        Source::Factor(_) => true,
+    };
+    Spectrum::orthogonal(design.filter(is_short).ok_or(Error::Inexact)?).map(Method::Spectral)
+}

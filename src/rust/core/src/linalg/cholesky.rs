@@ -1,0 +1,82 @@
+//! Cholesky factorisation, for a single penalty.
+
+use super::products::{add_outer, multiply};
+use crate::control::Control;
+use crate::memory::zeros;
+use crate::parallel::for_row_tiles;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
+use rayon::prelude::*;
+
+const PANEL: usize = 192;
+
+/// `A = L L'`.
+pub struct Cholesky {
+    lower: Mat<f64>,
+}
+
+impl Cholesky {
+    /// Factors the matrix whose lower triangle is given; `None` unless it is positive definite.
+    pub fn new(mut lower: Mat<f64>, control: &Control) -> Option<Self> {
+        let order = lower.nrows();
+        let scratch =
+            cholesky_in_place_scratch::<f64>(PANEL.min(order), Par::Seq, Default::default());
+        let mut buffer = MemBuffer::new(scratch);
+        for start in (0..order).step_by(PANEL) {
+            let size = PANEL.min(order - start);
+            let (mut corner, _, mut panel, trailing) =
+                lower.get_mut(start.., start..).split_at_mut(size, size);
+            let stack = MemStack::new(&mut buffer);
+            cholesky_in_place(
+                corner.rb_mut(),
+                Default::default(),
+                Par::Seq,
+                stack,
+                Default::default(),
+            )
+            .ok()?;
+            for_row_tiles(panel.rb_mut(), PANEL, &|_, rows| {
+                solve_lower_triangular_in_place(corner.rb(), rows.transpose_mut(), Par::Seq);
+            });
+            add_outer(trailing, panel.rb(), -1.0, control);
+        }
+        Some(Self { lower })
+    }
+
+    /// `sides ← A⁻¹ sides`.
+    pub fn solve(&self, mut sides: MatMut<'_, f64>) {
+        solve_lower_triangular_in_place(self.lower.as_ref(), sides.rb_mut(), Par::Seq);
+        solve_upper_triangular_in_place(self.lower.transpose(), sides, Par::Seq);
+    }
+
+    /// `tr A⁻¹ = ‖L⁻¹‖²`, a panel of columns at a time.
+    pub fn inverse_trace(&self, control: &Control) -> f64 {
+        let order = self.lower.nrows();
+        let squares = |start: usize| {
+            let mut rows = zeros(PANEL.min(order - start), order - start);
+            rows.diagonal_mut().fill(1.0);
+            divide_rows(self.lower.get(start.., start..), rows.as_mut(), control);
+            rows.squared_norm_l2()
+        };
+        let parts: Vec<f64> = (0..order).into_par_iter().step_by(PANEL).map(squares).collect();
+        parts.iter().sum()
+    }
+}
+
+/// `rows ← rows L'⁻¹`.
+fn divide_rows(lower: MatRef<'_, f64>, rows: MatMut<'_, f64>, control: &Control) {
+    let order = lower.nrows();
+    if order <= PANEL {
+        return solve_lower_triangular_in_place(lower, rows.transpose_mut(), Par::Seq);
+    }
+    let (top, _, corner, bottom) = lower.split_at(order / 2, order / 2);
+    let (mut first, mut second) = rows.split_at_col_mut(order / 2);
+    divide_rows(top, first.rb_mut(), control);
+    multiply(second.rb_mut(), Accum::Add, first.rb(), corner.transpose(), -1.0, control);
+    divide_rows(bottom, second, control);
+}

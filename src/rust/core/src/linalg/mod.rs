@@ -1,0 +1,53 @@
+//! Dense linear algebra: loops over faer's sequential kernels, shared out through rayon, that
+//! read the stop flag between panels.
+
+pub mod band;
+pub mod cholesky;
+pub mod jacobi;
+pub mod products;
+pub mod qr;
+pub mod reduction;
+pub mod simd;
+pub mod spectral;
+
+use faer::{MatMut, MatRef};
+
+/// Column `j` of a column-major matrix.
+#[inline]
+pub fn column(matrix: MatRef<'_, f64>, j: usize) -> &[f64] {
+    matrix.col(j).try_as_col_major().expect("columns are contiguous").as_slice()
+}
+
+/// Column `j` of a column-major matrix.
+#[inline]
+pub fn column_mut(matrix: MatMut<'_, f64>, j: usize) -> &mut [f64] {
+    matrix.col_mut(j).try_as_col_major_mut().expect("columns are contiguous").as_slice_mut()
+}
+
+/// The chosen columns, in the order given.
+pub fn select_columns(matrix: MatRef<'_, f64>, chosen: &[usize]) -> faer::Mat<f64> {
+    let mut selection = crate::memory::zeros(matrix.nrows(), chosen.len());
+    for (target, &j) in selection.col_iter_mut().zip(chosen) {
+        { target }.copy_from(matrix.col(j));
+    }
+    selection
+}
+
+/// Multiplies column `j` by `factor(j)`.
+pub fn scale_columns(matrix: MatMut<'_, f64>, factor: impl Fn(usize) -> f64) {
+    for (j, mut values) in matrix.col_iter_mut().enumerate() {
+        values *= factor(j);
+    }
+}
+
+/// Copies the lower triangle of a square matrix over its upper one.
+pub fn mirror_lower(matrix: MatMut<'_, f64>) {
+    let order = matrix.nrows();
+    if order <= 1 {
+        return;
+    }
+    let (top, mut upper, lower, bottom) = matrix.split_at_mut(order / 2, order / 2);
+    upper.copy_from(lower.transpose());
+    mirror_lower(top);
+    mirror_lower(bottom);
+}

@@ -1,0 +1,83 @@
+//! Matrix products, halved by shape until each piece is a brief call to faer.
+
+use crate::control::Control;
+use crate::memory::zeros;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
+
+/// A piece of about a millisecond: long enough to pay for packing its operands.
+const PIECE_FLOPS: usize = 130_000_000;
+/// The row count of faer's widest kernel; pieces start at multiples of it.
+const KERNEL_ROWS: usize = 48;
+
+fn halfway(len: usize) -> usize {
+    (len / 2).next_multiple_of(KERNEL_ROWS)
+}
+
+/// `target (+)= factor · left · right`.
+pub fn multiply(
+    target: MatMut<'_, f64>,
+    accum: Accum,
+    left: MatRef<'_, f64>,
+    right: MatRef<'_, f64>,
+    factor: f64,
+    control: &Control,
+) {
+    let (nrows, ncols) = target.shape();
+    let flops = 2 * nrows * ncols * left.ncols();
+    if flops <= PIECE_FLOPS || nrows.max(ncols) < 6 * KERNEL_ROWS {
+        control.step(flops);
+        faer::linalg::matmul::matmul(target, accum, left, right, factor, Par::Seq);
+    } else if 2 * nrows >= ncols && nrows >= 4 * KERNEL_ROWS {
+        let (top, bottom) = target.split_at_row_mut(halfway(nrows));
+        let (left_top, left_bottom) = left.split_at_row(halfway(nrows));
+        rayon::join(
+            || multiply(top, accum, left_top, right, factor, control),
+            || multiply(bottom, accum, left_bottom, right, factor, control),
+        );
+    } else {
+        let (first, second) = target.split_at_col_mut(halfway(ncols));
+        let (right_first, right_second) = right.split_at_col(halfway(ncols));
+        rayon::join(
+            || multiply(first, accum, left, right_first, factor, control),
+            || multiply(second, accum, left, right_second, factor, control),
+        );
+    }
+}
+
+/// `left · right`.
+pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, control: &Control) -> Mat<f64> {
+    let mut target = zeros(left.nrows(), right.ncols());
+    multiply(target.as_mut(), Accum::Replace, left, right, 1.0, control);
+    target
+}
+
+/// Adds `factor · root · root'` to the lower triangle of `target`.
+pub fn add_outer(target: MatMut<'_, f64>, root: MatRef<'_, f64>, factor: f64, control: &Control) {
+    let order = target.nrows();
+    let flops = order * order * root.ncols();
+    if flops <= PIECE_FLOPS || order < 6 * KERNEL_ROWS {
+        control.step(flops);
+        let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+        let right = root.transpose();
+        triangular::matmul(target, lower, Accum::Add, root, full, right, full, factor, Par::Seq);
+        return;
+    }
+    let (top, _, corner, bottom) = target.split_at_mut(halfway(order), halfway(order));
+    let (root_top, root_bottom) = root.split_at_row(halfway(order));
+    rayon::join(
+        || multiply(corner, Accum::Add, root_bottom, root_top.transpose(), factor, control),
+        || {
+            rayon::join(
+                || add_outer(top, root_top, factor, control),
+                || add_outer(bottom, root_bottom, factor, control),
+            )
+        },
+    );
+}
+
+/// `left + right`, in the memory of `left`.
+pub fn sum(mut left: Mat<f64>, right: Mat<f64>) -> Mat<f64> {
+    left += right;
+    left
+}

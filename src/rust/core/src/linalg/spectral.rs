@@ -1,0 +1,66 @@
+//! faer's eigenvalue and singular value decompositions, made safe to call on any scale and size.
+
+use super::qr::Qr;
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::memory::{copy, require, zeros};
+use faer::Mat;
+
+/// `A = left · diag(values) · right'`, thin.
+pub struct Svd {
+    pub left: Mat<f64>,
+    pub values: Vec<f64>,
+    pub right: Mat<f64>,
+}
+
+impl Svd {
+    /// Values come in decreasing order, each accurate to a rounding error of the largest.
+    pub fn new(matrix: Mat<f64>, control: &Control) -> Result<Self> {
+        let (nrows, ncols) = matrix.shape();
+        if nrows < ncols {
+            let Self { left, values, right } = Self::new(copy(matrix.transpose()), control)?;
+            return Ok(Self { left: right, values, right: left });
+        }
+        if ncols == 0 {
+            return Ok(Self { left: matrix, values: Vec::new(), right: zeros(0, 0) });
+        }
+        // On a long matrix faer would start with its own QR, which skips dependent columns.
+        if 2 * nrows > 3 * ncols {
+            let qr = Qr::new(matrix, control);
+            let square = Self::new(copy(qr.r.as_ref()), control)?;
+            return Ok(Self { left: qr.expand(square.left.as_ref(), control), ..square });
+        }
+        require(10.0 * (nrows * ncols) as f64);
+        let (matrix, size) = normalised(matrix);
+        let decompose = move || matrix.thin_svd().map_err(|_| Error::NoConvergence);
+        let svd = control.abandonable(20 * nrows * ncols * ncols, decompose)?;
+        let values = svd.S().column_vector().iter().map(|value| value * size).collect();
+        Ok(Self { left: copy(svd.U()), values, right: copy(svd.V()) })
+    }
+}
+
+/// The increasing eigenvalues, and the eigenvectors, of the matrix whose lower triangle is given.
+pub fn eigen(lower: Mat<f64>, control: &Control) -> Result<(Vec<f64>, Mat<f64>)> {
+    let order = lower.nrows();
+    if order == 0 {
+        return Ok((Vec::new(), lower));
+    }
+    require(6.0 * (order * order) as f64);
+    let (lower, size) = normalised(lower);
+    let decompose =
+        move || lower.self_adjoint_eigen(faer::Side::Lower).map_err(|_| Error::NoConvergence);
+    let eigen = control.abandonable(8 * order * order * order, decompose)?;
+    Ok((eigen.S().column_vector().iter().map(|value| value * size).collect(), copy(eigen.U())))
+}
+
+/// faer's divide and conquer takes its tolerances for a matrix of about unit size.
+fn normalised(mut matrix: Mat<f64>) -> (Mat<f64>, f64) {
+    let size = power_of_two(matrix.norm_max());
+    matrix *= size.recip();
+    (matrix, size)
+}
+
+/// A power of two near `size`, by which to scale without rounding; 1 for zero.
+pub fn power_of_two(size: f64) -> f64 {
+    if size > 0.0 { size.log2().floor().clamp(-1000.0, 1000.0).exp2() } else { 1.0 }
+}

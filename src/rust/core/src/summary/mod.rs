@@ -1,0 +1,122 @@
+//! A small, mergeable summary of rows: all that a gaussian fit needs of them.
+
+pub mod moments;
+pub mod pass;
+pub mod tree;
+
+use crate::control::Control;
+use crate::data::{Data, Units};
+use crate::error::{Error, Result};
+use crate::linalg::products::add_outer;
+use crate::linalg::qr::Qr;
+use crate::linalg::spectral::power_of_two;
+use crate::memory::{copy, zeros};
+use faer::{Mat, MatMut, MatRef, RowRef};
+use moments::Moments;
+use std::sync::Arc;
+
+/// How a summary holds the centred, weighted cross-products `C` of its columns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    /// Only the diagonal, in the moments: for wide data, whose rows are the smaller summary.
+    Diagonal,
+    /// The lower triangle of `C`: the fastest to compute, but it squares the condition number.
+    Cross,
+    /// A matrix `F` with `F'F = C` and no more rows than columns.
+    Factor,
+}
+
+pub struct Summary {
+    pub form: Form,
+    pub moments: Moments,
+    /// What `form` says; empty for [`Form::Diagonal`].
+    pub scatter: Mat<f64>,
+    pub units: Arc<Units>,
+}
+
+impl Clone for Summary {
+    fn clone(&self) -> Self {
+        let (moments, units) = (self.moments.clone(), self.units.clone());
+        Self { form: self.form, moments, scatter: copy(self.scatter.as_ref()), units }
+    }
+}
+
+impl Summary {
+    pub fn empty(form: Form, units: &Arc<Units>) -> Self {
+        let ncols = units.columns.len();
+        let scatter = zeros(if form == Form::Cross { ncols } else { 0 }, ncols);
+        Self { form, moments: Moments::default(), scatter, units: units.clone() }
+    }
+
+    /// Adds rows with the given moments. `block` holds them centred, followed by one spare row.
+    pub fn absorb(&mut self, moments: &Moments, mut block: MatMut<'_, f64>, control: &Control) {
+        let link = self.moments.merge(moments);
+        let spare = block.nrows() - 1;
+        block.as_mut().row_mut(spare).copy_from(RowRef::from_slice(&link));
+        self.add_rows(&[block.as_ref()], control);
+    }
+
+    pub fn merge(&mut self, other: &Self, control: &Control) {
+        if other.moments.count == 0 {
+            return;
+        }
+        let link = self.moments.merge(&other.moments);
+        let link = RowRef::from_slice(&link).as_mat();
+        if self.form == Form::Cross {
+            for j in 0..link.ncols() {
+                let mut below = self.scatter.get_mut(j.., j);
+                below += other.scatter.get(j.., j);
+            }
+            self.add_rows(&[link], control);
+        } else {
+            self.add_rows(&[other.scatter.as_ref(), link], control);
+        }
+    }
+
+    /// `C += Σ B'B` over the blocks `B`.
+    fn add_rows(&mut self, blocks: &[MatRef<'_, f64>], control: &Control) {
+        match self.form {
+            Form::Diagonal => {}
+            Form::Cross => {
+                for block in blocks {
+                    add_outer(self.scatter.as_mut(), block.transpose(), 1.0, control);
+                }
+            }
+            Form::Factor => {
+                let stacked = stack(&[&[self.scatter.as_ref()], blocks].concat());
+                let is_long = stacked.nrows() > stacked.ncols();
+                self.scatter = if is_long { Qr::new(stacked, control).r } else { stacked };
+            }
+        }
+    }
+
+    /// Checks a summary of all the rows of `data` for cells that are not finite, and for columns
+    /// that must be read in other units.
+    pub fn check(&self, data: &Data<'_>) -> Result<()> {
+        let columns = &self.moments.columns;
+        let mut suspects = (0..columns.len()).filter(|&j| !columns[j].squares.is_finite());
+        if let Some(error) = suspects.find_map(|j| data.find_non_finite(j)) {
+            return Err(error);
+        }
+        let (predictors, responses) = columns.split_at(data.x.ncols());
+        let response = responses.iter().map(|spread| spread.magnitude()).fold(0.0, f64::max);
+        let sizes =
+            predictors.iter().map(|x| x.magnitude()).chain(responses.iter().map(|_| response));
+        let is_safe = |size: f64| size == 0.0 || (1e-50..1e50).contains(&size);
+        if sizes.clone().all(is_safe) {
+            return Ok(());
+        }
+        Err(Error::Units(sizes.map(|size| power_of_two(size).recip()).collect()))
+    }
+}
+
+/// The blocks, one above another.
+pub fn stack(blocks: &[MatRef<'_, f64>]) -> Mat<f64> {
+    let mut stacked = zeros(blocks.iter().map(|block| block.nrows()).sum(), blocks[0].ncols());
+    let mut first_row = 0;
+    for block in blocks {
+        stacked.subrows_mut(first_row, block.nrows()).copy_from(block);
+        first_row += block.nrows();
+    }
+    stacked
+}

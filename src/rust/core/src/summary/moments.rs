@@ -1,0 +1,130 @@
+//! Weighted means, sums of squares and ranges of columns, mergeable without cancellation.
+
+use crate::linalg::simd::{dot, extremes, sum_pairs, two_sum, vectorised};
+
+/// A mean held as an unevaluated sum, so that data far from zero keep all their digits.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mean {
+    pub anchor: f64,
+    pub offset: f64,
+}
+
+impl Mean {
+    pub fn value(self) -> f64 {
+        self.anchor + self.offset
+    }
+
+    pub fn minus(self, other: Self) -> f64 {
+        (self.anchor - other.anchor) + (self.offset - other.offset)
+    }
+}
+
+/// One column's moments.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Spread {
+    pub mean: Mean,
+    /// `Σ w (x − mean)²`
+    pub squares: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+/// The positive weights of a block of rows.
+pub struct BlockWeights {
+    /// `w` and `√w`, unless all are 1.
+    unequal: Option<(Vec<f64>, Vec<f64>)>,
+    heaviest: usize,
+    pub count: usize,
+    pub total: f64,
+}
+
+impl BlockWeights {
+    pub fn new(count: usize, weights: Option<Vec<f64>>) -> Self {
+        let Some(weights) = weights else {
+            return Self { unequal: None, heaviest: 0, count, total: count as f64 };
+        };
+        let heaviest = (0..count).max_by(|&a, &b| weights[a].total_cmp(&weights[b])).unwrap_or(0);
+        let (total, roots) = (weights.iter().sum(), weights.iter().map(|w| w.sqrt()).collect());
+        Self { unequal: Some((weights, roots)), heaviest, count, total }
+    }
+}
+
+impl Spread {
+    /// Measures one or more values, and replaces them by `√w (x − mean)`.
+    pub fn centre(values: &mut [f64], weights: &BlockWeights) -> Self {
+        let (low, high) = extremes(values);
+        // The heaviest row cannot lie many standard deviations from the mean.
+        let anchor = values[weights.heaviest];
+        vectorised(
+            #[inline(always)]
+            || {
+                let offset;
+                if let Some((w, roots)) = &weights.unequal {
+                    offset = sum_pairs(values, w, |x, w| w * (x - anchor)) / weights.total;
+                    for (x, root) in values.iter_mut().zip(roots) {
+                        *x = root * ((*x - anchor) - offset);
+                    }
+                } else {
+                    offset = sum_pairs(values, values, |x, _| x - anchor) / weights.total;
+                    values.iter_mut().for_each(|x| *x = (*x - anchor) - offset);
+                }
+                Self { mean: Mean { anchor, offset }, squares: dot(values, values), low, high }
+            },
+        )
+    }
+
+    pub fn magnitude(&self) -> f64 {
+        self.low.abs().max(self.high.abs())
+    }
+
+    /// Whether the range is within a few ulps of the values' size.
+    pub fn is_constant(&self) -> bool {
+        self.high - self.low <= 4.0 * f64::EPSILON * self.magnitude()
+    }
+}
+
+/// The moments of several columns over the same rows.
+#[derive(Clone, Debug, Default)]
+pub struct Moments {
+    pub count: usize,
+    pub weight: f64,
+    pub columns: Vec<Spread>,
+}
+
+impl Moments {
+    /// Adds other rows. Returns the row `g` for which the centred cross-products of the union are
+    /// those of the two parts plus `g g'`.
+    pub fn merge(&mut self, other: &Self) -> Vec<f64> {
+        if self.count == 0 || other.count == 0 {
+            if other.count > 0 {
+                self.clone_from(other);
+            }
+            return vec![0.0; self.columns.len()];
+        }
+        let total = self.weight + other.weight;
+        let root = (self.weight / total * other.weight).sqrt();
+        let (own_share, other_share) = (self.weight / total, other.weight / total);
+        let merge_column = |(own, other): (&mut Spread, &Spread)| {
+            let gap = other.mean.minus(own.mean);
+            // Move from the heavier mean, by the shorter step.
+            let (start, step) = if own_share >= other_share {
+                (own.mean, gap * other_share)
+            } else {
+                (other.mean, -gap * own_share)
+            };
+            let (anchor, offset) = two_sum(start.anchor, start.offset + step);
+            own.mean = Mean { anchor, offset };
+            own.squares += other.squares + (root * gap).powi(2);
+            (own.low, own.high) = (own.low.min(other.low), own.high.max(other.high));
+            root * gap
+        };
+        let link = self.columns.iter_mut().zip(&other.columns).map(merge_column).collect();
+        (self.count, self.weight) = (self.count + other.count, total);
+        link
+    }
+
+    pub fn merged(mut self, other: Self) -> Self {
+        self.merge(&other);
+        self
+    }
+}

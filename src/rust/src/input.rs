@@ -1,0 +1,157 @@
+//! From R's lists to the engine's types.
+
+use crate::value::Value;
+use exactridge_core::data::dense::{Column, Dense};
+use exactridge_core::data::{Data, Storage, Units};
+use exactridge_core::gaussian::criteria::Criterion;
+use exactridge_core::gaussian::loss::Loss;
+use exactridge_core::gaussian::problem::Problem;
+use exactridge_core::gaussian::validate::{Request, Scheme};
+use exactridge_core::memory::copy;
+use exactridge_core::model::{LambdaScale, Model, Route};
+use exactridge_core::path::Penalties;
+use exactridge_core::summary::moments::{Mean, Moments, Spread};
+use exactridge_core::summary::{Form, Summary};
+use faer::MatRef;
+use std::sync::Arc;
+
+/// Columns: `blocks` of `nrow` rows each, side by side, of which `select` picks some or all.
+pub fn storage<'a>(x: Value<'a>) -> Box<dyn Storage + 'a> {
+    let nrows = x.get("nrow").count();
+    let mut columns = Vec::new();
+    for block in x.get("blocks").items() {
+        if block.is_real() {
+            columns.extend(block.reals().chunks_exact(nrows).map(Column::Real));
+        } else {
+            columns.extend(block.integers().chunks_exact(nrows).map(Column::Integer));
+        }
+    }
+    if let Some(select) = x.get("select").present() {
+        columns = select.integers().iter().map(|&j| columns[j as usize - 1]).collect();
+    }
+    Box::new(Dense { nrows, columns })
+}
+
+/// The parts of a problem, still borrowed from R.
+pub struct Inputs<'a> {
+    model: Model,
+    columns: Option<[Box<dyn Storage + 'a>; 2]>,
+    weights: Option<&'a [f64]>,
+    saved: Option<SavedSummary<'a>>,
+    stands_alone: bool,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(arguments: Value<'a>) -> Self {
+        Self {
+            model: model(arguments),
+            columns: arguments
+                .get("x")
+                .present()
+                .map(|x| [storage(x), storage(arguments.get("y"))]),
+            weights: arguments.get("weights").present().map(Value::reals),
+            saved: arguments.get("summary").present().map(SavedSummary::new),
+            stands_alone: arguments.get("stands_alone").flag(),
+        }
+    }
+
+    pub fn problem(&self) -> Problem<'_> {
+        let data =
+            self.columns.as_ref().map(|[x, y]| Data::new(x.as_ref(), y.as_ref(), self.weights));
+        Problem::new(
+            self.model.clone(),
+            data,
+            self.saved.as_ref().map(SavedSummary::load),
+            self.stands_alone,
+        )
+    }
+}
+
+fn model(arguments: Value<'_>) -> Model {
+    Model {
+        intercept: arguments.get("intercept").flag(),
+        standardize: arguments.get("standardize").flag(),
+        penalty_factors: arguments.get("penalty_factors").reals().to_vec(),
+        scale: match arguments.get("scale").text() {
+            "textbook" => LambdaScale::Textbook,
+            "per_weight" => LambdaScale::PerWeight,
+            "per_weight_and_response" => LambdaScale::PerWeightAndResponse,
+            other => panic!("unknown scale {other}"),
+        },
+        route: match arguments.get("route").text() {
+            "automatic" => Route::Automatic,
+            "factor" => Route::Factor,
+            "eigen" => Route::Eigen,
+            "orthogonal" => Route::Orthogonal,
+            other => panic!("unknown route {other}"),
+        },
+    }
+}
+
+/// The list that [`crate::output::summary`] writes, which is part of the saved format.
+struct SavedSummary<'a> {
+    form: Form,
+    count: usize,
+    weight: f64,
+    moments: MatRef<'a, f64>,
+    scatter: MatRef<'a, f64>,
+    units: Arc<Units>,
+}
+
+impl<'a> SavedSummary<'a> {
+    fn new(summary: Value<'a>) -> Self {
+        let columns = summary.get("units").reals().to_vec();
+        Self {
+            form: match summary.get("form").text() {
+                "diagonal" => Form::Diagonal,
+                "cross" => Form::Cross,
+                "factor" => Form::Factor,
+                other => panic!("unknown form {other}"),
+            },
+            count: summary.get("count").count(),
+            weight: summary.get("weight").number(),
+            moments: summary.get("moments").matrix(),
+            scatter: summary.get("scatter").matrix(),
+            units: Arc::new(Units { columns, weight: summary.get("weight_unit").number() }),
+        }
+    }
+
+    fn load(&self) -> Summary {
+        let spread = |row: faer::RowRef<'_, f64>| {
+            let mean = Mean { anchor: row[0], offset: row[1] };
+            Spread { mean, squares: row[2], low: row[3], high: row[4] }
+        };
+        let columns = self.moments.row_iter().map(spread).collect();
+        let moments = Moments { count: self.count, weight: self.weight, columns };
+        Summary { form: self.form, moments, scatter: copy(self.scatter), units: self.units.clone() }
+    }
+}
+
+pub fn penalties(arguments: Value<'_>) -> Penalties {
+    let values = |name| arguments.get(name).present().map(|values| values.reals().to_vec());
+    match (values("lambda"), values("df")) {
+        (Some(lambdas), _) => Penalties::Given(lambdas),
+        (_, Some(targets)) => Penalties::DegreesOfFreedom(targets),
+        _ => Penalties::Path {
+            count: arguments.get("nlambda").count(),
+            min_ratio: arguments.get("min_ratio").present().map(Value::number),
+        },
+    }
+}
+
+pub fn request(arguments: Value<'_>) -> Request<'_> {
+    Request {
+        scheme: match arguments.get("method").text() {
+            "kfold" => Scheme::KFold(arguments.get("folds").items().map(Value::integers).collect()),
+            "loo" => Scheme::LeaveOneOut,
+            "gcv" => Scheme::Criterion(Criterion::Gcv),
+            "reml" => Scheme::Criterion(Criterion::Reml),
+            "aicc" => Scheme::Criterion(Criterion::Aicc),
+            "bic" => Scheme::Criterion(Criterion::Bic),
+            other => panic!("unknown method {other}"),
+        },
+        loss: if arguments.get("measure").text() == "mae" { Loss::Absolute } else { Loss::Squared },
+        penalties: penalties(arguments),
+        keeps_predictions: arguments.get("keep").flag(),
+    }
+}

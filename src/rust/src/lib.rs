@@ -1,0 +1,106 @@
+//! The R binding: conversion, a thread pool and interrupts. The mathematics is in `core`.
+//!
+//! Every entry point takes one named list, which R has already checked, and returns
+//! `list(value = )` or `list(failure = )`. No failure becomes an R error here, because extendr
+//! would hand its text to R as a printf format.
+
+mod input;
+mod output;
+mod runtime;
+mod value;
+
+use exactridge_core::gaussian::{decomposition, fit, validate};
+use exactridge_core::predict;
+use extendr_api::prelude::*;
+use input::Inputs;
+use runtime::{Outcome, respond, run};
+use value::Value;
+
+#[extendr]
+fn fit_path(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let (inputs, penalties) = (Inputs::new(arguments), input::penalties(arguments));
+        let fit = run(arguments, |control| fit::fit(inputs.problem(), &penalties, control))??;
+        Ok(output::fit(&fit))
+    })
+}
+
+#[extendr]
+fn validate_path(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let (inputs, request) = (Inputs::new(arguments), input::request(arguments));
+        let result =
+            run(arguments, |control| validate::validate(inputs.problem(), &request, control))??;
+        Ok(output::validation(&result))
+    })
+}
+
+#[extendr]
+fn decompose_design(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let inputs = Inputs::new(arguments);
+        let result =
+            run(arguments, |control| decomposition::decompose(inputs.problem(), control))??;
+        Ok(output::decomposition(&result))
+    })
+}
+
+#[extendr]
+fn predict_rows(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let (intercepts, slopes) =
+            (arguments.get("intercepts").reals(), arguments.get("slopes").matrix());
+        fill_rows(arguments, intercepts.len(), |x, out, control| {
+            predict::predict(x, intercepts, slopes, out, control);
+        })
+    })
+}
+
+#[extendr]
+fn quadratic_forms(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let centre = arguments.get("centre").reals();
+        let [directions, weights] =
+            ["directions", "weights"].map(|name| arguments.get(name).matrix());
+        fill_rows(arguments, weights.ncols(), |x, out, control| {
+            predict::quadratic_forms(x, centre, directions, weights, out, control);
+        })
+    })
+}
+
+/// The cores that this process may use, by its affinity mask and its container's quota.
+#[extendr]
+fn available_cores() -> i32 {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get() as i32)
+}
+
+/// Lets `fill` write `ncols` numbers for each row of `x` straight into R's memory.
+fn fill_rows(
+    arguments: Value<'_>,
+    ncols: usize,
+    fill: impl FnOnce(
+        &dyn exactridge_core::data::Storage,
+        faer::MatMut<'_, f64>,
+        &exactridge_core::control::Control,
+    ) + Send,
+) -> Outcome<Robj> {
+    let x = input::storage(arguments.get("x"));
+    let mut result = output::uninitialised(x.nrows(), ncols);
+    let values = result.as_real_slice_mut().expect("the result is a double matrix");
+    let out = faer::MatMut::from_column_major_slice_mut(values, x.nrows(), ncols);
+    run(arguments, |control| {
+        control.plan((2 * x.nrows() * x.ncols() * ncols) as f64);
+        fill(x.as_ref(), out, control);
+    })?;
+    Ok(result)
+}
+
+extendr_module! {
+    mod exactridge;
+    fn fit_path;
+    fn validate_path;
+    fn decompose_design;
+    fn predict_rows;
+    fn quadratic_forms;
+    fn available_cores;
+}

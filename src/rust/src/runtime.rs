@@ -1,0 +1,124 @@
+//! Runs a job on a private thread pool while R's thread watches for interrupts.
+
+use crate::value::Value;
+use exactridge_core::control::{Control, Halt};
+use exactridge_core::error::Error;
+use extendr_api::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+const TICK: Duration = Duration::from_millis(100);
+
+pub enum Failure {
+    Engine(Error),
+    Halted(Halt),
+    NoThreads(String),
+    Panic(String),
+}
+
+pub type Outcome<T> = std::result::Result<T, Failure>;
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Engine(error)
+    }
+}
+
+impl From<Box<dyn Any + Send>> for Failure {
+    fn from(payload: Box<dyn Any + Send>) -> Self {
+        if let Some(&halt) = payload.downcast_ref::<Halt>() {
+            return Self::Halted(halt);
+        }
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref().copied());
+        Self::Panic(text.unwrap_or("unknown cause").to_owned())
+    }
+}
+
+impl Failure {
+    fn describe(self) -> List {
+        match self {
+            Self::Engine(Error::NonFinite { row, column }) => {
+                list!(kind = "non_finite", row = row as f64 + 1.0, column = column as f64 + 1.0)
+            }
+            Self::Engine(Error::OutOfRange { column }) => {
+                list!(kind = "range", column = column as f64 + 1.0)
+            }
+            Self::Engine(Error::DegreesOfFreedom { requested, least, most }) => {
+                list!(kind = "df", requested = requested, least = least, most = most)
+            }
+            Self::Engine(Error::Inexact) => list!(kind = "needs_rows"),
+            Self::Engine(error @ (Error::NoConvergence | Error::Units(_))) => {
+                list!(kind = "internal", text = format!("{error:?}"))
+            }
+            Self::Halted(Halt::Cancelled) => list!(kind = "cancelled"),
+            Self::Halted(Halt::OutOfMemory { bytes }) => list!(kind = "memory", bytes = bytes),
+            Self::NoThreads(text) => list!(kind = "threads", text = text),
+            Self::Panic(text) => list!(kind = "internal", text = text),
+        }
+    }
+}
+
+/// Calls an entry point's body, and returns whatever came of it as data.
+pub fn respond(arguments: &Robj, body: impl FnOnce(Value<'_>) -> Outcome<Robj>) -> Robj {
+    let outcome = catch_unwind(AssertUnwindSafe(|| body(Value::new(arguments))));
+    match outcome.unwrap_or_else(|payload| Err(payload.into())) {
+        Ok(value) => list!(value = value).into(),
+        Err(failure) => list!(failure = failure.describe()).into(),
+    }
+}
+
+/// Runs `job` on `arguments$threads` threads. Ten times a second `arguments$tick(progress)` says
+/// whether to go on. The workers borrow R's memory, so this returns only after they have stopped.
+pub fn run<T: Send>(arguments: Value<'_>, job: impl FnOnce(&Control) -> T + Send) -> Outcome<T> {
+    let (pool, tick) = (pool(arguments.get("threads").count())?, arguments.get("tick"));
+    let control = &Control::default();
+    let (sender, receiver) = channel();
+    let mut is_cancelled = false;
+    let outcome = pool.in_place_scope(|scope| {
+        scope.spawn(move |_| {
+            let outcome = catch_unwind(AssertUnwindSafe(|| job(control)));
+            sender.send(outcome).expect("the receiver outlives the job");
+        });
+        loop {
+            match receiver.recv_timeout(TICK) {
+                Ok(outcome) => return outcome,
+                Err(RecvTimeoutError::Timeout) if is_cancelled => {}
+                Err(RecvTimeoutError::Timeout) => {
+                    // extendr evaluates under R_tryEval, so no R error can jump over this frame.
+                    let answer = tick.object().call(pairlist!(control.progress()));
+                    is_cancelled = !answer.is_ok_and(|answer| answer.as_bool() == Some(true));
+                    if is_cancelled {
+                        control.cancel();
+                    }
+                }
+                Err(RecvTimeoutError::Disconnected) => unreachable!("the job always answers"),
+            }
+        }
+    });
+    if is_cancelled { Err(Failure::Halted(Halt::Cancelled)) } else { Ok(outcome?) }
+}
+
+/// The pool is kept between calls. A forked child inherits it without its threads, so it is keyed
+/// by process.
+fn pool(threads: usize) -> Outcome<Arc<ThreadPool>> {
+    static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
+    let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    let process = std::process::id();
+    // Dropping the parent's pool would signal threads that do not exist here.
+    std::mem::forget(slot.take_if(|(owner, _)| *owner != process));
+    if let Some((_, pool)) = slot.as_ref().filter(|(_, pool)| pool.current_num_threads() == threads)
+    {
+        return Ok(pool.clone());
+    }
+    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+    let pool = Arc::new(pool.map_err(|error| Failure::NoThreads(error.to_string()))?);
+    *slot = Some((process, pool.clone()));
+    Ok(pool)
+}

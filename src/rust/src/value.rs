@@ -1,0 +1,105 @@
+//! Read-only views of R objects. A value of the wrong type is a bug in the R code, and panics.
+
+use extendr_api::prelude::*;
+use extendr_ffi::{
+    DATAPTR_RO, R_NamesSymbol, R_NilValue, Rf_getAttrib, Rf_ncols, Rf_nrows, Rf_xlength,
+};
+use extendr_ffi::{R_CHAR, SEXP, SEXPTYPE, STRING_ELT, TYPEOF, VECTOR_ELT};
+use faer::MatRef;
+use std::ffi::CStr;
+use std::marker::PhantomData;
+
+/// A part of an entry point's argument, which R keeps alive and in place for the whole call.
+///
+/// extendr's own slices ask R for a writable pointer, which copies a shared ALTREP vector.
+#[derive(Clone, Copy)]
+pub struct Value<'a>(SEXP, PhantomData<&'a Robj>);
+
+// SAFETY, for each block below: `Value` is neither `Send` nor `Sync`, so it stays on R's thread;
+// its object is reachable from a protected `Robj`; and types are asserted before contents are read.
+impl<'a> Value<'a> {
+    pub fn new(object: &'a Robj) -> Self {
+        Self(unsafe { object.get() }, PhantomData)
+    }
+
+    pub fn object(self) -> Robj {
+        unsafe { Robj::from_sexp(self.0) }
+    }
+
+    fn kind(self) -> SEXPTYPE {
+        unsafe { TYPEOF(self.0) }
+    }
+
+    fn len(self) -> usize {
+        unsafe { Rf_xlength(self.0) as usize }
+    }
+
+    /// `None` for `NULL`.
+    pub fn present(self) -> Option<Self> {
+        (self.kind() != SEXPTYPE::NILSXP).then_some(self)
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Self> {
+        assert!(self.kind() == SEXPTYPE::VECSXP, "expected a list");
+        (0..self.len()).map(move |k| Self(unsafe { VECTOR_ELT(self.0, k as isize) }, PhantomData))
+    }
+
+    /// The list's element of this name, or `NULL`.
+    pub fn get(self, name: &str) -> Self {
+        let names = Self(unsafe { Rf_getAttrib(self.0, R_NamesSymbol) }, PhantomData);
+        let found = self.items().enumerate().find(|&(k, _)| names.text_at(k) == name);
+        found.map_or(Self(unsafe { R_NilValue }, PhantomData), |(_, value)| value)
+    }
+
+    fn text_at(self, k: usize) -> &'a str {
+        assert!(self.kind() == SEXPTYPE::STRSXP && k < self.len(), "expected text");
+        unsafe { CStr::from_ptr(R_CHAR(STRING_ELT(self.0, k as isize))) }
+            .to_str()
+            .expect("expected ASCII")
+    }
+
+    pub fn text(self) -> &'a str {
+        self.text_at(0)
+    }
+
+    fn slice<T>(self) -> &'a [T] {
+        match self.len() {
+            0 => &[],
+            len => unsafe { std::slice::from_raw_parts(DATAPTR_RO(self.0).cast(), len) },
+        }
+    }
+
+    pub fn is_real(self) -> bool {
+        self.kind() == SEXPTYPE::REALSXP
+    }
+
+    pub fn reals(self) -> &'a [f64] {
+        assert!(self.is_real(), "expected doubles");
+        self.slice()
+    }
+
+    /// Integers or logicals.
+    pub fn integers(self) -> &'a [i32] {
+        assert!(matches!(self.kind(), SEXPTYPE::INTSXP | SEXPTYPE::LGLSXP), "expected integers");
+        self.slice()
+    }
+
+    pub fn number(self) -> f64 {
+        if self.is_real() { self.reals()[0] } else { f64::from(self.integers()[0]) }
+    }
+
+    pub fn count(self) -> usize {
+        self.number() as usize
+    }
+
+    pub fn flag(self) -> bool {
+        self.present().is_some_and(|flag| flag.number() != 0.0)
+    }
+
+    /// A double matrix, or a vector as one column.
+    pub fn matrix(self) -> MatRef<'a, f64> {
+        let values = self.reals();
+        let (nrows, ncols) = unsafe { (Rf_nrows(self.0), Rf_ncols(self.0)) };
+        MatRef::from_column_major_slice(values, nrows as usize, ncols as usize)
+    }
+}
