@@ -1,8 +1,11 @@
 # What a formula's variables were at fit time, and how they become columns.
 
 new_blueprint <- function(terms, variables, columns, rows, runs, contrasts) {
-  predictors <- stats::delete.response(terms)
   is_used <- used_variables(terms)
+  # Prediction must not ask for a variable that no term uses, so a used one stands in for it.
+  idle <- setdiff(which(!is_used), c(attr(terms, "response"), attr(terms, "offset")))
+  if (any(is_used)) attr(terms, "predvars")[1L + idle] <- as.list(attr(terms, "predvars"))[1L + which.max(is_used)]
+  predictors <- stats::delete.response(terms)
   # The data that prediction will ask for: columns, and anything else with a value for each row.
   sources <- all.vars(attr(predictors, "predvars"))
   outside <- setdiff(sources, names(columns))
@@ -133,7 +136,7 @@ code_columns <- function(blueprint, variables, hidden, rows) {
     names <- c(names, colnames(built))
   }
   select <- order(term_of, na.last = NA, method = "radix")
-  list(x = new_columns(blocks, rows, select), names = names[select], term_of = term_of[select])
+  list(x = new_columns(blocks, rows, select), names = names[select], term_of = unname(term_of[select]))
 }
 
 backticked <- function(names) {

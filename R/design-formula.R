@@ -104,7 +104,10 @@ is_added_dot <- function(rhs) {
 keep_rows <- function(frame, hidden, extras, na_action, terms) {
   subset <- extras$subset
   extras$subset <- NULL
-  parts <- list(variables = blank_as_missing(frame_columns(frame)), hidden = hidden, extras = extras)
+  variables <- frame_columns(frame)
+  is_used <- used_variables(terms) | seq_along(variables) == attr(terms, "response")
+  variables[is_used] <- blank_as_missing(variables[is_used])
+  parts <- list(variables = variables, hidden = hidden, extras = extras)
   row_names <- attr(frame, "row.names")
   if (is.null(subset) && !anyNA(parts, recursive = TRUE)) {
     return(c(parts, list(row_names = row_names)))

@@ -85,7 +85,8 @@ fn k_fold(
     let partitions: Vec<Folds> = labels.iter().map(|labels| Folds::new(labels, data)).collect();
     let sets: usize = partitions.iter().map(|folds| folds.held).sum();
     let (order, (count, predictors, _)) = (problem.order(), problem.shape());
-    let summaries = 2 * sets.min(partitions.len() * 2 * count / predictors.max(1));
+    let leaves = if problem.model.is_wide(count) { 0 } else { 2 * count / predictors.max(1) };
+    let summaries = 2 * sets.min(partitions.len() * leaves);
     let matrices = 4 + 3 * folds_in_flight(order).min(sets) + summaries;
     let aim = match aim_for(&request.penalties) {
         Aim::Spectrum => Aim::Path,

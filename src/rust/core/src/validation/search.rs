@@ -5,8 +5,9 @@ use crate::error::Result;
 use crate::path::log_spaced;
 
 const MAX_ROUNDS: usize = 16;
-/// The relative gain worth leaving the path for.
-const GAIN_BEYOND_ENDS: f64 = 2e-4;
+/// The relative gains worth leaving the path for, above it and below it.
+const GAIN_ABOVE: f64 = 2e-4;
+const GAIN_BELOW: f64 = 2e-5;
 
 pub struct Search {
     /// The relative gain below which a minimum is not refined.
@@ -82,9 +83,12 @@ impl Search {
                 // Past an end the loss nears its limit linearly in λ, or in 1/λ.
                 (Some(inner), None) | (None, Some(inner)) => {
                     let (rise, gap) = step(inner);
-                    let is_open = above.is_none() || self.is_open_below;
-                    if is_open && beats(rise + 2.0 * rise / gap.exp_m1(), GAIN_BEYOND_ENDS) {
-                        let far = here.lambda * if above.is_none() { 1e2 } else { 1e-2 };
+                    let (is_open, worth, ratio) = match above {
+                        None => (true, GAIN_ABOVE, 1e2),
+                        Some(_) => (self.is_open_below, GAIN_BELOW.max(self.tolerance), 1e-2),
+                    };
+                    if is_open && beats(rise + 2.0 * rise / gap.exp_m1(), worth) {
+                        let far = here.lambda * ratio;
                         let beyond = log_spaced(here.lambda, far, 5).into_iter().skip(1);
                         batch.extend(beyond.filter(|lambda| lambda.is_normal()));
                     }

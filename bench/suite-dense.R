@@ -1,0 +1,49 @@
+# Dense gaussian data on the six standard shapes.
+
+suite_kfold <- function() {
+  ratios <- numeric()
+  table <- rows_of(standard_shapes, function(shape) {
+    data <- simulated(shape[1L], shape[2L])
+    cv <- cv_ridge(data$x, data$y, foldid = data$foldid)
+    agree(cv$cvm, base_cv(data$x, data$y, cv$lambda, data$foldid), 1e-7)
+    ours <- seconds(cv_ridge(data$x, data$y))
+    theirs <- seconds(glmnet::cv.glmnet(data$x, data$y, alpha = 0))
+    ratios <<- c(ratios, theirs / ours)
+    list(
+      "n × p" = shape_name(shape[1L], shape[2L]), seconds = shown(ours), cv.glmnet = ratio(theirs, ours),
+      "base R" = ratio(seconds(base_cv(data$x, data$y, cv$lambda, data$foldid)), ours),
+      "one thread" = ratio(seconds(cv_ridge(data$x, data$y, threads = 1)), ours)
+    )
+  })
+  rbind(table, c("geometric mean", "", ratio(exp(mean(log(ratios))), 1), "", ""))
+}
+
+suite_loo <- function() {
+  rows_of(standard_shapes, function(shape) {
+    data <- simulated(shape[1L], shape[2L])
+    lambda <- ridge_fit(data$x, data$y, standardize = FALSE)$lambda
+    theirs <- scikit_learn("loo", data, lambda)
+    same <- suppressWarnings(cv_ridge(data$x, data$y, lambda = lambda, method = "loo", standardize = FALSE))
+    agree(min(same$cvm), theirs[2L], 1e-6)
+    ours <- seconds(cv_ridge(data$x, data$y, method = "loo"))
+    list("n × p" = shape_name(shape[1L], shape[2L]), seconds = shown(ours), RidgeCV = ratio(theirs[1L], ours))
+  })
+}
+
+suite_fit <- function() {
+  rows_of(standard_shapes, function(shape) {
+    data <- simulated(shape[1L], shape[2L])
+    theirs <- scikit_learn("one", data, 10)
+    agree(ridge_fit(data$x, data$y, lambda = 10, standardize = FALSE)$beta, theirs[-1L], 1e-8)
+    # glmnet stops early by its own tolerance, so only its most penalised fits can be compared.
+    path <- glmnet::glmnet(data$x, data$y, alpha = 0)
+    agree(ridge_fit(data$x, data$y, lambda = path$lambda[2L], alpha = 0)$beta, path$beta[, 2L], 0.05)
+    whole <- seconds(ridge_fit(data$x, data$y))
+    one <- seconds(ridge_fit(data$x, data$y, lambda = 10))
+    list(
+      "n × p" = shape_name(shape[1L], shape[2L]), "path, seconds" = shown(whole),
+      glmnet = ratio(seconds(glmnet::glmnet(data$x, data$y, alpha = 0, lambda = path$lambda)), whole),
+      "one λ, seconds" = shown(one), Ridge = ratio(theirs[1L], one)
+    )
+  })
+}

@@ -1,0 +1,50 @@
+# The calls around a fit, each beside what a user would call without this package.
+
+suite_interfaces <- function() {
+  tall <- simulated(1e6, 50)
+  frame <- data.frame(tall$x, y = tall$y)
+  fit <- ridge_fit(tall$x, tall$y, lambda = 1)
+  reference <- lm(y ~ ., frame)
+  agree(coef(ridge_fit(y ~ ., frame, lambda = 0)), coef(reference), 1e-10)
+  slopes <- coef(fit)[-1L]
+  factors <- cbind(frame[1:2e5, c(1:20, 51L)], a = factor(sample(40L, 2e5, TRUE)), b = sample(letters, 2e5, TRUE))
+  wide <- with(simulated(100, 20000), data.frame(x, y))
+  wide_fit <- ridge_fit(y ~ ., wide)
+  loading <- replicate(5L, callr::r(function() system.time(library(exactridge))[["elapsed"]]))
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  cases <- list(
+    list("y ~ ., 1,000,000 × 50", seconds(ridge_fit(y ~ ., frame)), "lm", seconds(lm(y ~ ., frame))),
+    list("y ~ . with factors, 200,000 × 84", seconds(ridge_fit(y ~ ., factors)), "lm", seconds(lm(y ~ ., factors))),
+    list("mpg ~ ., mtcars", seconds(ridge_fit(mpg ~ ., mtcars)), "lm", seconds(lm(mpg ~ ., mtcars))),
+    list("predict, 1,000,000 × 50", seconds(predict(fit, tall$x)), "x %*% beta", seconds(tall$x %*% slopes)),
+    list("summary, 1,000,000 × 50", seconds(summary(fit))),
+    list("hatvalues, 1,000,000 × 50", seconds(hatvalues(fit)), "lm's", seconds(hatvalues(reference))),
+    list("plot of residuals, 1,000,000 rows", seconds(plot(fit, "residuals"))),
+    list("y ~ ., 100 × 20,000", seconds(ridge_fit(y ~ ., wide))),
+    list("predict, 100 × 20,000 data frame", seconds(predict(wide_fit, wide, s = 1))),
+    list("summary, 100 × 20,000", seconds(summary(wide_fit, s = 1))),
+    list("plot of the path, 20,000 lines", seconds(plot(wide_fit))),
+    list("library(exactridge)", median(loading))
+  )
+  rows_of(cases, function(case) {
+    peer <- if (length(case) > 2L) paste(ratio(case[[4L]], case[[2L]]), case[[3L]]) else ""
+    list(call = case[[1L]], seconds = shown(case[[2L]]), against = peer)
+  })
+}
+
+suite_memory <- function() {
+  tall <- function() list(x = `dim<-`(rnorm(5e7), c(1e6, 50)), y = rnorm(1e6))
+  frame <- function() list2DF(setNames(replicate(51L, rnorm(1e6), FALSE), c("y", paste0("x", 1:50))))
+  square <- function() list(x = `dim<-`(rnorm(3e6), c(3000, 1000)), y = rnorm(3000))
+  cases <- list(
+    list("10-fold, 1,000,000 × 50", 400, tall, function(data) cv_ridge(data$x, data$y)),
+    list("leave-one-out, 1,000,000 × 50", 400, tall, function(data) cv_ridge(data$x, data$y, method = "loo")),
+    list("10-fold, formula, 1,000,000 × 50", 400, frame, function(data) cv_ridge(y ~ ., data)),
+    list("10-fold, 3,000 × 1,000", 24, square, function(data) cv_ridge(data$x, data$y)),
+    list("200-fold, 3,000 × 1,000", 24, square, function(data) cv_ridge(data$x, data$y, nfolds = 200))
+  )
+  rows_of(cases, function(case) {
+    list(call = case[[1L]], "input, MB" = case[[2L]], "peak beyond it, MB" = round(peak_bytes(case[[3L]], case[[4L]]) / 1e6))
+  })
+}

@@ -1,0 +1,51 @@
+# Collinear and real data, other shapes and other options, against cv.glmnet with the same options.
+
+against_cv_glmnet <- function(name, data, ...) {
+  best <- min(cv_ridge(data$x, data$y, foldid = data$foldid, ...)$cvm)
+  theirs <- seconds(reference <- glmnet::cv.glmnet(data$x, data$y, alpha = 0, foldid = data$foldid, ...))
+  ours <- seconds(cv_ridge(data$x, data$y, foldid = data$foldid, ...))
+  list(case = name, seconds = shown(ours), cv.glmnet = ratio(theirs, ours))
+}
+
+with_folds <- function(x, y, folds = 10L) {
+  set.seed(1)
+  list(x = x, y = y, foldid = sample(rep_len(seq_len(folds), nrow(x))))
+}
+
+suite_collinear <- function() {
+  noise <- simulated(1e5, 200)
+  x <- matrix(rnorm(2e7), 1e5) %*% (1e7^-seq(0, 1, length.out = 200L) * qr.Q(qr(matrix(rnorm(4e4), 200L))))
+  twins <- simulated(1e4, 1000)
+  twins$x[, 2L] <- twins$x[, 1L]
+  ames <- modeldata::ames
+  cases <- list(
+    list("Tecator, 215 × 100", with_folds(as.matrix(tecator[1:100]), tecator$fat)),
+    list("100,000 × 200, condition 1e7", with_folds(x, drop(x %*% rnorm(200L)) + noise$y / 10)),
+    list("10,000 × 1,000, a duplicated column", twins),
+    list("Ames housing, 2,930 × 276 with dummies", with_folds(model.matrix(Sale_Price ~ ., ames)[, -1L], log(ames$Sale_Price)))
+  )
+  rows_of(cases, function(case) do.call(against_cv_glmnet, case))
+}
+
+suite_options <- function() {
+  data <- simulated(5e4, 120)
+  integers <- replace(data, "x", list(array(as.integer(data$x * 10), dim(data$x))))
+  cases <- list(
+    list("50,000 × 120", data),
+    list("weights", data, weights = runif(5e4)),
+    list("integer matrix", integers),
+    list("keep = TRUE", data, keep = TRUE),
+    list("mae", data, type.measure = "mae"),
+    list("unpenalised columns", data, penalty.factor = rep(0:1, c(5L, 115L))),
+    list("3 folds", with_folds(data$x, data$y, 3L)),
+    list("100 folds", with_folds(data$x, data$y, 100L))
+  )
+  rows_of(cases, function(case) do.call(against_cv_glmnet, case))
+}
+
+suite_shapes <- function() {
+  shapes <- list(
+    c(50, 5), c(5e6, 5), c(1000, 300), c(1100, 1000), c(4000, 3000), c(6000, 6000), c(1500, 5000), c(100, 1e5)
+  )
+  rows_of(shapes, function(shape) against_cv_glmnet(shape_name(shape[1L], shape[2L]), simulated(shape[1L], shape[2L])))
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(exactridge)
+
+test_check("exactridge")

@@ -1,0 +1,55 @@
+# One random gaussian problem for each seed. tools/fuzz.R runs the same checks for far longer.
+random_case <- function(seed, largest = 40L) {
+  withr::local_seed(seed)
+  pick <- function(...) list(...)[[sample.int(...length(), 1L)]]
+  n <- sample(8:largest, 1L) * pick(1L, 1L, 4L)
+  p <- pick(1L, 2L, sample.int(largest, 1L), sample.int(largest, 1L), min(n + sample(-2:1, 1L), 2L * largest), 2L * largest)
+  case <- simulate(n, p, pick(1, 1, 1e3, 1e6), pick(1, 1, 1e-3), seed)
+  case$x <- case$x + rep(pick(0, 2) * rnorm(p), each = n)
+  if (p > 2L) {
+    case$x[, 2L] <- pick(case$x[, 2L], case$x[, 2L], case$x[, 1L], 0.1, c(1, numeric(n - 1L)))
+  }
+  case$x[2L, ] <- case$x[pick(2L, 2L, 2L, 3L), ]
+  case$x <- case$x * rep(10^pick(0, 0, runif(p, -1, 1), runif(p, -3, 13)), each = n)
+  factors <- pick(rep(1, p), rep(1, p), 10^runif(p, -2, 2), replace(rep(1, p), p, 0), replace(rep(1, p), 1L, Inf))
+  case$settings <- list(
+    weights = pick(NULL, NULL, runif(n, 0.2, 5), replace(rexp(n) + 0.01, c(4L, 7L), 0), 1e6 * runif(n, 1, 2)),
+    intercept = pick(TRUE, TRUE, FALSE), standardize = pick(TRUE, FALSE), penalty.factor = factors
+  )
+  case$foldid <- sample(rep_len(seq_len(pick(3L, 4L, n %/% 2L)), n))
+  case$lambda <- 10^sort(runif(pick(1L, 4L), -5, 3), TRUE) * mean(c(case$settings$weights, 1))
+  case
+}
+
+# What each result got wrong, as a share of what it is allowed: 1e-8, or where the oracle itself is
+# less sure than that, a multiple of how far rounding the data moves the oracle.
+case_errors <- function(case) {
+  oracles <- function(x) {
+    run <- function(oracle, ...) do.call(oracle, c(list(x, case$y, case$lambda, ...), case$settings))
+    path <- run(oracle_path)
+    curve <- function(held_out, foldid) oracle_curve((case$y - held_out)^2, foldid, case$settings$weights)
+    list(
+      slopes = path[-1L, ], fitted = cbind(1, case$x) %*% path,
+      kfold = unlist(curve(run(oracle_held_out, case$foldid), case$foldid)),
+      loo = unlist(curve(run(oracle_leave_one_out), seq_along(case$y)))
+    )
+  }
+  expected <- oracles(case$x)
+  jitter <- withr::with_seed(1, 1 + sample(c(-2, 2), length(case$x), TRUE) * .Machine$double.eps)
+  is_constant <- rep(apply(case$x, 2L, function(v) all(v == v[1L])), each = nrow(case$x))
+  allowed <- pmax(1e-8, 30 * mapply(relative_error, oracles(case$x * ifelse(is_constant, 1, jitter)), expected))
+  errors <- function(route) {
+    withr::local_options(exactridge.route = route)
+    run <- function(fitter, ...) {
+      suppressWarnings(do.call(fitter, c(list(case$x, case$y, lambda = case$lambda, ...), case$settings)))
+    }
+    fit <- run(ridge_fit)
+    actual <- list(
+      slopes = fit$beta, fitted = fitted(fit),
+      kfold = unlist(run(cv_ridge, foldid = case$foldid)[c("cvm", "cvsd")]),
+      loo = unlist(run(cv_ridge, method = "loo")[c("cvm", "cvsd")])
+    )
+    mapply(function(a, b) relative_error(as.vector(a), as.vector(b)), actual, expected) / allowed
+  }
+  vapply(routes, errors, numeric(4L))
+}

@@ -1,0 +1,53 @@
+built <- function(...) ggplot2::ggplot_build(ggplot2::autoplot(...))
+
+layer_of <- function(built, geom) {
+  built$data[[max(which(vapply(built$plot$layers, function(layer) inherits(layer$geom, geom), NA)))]]
+}
+
+test_that("every plot draws without a warning, and plot() returns it invisibly", {
+  withr::local_pdf(NULL)
+  path <- ridge_fit(mpg ~ ., mtcars)
+  cv <- cv_ridge(mpg ~ ., mtcars, method = "loo")
+  calls <- alist(
+    plot(path), plot(path, xvar = "df", label = "wt"), plot(path, xvar = "norm", label = FALSE, s = 2),
+    plot(path, "coef", s = 0), plot(path, "risk"), plot(path, "residuals", s = 1), plot(cv),
+    plot(cv, xvar = "df"), plot(cv, "path"), plot(cv, "coef"), plot(update(cv, method = "reml")),
+    plot(ridge_fit(mpg ~ wt, mtcars, lambda = 1)), plot(ridge_fit(mpg ~ wt, mtcars, lambda = 0:3)),
+    plot(ridge_fit(wide_noise$x, wide_noise$y, lambda = 1)), plot(ridge_collinearity(mtcars)),
+    plot(cv_ridge(cars_x, rep(1, 32L))), plot(ridge_fit(cars_x, rep(1, 32L)))
+  )
+  for (call in calls) {
+    expect_silent(result <- withVisible(eval(call)))
+    expect_false(result$visible)
+    expect_s3_class(result$value + ggplot2::labs(title = "A title") + ggplot2::theme_bw(), "ggplot")
+  }
+})
+
+test_that("the path labels its largest slopes, and bounds the lines it draws", {
+  data <- simulate(20L, 2000L)
+  fit <- ridge_fit(data$x, data$y)
+  plot <- built(fit, label = 3)
+  largest <- names(sort(-abs(fit$beta[, 100L] * apply(data$x, 2L, sd))))[1:3]
+  expect_identical(trimws(layer_of(plot, "GeomText")$label), largest)
+  expect_identical(nrow(plot$plot$data), 500L * 100L)
+})
+
+test_that("bars show the intervals, and mark what is not significant", {
+  fit <- ridge_fit(fat ~ V11 + V22 + V33 + V44 + V87 + V12 + V17 + V35, tecator[tecator_train, ], lambda = 0)
+  bars <- ggplot2::autoplot(fit)$data
+  expect_identical(bars$term[bars$verdict == "Not significant"], c("V22", "V87"))
+  expect_close(cbind(bars$lower, bars$upper), confint(fit)[-1L, ])
+})
+
+test_that("the curve marks both choices, and the risk is that of ridge_moments()", {
+  cv <- cv_ridge(cars_x, cars_y, foldid = cars_folds)
+  expect_close(10^layer_of(built(cv), "GeomVline")$xintercept, c(cv$lambda.min, cv$lambda.1se))
+  risk <- ggplot2::autoplot(cv$fit, "risk")$data
+  expect_close(risk$value[risk$part == "Mean squared error"][50L], ridge_moments(cv, cv$lambda[50L])$mse)
+})
+
+test_that("many residuals are counted in cells", {
+  data <- simulate(30000L, 2L)
+  plot <- ggplot2::autoplot(ridge_fit(data$x, data$y, lambda = 1), "residuals")
+  expect_identical(sum(plot$layers[[1L]]$data$rows), 30000L)
+})

@@ -1,0 +1,78 @@
+test_that("a forked child fits after its parent has", {
+  skip_on_os("windows")
+  agrees <- in_new_process(function() {
+    x <- matrix(rnorm(2e6), ncol = 40L)
+    fit <- function(...) cv_ridge(x, x[, 1L]^2, foldid = rep_len(1:5, nrow(x)), threads = 2)$cvm
+    parent <- fit()
+    vapply(parallel::mclapply(1:2, fit, mc.cores = 2L), identical, NA, parent)
+  }, timeout = 120)
+  expect_identical(agrees, c(TRUE, TRUE))
+})
+
+test_that("an interrupt ends a long fit as an R interrupt, and the next fit works", {
+  skip_on_os("windows")
+  outcome <- in_new_process(function() {
+    x <- matrix(rnorm(2500^2), 2500L)
+    interrupted <- function(...) {
+      system(sprintf("(sleep 0.5; kill -INT %d)", Sys.getpid()), wait = FALSE)
+      tryCatch(repeat cv_ridge(x, x[, 1L], ...), interrupt = function(condition) "interrupted")
+    }
+    list(interrupted(repeats = 1000), interrupted(method = "loo"), coef(ridge_fit(mpg ~ wt, mtcars), s = 5))
+  }, timeout = 120)
+  expect_identical(outcome[1:2], list("interrupted", "interrupted"))
+  expect_digits(outcome[[3L]], c(34.9615449, -4.62224568))
+})
+
+test_that("a progress bar appears on long work, but not when knitting", {
+  withr::local_options(cli.progress_show_after = 0, cli.dynamic = FALSE)
+  bars <- function() {
+    watcher <- new_watcher()
+    on.exit(watcher$close())
+    before <- cli::cli_progress_num()
+    for (tick in 1:20) expect_true(watcher$tick(tick / 40))
+    cli::cli_progress_num() - before
+  }
+  expect_identical(suppressMessages(bars()), 1L)
+  expect_identical(withr::with_options(list(knitr.in.progress = TRUE), bars()), 0L)
+})
+
+test_that("thread limits are respected", {
+  withr::local_envvar(OMP_THREAD_LIMIT = NA, `_R_CHECK_LIMIT_CORES_` = NA)
+  expect_identical(thread_count(3), 3L)
+  expect_identical(withr::with_options(list(exactridge.threads = 1), thread_count()), 1L)
+  expect_identical(withr::with_envvar(c(OMP_THREAD_LIMIT = "1"), thread_count(3)), 1L)
+  expect_identical(withr::with_envvar(c(`_R_CHECK_LIMIT_CORES_` = "TRUE"), thread_count(3)), 2L)
+})
+
+test_that("a job too large for memory is refused with its size", {
+  # Two hundred thousand columns that share one vector: a kernel of 320 GB from 2 MB of data.
+  column <- rnorm(2e5)
+  x <- list2DF(rep(list(column), 2e5))
+  error <- expect_refused(ridge_fit(x, column), "needs about .*B of memory", "memory")
+  expect_gt(error$bytes, 3e11)
+})
+
+test_that("many fits leak nothing, and garbage collection disturbs none", {
+  skip_if_not(file.exists("/proc/self/statm"), "resident memory is read from Linux's /proc")
+  outcome <- in_new_process(function() {
+    x <- matrix(rnorm(6000), 200L)
+    resident <- function(fits) {
+      for (k in seq_len(fits)) predict(cv_ridge(x, x[, 1L]^2, nfolds = 3, keep = TRUE), x, s = 1)
+      gc()
+      scan("/proc/self/statm", quiet = TRUE)[2L] * 4096
+    }
+    warm <- resident(500L)
+    growth <- resident(1000L) - warm
+    run <- function() {
+      cv <- cv_ridge(x[1:9, 1:2], x[1:9, 3L], method = "loo", nlambda = 3, keep = TRUE)
+      list(cv, predict(cv, x[1:2, 1:2], s = 1, se.fit = TRUE))
+    }
+    calm <- run()
+    gctorture2(20L)
+    tortured <- run()
+    gctorture2(0L)
+    list(growth = growth, is_same = identical(calm, tortured))
+  })
+  expect_lt(outcome$growth, 1e7)
+  expect_true(outcome$is_same)
+})

@@ -1,0 +1,80 @@
+test_that("every route agrees with brute force on random problems", {
+  for (seed in 1:80) {
+    expect_lte(max(case_errors(random_case(seed))), 1, label = paste("the error for seed", seed))
+  }
+})
+
+test_that("whole weights equal repeated rows, and zero weights equal dropped rows", {
+  for (p in c(5L, 60L)) {
+    data <- simulate(30L, p)
+    counts <- rep(0:2, 10L)
+    rows <- rep(seq_len(30L), counts)
+    folds <- rep(1:2, each = 15L)
+    weighted <- cv_ridge(data$x, data$y, weights = counts, foldid = folds)
+    repeated <- suppressWarnings(cv_ridge(data$x[rows, ], data$y[rows], lambda = weighted$lambda, foldid = folds[rows]))
+    expect_close(weighted$fit$beta, repeated$fit$beta)
+    expect_close(weighted$cvm, repeated$cvm)
+    expect_identical(nobs(weighted), 20L)
+  }
+})
+
+test_that("rescaling or shifting the data leaves predictions alone", {
+  for (p in c(4L, 50L)) {
+    data <- simulate(40L, p)
+    x <- round(data$x * 1024) / 1024
+    folds <- rep(1:4, 10L)
+    plain <- cv_ridge(x, data$y, foldid = folds)
+    for (size in c(1e150, 1e-150)) {
+      scaled <- cv_ridge(x * size, data$y * size, foldid = folds)
+      expect_close(scaled$cvm / size^2, plain$cvm)
+      expect_close(scaled$cvsd / size^2, plain$cvsd)
+      expect_close(predict(scaled, x * size, s = 2) / size, predict(plain, x, s = 2))
+      raw <- ridge_fit(x * size, data$y, lambda = 2 * size^2, standardize = FALSE)
+      expect_close(fitted(raw), fitted(ridge_fit(x, data$y, lambda = 2, standardize = FALSE)))
+      heavy <- ridge_fit(x, data$y, weights = rep(size^2, 40L), lambda = 2 * size^2)
+      expect_close(coef(heavy), coef(plain, s = 2))
+    }
+    shifted <- cv_ridge(x + 1e9, data$y, foldid = folds)
+    expect_close(shifted$fit$beta, plain$fit$beta)
+    expect_close(shifted$cvm, plain$cvm)
+  }
+})
+
+test_that("results are identical for any number of threads", {
+  for (shape in list(c(20000L, 30L), c(900L, 420L), c(100L, 5000L))) {
+    data <- simulate(shape[1L], shape[2L])
+    for (method in c("kfold", "loo")) {
+      run <- function(threads) {
+        cv <- withr::with_seed(1, cv_ridge(data$x, data$y, method = method, threads = threads))
+        list(cv$lambda, cv$cvm, cv$cvsd, cv$fit$beta)
+      }
+      expect_identical(run(1), run(2))
+      expect_identical(run(1), run(5))
+    }
+  }
+})
+
+test_that("large orders keep the promise through refinement and through the factor", {
+  shapes <- list(c(450, 450, 1), c(520, 450, 1e4), c(430, 900, 1e4), c(3000, 420, 1e5), c(5000, 40, 1e7))
+  for (shape in shapes) {
+    data <- simulate(shape[1L], shape[2L], shape[3L], noise = 1e-3)
+    folds <- rep_len(1:3, shape[1L])
+    cv <- cv_ridge(data$x, data$y, foldid = folds)
+    at <- c(1L, 70L, length(cv$lambda))
+    expected <- oracle_path(data$x, data$y, cv$lambda[at])
+    for (k in 1:3) expect_close(cv$fit$beta[, at[k]], expected[-1L, k])
+    held_out <- oracle_held_out(data$x, data$y, cv$lambda[at[3L]], folds)
+    expect_close(cv$cvm[at[3L]], mean((data$y - held_out)^2))
+    expect_close(coef(ridge_fit(data$x, data$y, lambda = cv$lambda[at[3L]])), expected[, 3L])
+  }
+})
+
+test_that("leave-one-out on a large square design equals refitting", {
+  data <- simulate(400L, 400L, 300)
+  cv <- cv_ridge(data$x, data$y, method = "loo", keep = TRUE)
+  last <- length(cv$lambda)
+  scale <- oracle_scales(data$x, rep(1, 400L), TRUE, TRUE)$scale
+  refit <- function(i) sum(c(1, data$x[i, ]) * oracle_ridge(data$x[-i, ], data$y[-i], cv$lambda[last], scale = scale))
+  expect_close(cv$fit.preval[1:4, last], vapply(1:4, refit, 0))
+  expect_close(cv$fit$beta[, last], oracle_ridge(data$x, data$y, cv$lambda[last])[-1L])
+})
