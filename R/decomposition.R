@@ -46,7 +46,7 @@ at_penalty <- function(parts, lambda) {
   is_saturated <- parts$rank == parts$room && lambda > 0
   df_residual <- if (is_saturated) parts$room else parts$room - parts$rank + sum(shrunk^2)
   ones <- rep(1, parts$free_rank)
-  c(parts, list(
+  utils::modifyList(parts, list(
     lambda = lambda,
     df = sum(values / (values + lambda)) + parts$free_rank,
     rss = rss,

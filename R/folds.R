@@ -5,8 +5,8 @@ make_folds <- function(extras, data, nfolds, repeats) {
     if (!is.null(extras$groups) || repeats > 1L) {
       abort("argument", "`foldid` fixes the folds, so it cannot go with `groups` or `repeats`.")
     }
-    foldid <- as.matrix(as_labels(extras$foldid, "foldid"))
-    folds <- lapply(seq_len(ncol(foldid)), function(k) renumber(foldid[, k]))
+    foldid <- as_labels(extras$foldid, "foldid")
+    folds <- lapply(if (is.matrix(foldid)) asplit(foldid, 2L) else list(foldid), renumber)
   } else {
     groups <- if (!is.null(extras$groups)) as_labels(extras$groups, "groups")
     if (NCOL(groups) > 1L) refuse("groups", "a vector", groups)
@@ -39,4 +39,9 @@ as_labels <- function(labels, name) {
   unclass(decode_integer64(labels))
 }
 
-renumber <- function(labels) match(labels, sort(unique(labels), method = "radix"))
+renumber <- function(labels) {
+  if (is.integer(labels) && min(labels) == 1L && max(labels) <= length(labels) && all(tabulate(labels) > 0L)) {
+    return(as.vector(labels))
+  }
+  match(labels, sort(unique(labels), method = "radix"))
+}

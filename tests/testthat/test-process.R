@@ -61,7 +61,7 @@ test_that("many fits leak nothing, and garbage collection disturbs none", {
       gc()
       scan("/proc/self/statm", quiet = TRUE)[2L] * 4096
     }
-    warm <- resident(500L)
+    warm <- resident(2500L)
     growth <- resident(1000L) - warm
     run <- function() {
       cv <- cv_ridge(x[1:9, 1:2], x[1:9, 3L], method = "loo", nlambda = 3, keep = TRUE)

@@ -90,8 +90,9 @@ impl Spectrum {
         if values[0] * TRUSTED < sides.noise {
             // Rounding couples two eigenvectors by noise/√(d d'). Those coupled too strongly to
             // the least are decomposed again, together, from the rows.
-            let coupled = (sides.noise / TRUSTED).powi(2) / values[0];
-            let count = values.partition_point(|&value| value < coupled).max(1);
+            // The coupling is shared among many eigenvectors, most of them far above the cut.
+            let coupled = (0.15 * sides.noise / TRUSTED).powi(2) / values[0];
+            let count = values.partition_point(|&value| value < coupled.max(sides.noise / TRUSTED));
             let image = design.transpose_times(design.all_rows(), left.get(.., ..count));
             let svd = Svd::new(Qr::new(image, design.control).r, design.control)?;
             let rotated = product(left.get(.., ..count), svd.right.as_ref(), design.control);

@@ -94,12 +94,16 @@ pub fn unpenalised_directions(design: Design<'_>) -> Mat<f64> {
 pub fn scaled_gram(summary: &Summary, scaling: &Scaling) -> Mat<f64> {
     let terms = &scaling.terms;
     let gaps: Vec<f64> = terms.iter().map(|term| centre_gap(summary, term)).collect();
+    let (columns, factors): (Vec<_>, Vec<_>) =
+        terms.iter().map(|term| (term.column, term.factor)).unzip();
     let mut gram = zeros(terms.len(), terms.len());
-    for (j, term) in terms.iter().enumerate() {
-        let cross = summary.scatter.col_as_slice(term.column);
-        let below = terms[j..].iter().zip(&gaps[j..]);
-        for (entry, (other, gap)) in gram.col_as_slice_mut(j)[j..].iter_mut().zip(below) {
-            *entry = (cross[other.column] + gap * gaps[j]) * other.factor * term.factor;
+    for j in 0..terms.len() {
+        let (cross, below) =
+            (summary.scatter.col_as_slice(columns[j]), &mut gram.col_as_slice_mut(j)[j..]);
+        below.iter_mut().zip(&columns[j..]).for_each(|(entry, &i)| *entry = cross[i]);
+        let (own_gap, own_factor) = (gaps[j], factors[j]);
+        for (entry, (gap, factor)) in below.iter_mut().zip(gaps[j..].iter().zip(&factors[j..])) {
+            *entry = (*entry + gap * own_gap) * factor * own_factor;
         }
     }
     gram

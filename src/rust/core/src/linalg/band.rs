@@ -1,9 +1,10 @@
 //! Shifted symmetric band systems `(B + s I) x = r`, one shift in each vector lane.
 
-use super::simd::{LANES, Lanes, vectorised};
+use super::simd::LANES;
 use crate::control::Control;
 use crate::parallel::for_column_tiles;
 use faer::MatMut;
+use pulp::Simd;
 use rayon::prelude::*;
 use std::array::from_fn;
 
@@ -21,10 +22,31 @@ struct Factors {
     width: usize,
 }
 
-/// `target −= a · b`.
-#[inline(always)]
-fn subtract_product(target: &mut Lanes, a: &Lanes, b: &Lanes) {
-    *target = from_fn(|lane| target[lane] - a[lane] * b[lane]);
+/// A number for each shift.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Lanes([f64; LANES]);
+
+impl Lanes {
+    #[inline(always)]
+    fn new(value: impl FnMut(usize) -> f64) -> Self {
+        Self(from_fn(value))
+    }
+
+    #[inline(always)]
+    fn times(&self, other: &Self) -> Self {
+        Self::new(|lane| self.0[lane] * other.0[lane])
+    }
+
+    /// `self −= a · b`.
+    #[inline(always)]
+    fn subtract<S: Simd>(&mut self, simd: S, a: &Self, b: &Self) {
+        let (a, b) = (S::as_simd_f64s(&a.0).0, S::as_simd_f64s(&b.0).0);
+        for (target, (&a, &b)) in S::as_mut_simd_f64s(&mut self.0).0.iter_mut().zip(a.iter().zip(b))
+        {
+            *target = simd.mul_add_e_f64s(simd.neg_f64s(a), b, *target);
+        }
+    }
 }
 
 impl Band {
@@ -47,16 +69,16 @@ impl Band {
         for_column_tiles(sides, LANES * each, &|columns, mut tile| {
             let shifts = &shifts[columns.start / each..columns.end / each];
             let factors = self.factor(shifts, control);
-            let mut vector = vec![[0.0; LANES]; self.order + self.width];
+            let mut vector = vec![Lanes::default(); self.order + self.width];
             for side in 0..each {
                 for lane in 0..shifts.len() {
                     let values = tile.as_ref().col(lane * each + side).iter();
-                    vector.iter_mut().zip(values).for_each(|(slot, value)| slot[lane] = *value);
+                    vector.iter_mut().zip(values).for_each(|(slot, value)| slot.0[lane] = *value);
                 }
-                factors.solve(&mut vector);
+                substitute(&factors, &mut vector);
                 for lane in 0..shifts.len() {
                     let values = tile.as_mut().col_mut(lane * each + side).iter_mut();
-                    values.zip(&vector).for_each(|(value, slot)| *value = slot[lane]);
+                    values.zip(&vector).for_each(|(value, slot)| *value = slot.0[lane]);
                 }
             }
         });
@@ -65,7 +87,7 @@ impl Band {
     /// `tr (B + s I)⁻¹` for each shift.
     pub fn inverse_traces(&self, shifts: &[f64], control: &Control) -> Vec<f64> {
         let traces = |shifts: &[f64]| {
-            self.factor(shifts, control).inverse_trace().into_iter().take(shifts.len())
+            inverse_trace(&mut self.factor(shifts, control)).0.into_iter().take(shifts.len())
         };
         shifts.par_chunks(LANES).flat_map_iter(traces).collect()
     }
@@ -74,106 +96,101 @@ impl Band {
     pub fn least_eigenvalue(&self, control: &Control) -> f64 {
         let factors = self.factor(&[0.0], control);
         let mut pivots = factors.entries.iter().step_by(self.width + 1).take(self.order);
-        if !pivots.all(|pivot| pivot[0] > 0.0 && pivot[0].is_finite()) {
+        if !pivots.all(|pivot| pivot.0[0] > 0.0 && pivot.0[0].is_finite()) {
             return 0.0;
         }
         // Eight unrelated starting vectors: one of them leans on the least eigenvector.
         let start = |k: usize| ((k * k) as f64 * 0.618_033_988_749_895).fract() - 0.5;
         let mut vector: Vec<Lanes> =
-            (0..self.order).map(|i| from_fn(|lane| start(1 + i * LANES + lane))).collect();
-        vector.resize(self.order + self.width, [0.0; LANES]);
+            (0..self.order).map(|i| Lanes::new(|lane| start(1 + i * LANES + lane))).collect();
+        vector.resize(self.order + self.width, Lanes::default());
         let mut growth = [0.0; LANES];
         for _ in 0..5 {
-            factors.solve(&mut vector);
-            growth = vector.iter().fold([0.0; LANES], |sum, x| from_fn(|l| sum[l] + x[l].abs()));
-            vector.iter_mut().for_each(|x| *x = from_fn(|lane| x[lane] / growth[lane]));
+            substitute(&factors, &mut vector);
+            growth = vector.iter().fold([0.0; LANES], |sum, x| from_fn(|l| sum[l] + x.0[l].abs()));
+            vector.iter_mut().for_each(|x| *x = Lanes::new(|lane| x.0[lane] / growth[lane]));
         }
         let least = growth.into_iter().fold(0.0, f64::max).recip();
         if least.is_finite() { least } else { 0.0 }
     }
 
     fn factor(&self, shifts: &[f64], control: &Control) -> Factors {
-        let (order, width, stride) = (self.order, self.width, self.width + 1);
+        let (order, width) = (self.order, self.width);
         control.step(LANES * order * width * width);
-        let shift: Lanes = from_fn(|lane| shifts[lane.min(shifts.len() - 1)]);
         // Columns of zeros past the end spare the loops their special cases.
-        let mut entries: Vec<Lanes> = Vec::with_capacity((order + width) * stride);
-        entries.extend(self.entries.iter().map(|&value| [value; LANES]));
-        entries.resize((order + width) * stride, [0.0; LANES]);
-        vectorised(
-            #[inline(always)]
-            || {
-                for j in 0..order {
-                    let (current, later) = entries[j * stride..].split_at_mut(stride);
-                    let inverse: Lanes = from_fn(|lane| 1.0 / (current[0][lane] + shift[lane]));
-                    current[0] = inverse;
-                    for (k, column) in (1..stride).zip(later.chunks_exact_mut(stride)) {
-                        let multiplier: Lanes = from_fn(|lane| current[k][lane] * inverse[lane]);
-                        for (target, source) in column.iter_mut().zip(&current[k..]) {
-                            subtract_product(target, &multiplier, source);
-                        }
-                        current[k] = multiplier;
-                    }
-                }
-            },
-        );
-        Factors { entries, order, width }
+        let mut entries = Vec::with_capacity((order + width) * (width + 1));
+        entries.extend(self.entries.iter().map(|&value| Lanes([value; LANES])));
+        entries.resize((order + width) * (width + 1), Lanes::default());
+        let mut factors = Factors { entries, order, width };
+        eliminate(&mut factors, Lanes::new(|lane| shifts[lane.min(shifts.len() - 1)]));
+        factors
     }
 }
 
-impl Factors {
-    /// `vector` has `width` zeros after its `order` entries.
-    fn solve(&self, vector: &mut [Lanes]) {
-        let columns = self.entries.chunks_exact(self.width + 1).take(self.order).enumerate();
-        vectorised(
-            #[inline(always)]
-            || {
-                for (j, column) in columns.clone() {
-                    let value = vector[j];
-                    for (target, multiplier) in vector[j + 1..].iter_mut().zip(&column[1..]) {
-                        subtract_product(target, multiplier, &value);
-                    }
-                }
-                for (j, column) in columns.rev() {
-                    let mut value = from_fn(|lane| vector[j][lane] * column[0][lane]);
-                    for (known, multiplier) in vector[j + 1..].iter().zip(&column[1..]) {
-                        subtract_product(&mut value, multiplier, known);
-                    }
-                    vector[j] = value;
-                }
-            },
-        );
+#[pulp::with_simd(eliminate = pulp::Arch::new())]
+#[inline(always)]
+fn eliminate_with<S: Simd>(simd: S, factors: &mut Factors, shift: Lanes) {
+    let stride = factors.width + 1;
+    for j in 0..factors.order {
+        let (current, later) = factors.entries[j * stride..].split_at_mut(stride);
+        let inverse = Lanes::new(|lane| 1.0 / (current[0].0[lane] + shift.0[lane]));
+        current[0] = inverse;
+        for (k, column) in (1..stride).zip(later.chunks_exact_mut(stride)) {
+            let multiplier = current[k].times(&inverse);
+            for (target, source) in column.iter_mut().zip(&current[k..]) {
+                target.subtract(simd, &multiplier, source);
+            }
+            current[k] = multiplier;
+        }
     }
+}
 
-    /// Takahashi's recurrence overwrites the factors with the band of the inverse `S`, last
-    /// column first: `S[j+1.., j] = −S[j+1.., j+1..] l` and `S[j, j] = 1/d − l'S[j+1.., j]`.
-    fn inverse_trace(mut self) -> Lanes {
-        let (width, stride) = (self.width, self.width + 1);
-        let mut trace = [0.0; LANES];
-        let mut below = vec![[0.0; LANES]; width];
-        vectorised(
-            #[inline(always)]
-            || {
-                for j in (0..self.order).rev() {
-                    let (current, later) = self.entries[j * stride..].split_at_mut(stride);
-                    let (diagonal, multipliers) = current.split_at_mut(1);
-                    below.fill([0.0; LANES]);
-                    for (k, column) in later.chunks_exact(stride).take(width).enumerate() {
-                        let mut sum = below[k];
-                        subtract_product(&mut sum, &column[0], &multipliers[k]);
-                        let rest = column[1..].iter().zip(&multipliers[k + 1..]);
-                        for (target, (entry, multiplier)) in below[k + 1..].iter_mut().zip(rest) {
-                            subtract_product(target, entry, &multipliers[k]);
-                            subtract_product(&mut sum, entry, multiplier);
-                        }
-                        below[k] = sum;
-                        subtract_product(&mut diagonal[0], &multipliers[k], &sum);
-                    }
-                    multipliers.copy_from_slice(&below);
-                    trace = from_fn(|lane| trace[lane] + diagonal[0][lane]);
-                }
-            },
-        );
-        trace
+/// Solves in place. `vector` has `width` zeros after its `order` entries.
+#[pulp::with_simd(substitute = pulp::Arch::new())]
+#[inline(always)]
+fn substitute_with<S: Simd>(simd: S, factors: &Factors, vector: &mut [Lanes]) {
+    let columns = factors.entries.chunks_exact(factors.width + 1).take(factors.order).enumerate();
+    for (j, column) in columns.clone() {
+        let value = vector[j];
+        for (target, multiplier) in vector[j + 1..].iter_mut().zip(&column[1..]) {
+            target.subtract(simd, multiplier, &value);
+        }
     }
+    for (j, column) in columns.rev() {
+        let mut value = vector[j].times(&column[0]);
+        // The entry computed last comes last, so that one column's sum overlaps the next's.
+        for (known, multiplier) in vector[j + 1..].iter().zip(&column[1..]).rev() {
+            value.subtract(simd, multiplier, known);
+        }
+        vector[j] = value;
+    }
+}
+
+/// Takahashi's recurrence overwrites the factors with the band of the inverse `S`, last column
+/// first: `S[j+1.., j] = −S[j+1.., j+1..] l` and `S[j, j] = 1/d − l'S[j+1.., j]`.
+#[pulp::with_simd(inverse_trace = pulp::Arch::new())]
+#[inline(always)]
+fn inverse_trace_with<S: Simd>(simd: S, factors: &mut Factors) -> Lanes {
+    let (width, stride) = (factors.width, factors.width + 1);
+    let mut trace = Lanes::default();
+    let mut below = vec![Lanes::default(); width];
+    for j in (0..factors.order).rev() {
+        let (current, later) = factors.entries[j * stride..].split_at_mut(stride);
+        let (diagonal, multipliers) = current.split_at_mut(1);
+        below.fill(Lanes::default());
+        for (k, column) in later.chunks_exact(stride).take(width).enumerate() {
+            let mut sum = below[k];
+            sum.subtract(simd, &column[0], &multipliers[k]);
+            let rest = column[1..].iter().zip(&multipliers[k + 1..]);
+            for (target, (entry, multiplier)) in below[k + 1..].iter_mut().zip(rest) {
+                target.subtract(simd, entry, &multipliers[k]);
+                sum.subtract(simd, entry, multiplier);
+            }
+            below[k] = sum;
+            diagonal[0].subtract(simd, &multipliers[k], &sum);
+        }
+        multipliers.copy_from_slice(&below);
+        trace = Lanes::new(|lane| trace.0[lane] + diagonal[0].0[lane]);
+    }
+    trace
 }

@@ -16,7 +16,7 @@ fn halfway(len: usize) -> usize {
 
 /// `target (+)= factor · left · right`.
 pub fn multiply(
-    target: MatMut<'_, f64>,
+    mut target: MatMut<'_, f64>,
     accum: Accum,
     left: MatRef<'_, f64>,
     right: MatRef<'_, f64>,
@@ -27,7 +27,13 @@ pub fn multiply(
     let flops = 2 * nrows * ncols * left.ncols();
     if flops <= PIECE_FLOPS || nrows.max(ncols) < 6 * KERNEL_ROWS {
         control.step(flops);
-        faer::linalg::matmul::matmul(target, accum, left, right, factor, Par::Seq);
+        // faer cuts a deep product into strips of 256 rows, which leaves its kernel a slow remainder.
+        let height = if left.ncols() > 64 && nrows > 256 { 5 * KERNEL_ROWS } else { nrows.max(1) };
+        for start in (0..nrows).step_by(height) {
+            let rows = start..nrows.min(start + height);
+            let (strip, left) = (target.as_mut().get_mut(rows.clone(), ..), left.get(rows, ..));
+            faer::linalg::matmul::matmul(strip, accum, left, right, factor, Par::Seq);
+        }
     } else if 2 * nrows >= ncols && nrows >= 4 * KERNEL_ROWS {
         let (top, bottom) = target.split_at_row_mut(halfway(nrows));
         let (left_top, left_bottom) = left.split_at_row(halfway(nrows));
@@ -56,7 +62,7 @@ pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, control: &Control)
 pub fn add_outer(target: MatMut<'_, f64>, root: MatRef<'_, f64>, factor: f64, control: &Control) {
     let order = target.nrows();
     let flops = order * order * root.ncols();
-    if flops <= PIECE_FLOPS || order < 6 * KERNEL_ROWS {
+    if order <= 256 || (root.ncols() <= 64 && flops <= PIECE_FLOPS) {
         control.step(flops);
         let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
         let right = root.transpose();

@@ -4,7 +4,6 @@
 
 /// Numbers processed side by side: one AVX-512 register.
 pub const LANES: usize = 8;
-pub type Lanes = [f64; LANES];
 
 /// Runs `kernel` compiled for this processor. Mark the closure `#[inline(always)]`.
 #[inline(always)]
@@ -25,7 +24,7 @@ pub fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     }
     // Without the barrier the optimiser narrows the loop above to suit the sum below.
     let sums = std::hint::black_box(sums);
-    let halves: Lanes = std::array::from_fn(|lane| sums[lane] + sums[lane + LANES]);
+    let halves: [f64; LANES] = std::array::from_fn(|lane| sums[lane] + sums[lane + LANES]);
     let rest: f64 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
     halves.iter().sum::<f64>() + rest
 }
@@ -44,23 +43,17 @@ pub fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
     }
 }
 
-/// The least and greatest of some values.
-pub fn extremes(values: &[f64]) -> (f64, f64) {
-    struct Extremes<'a>(&'a [f64]);
-    impl pulp::WithSimd for Extremes<'_> {
-        type Output = (f64, f64);
-        #[inline(always)]
-        fn with_simd<S: pulp::Simd>(self, simd: S) -> (f64, f64) {
-            let (vectors, rest) = S::as_simd_f64s(self.0);
-            let (mut low, mut high) = (simd.splat_f64s(self.0[0]), simd.splat_f64s(self.0[0]));
-            for &vector in vectors {
-                (low, high) = (simd.min_f64s(low, vector), simd.max_f64s(high, vector));
-            }
-            let start = (simd.reduce_min_f64s(low), simd.reduce_max_f64s(high));
-            rest.iter().fold(start, |(low, high), &value| (low.min(value), high.max(value)))
-        }
+/// The least and greatest of one or more values.
+#[pulp::with_simd(extremes = pulp::Arch::new())]
+#[inline(always)]
+pub fn extremes_with<S: pulp::Simd>(simd: S, values: &[f64]) -> (f64, f64) {
+    let (vectors, rest) = S::as_simd_f64s(values);
+    let (mut low, mut high) = (simd.splat_f64s(values[0]), simd.splat_f64s(values[0]));
+    for &vector in vectors {
+        (low, high) = (simd.min_f64s(low, vector), simd.max_f64s(high, vector));
     }
-    pulp::Arch::new().dispatch(Extremes(values))
+    let start = (simd.reduce_min_f64s(low), simd.reduce_max_f64s(high));
+    rest.iter().fold(start, |(low, high), &value| (low.min(value), high.max(value)))
 }
 
 /// `a + b` as its rounded value and the error of that rounding.
