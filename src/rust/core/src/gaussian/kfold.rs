@@ -4,21 +4,23 @@ use super::design::{Design, HEIGHT};
 use super::loss::{Loss, Predictions};
 use super::problem::Problem;
 use super::solver::{Aim, HeldOut, Solver, Training};
-use super::source::Source;
-use super::system::scaled_gram;
+use super::source::{Source, centre_gap};
 use crate::control::Control;
 use crate::data::Data;
 use crate::error::Result;
-use crate::linalg::mirror_lower;
-use crate::linalg::products::product;
-use crate::parallel::reduce;
+use crate::linalg::column;
+use crate::linalg::products::multiply;
+use crate::linalg::simd::{dot, sum_pairs};
+use crate::memory::zeros;
+use crate::parallel::{for_row_tiles, reduce};
+use crate::scaling::Scaling;
 use crate::summary::moments::{Mean, Moments, Spread};
 use crate::summary::pass::summarise;
 use crate::summary::tree::Tree;
 use crate::summary::{Form, Summary};
 use crate::validation::curve::as_one_observation;
 use crate::validation::folds::Folds;
-use faer::MatRef;
+use faer::{Accum, MatRef};
 use rayon::prelude::*;
 use std::ops::Range;
 
@@ -168,26 +170,12 @@ fn mean_squares(
     b: MatRef<'_, f64>,
     control: &Control,
 ) -> Option<Moments> {
-    let (basis, penalised, each) =
-        (&solver.basis, solver.basis.penalised(), solver.basis.responses());
+    let (basis, each) = (&solver.basis, solver.basis.responses());
     let squares: Vec<f64> = if summary.form == Form::Factor {
         let design = Design { basis, source: &Source::factor(summary, &basis.scaling), control };
         design.residuals(design.all_rows(), b).col_iter().map(|r| r.squared_norm_l2()).collect()
     } else {
-        let mut gram = scaled_gram(summary, &basis.scaling);
-        mirror_lower(gram.get_mut(..penalised, ..penalised));
-        let image = product(gram.get(..penalised, ..penalised), b, control);
-        // y'y − 2 b'Z'y + b'Z'Z b
-        let squares = |k: usize| {
-            let y = penalised + k % each;
-            let (mut squares, mut size) = (gram[(y, y)], gram[(y, y)]);
-            for (j, (slope, image)) in b.col(k).iter().zip(image.col_as_slice(k)).enumerate() {
-                squares += slope * (image - 2.0 * gram[(y, j)]);
-                size += slope * slope * gram[(j, j)];
-            }
-            (squares >= 1e-6 * size).then_some(squares)
-        };
-        (0..b.ncols()).map(squares).collect::<Option<_>>()?
+        cross_squares(summary, &basis.scaling, b, control)?
     };
     let Moments { count, weight, .. } = summary.moments;
     let spread = |squares: &[f64]| {
@@ -195,4 +183,31 @@ fn mean_squares(
         Spread { mean, ..Spread::default() }
     };
     Some(Moments { count, weight, columns: squares.chunks(each).map(spread).collect() })
+}
+
+/// `u'C u + (g'u)²`, where `u` weighs the columns of `[x y]` into a residual.
+fn cross_squares(summary: &Summary, scaling: &Scaling, b: MatRef<'_, f64>, control: &Control) -> Option<Vec<f64>> {
+    let (cross, responses) = (summary.scatter.as_ref(), scaling.responses());
+    let mut gaps = vec![0.0; cross.nrows()];
+    scaling.terms.iter().for_each(|term| gaps[term.column] = centre_gap(summary, term));
+    let mut weights = zeros(cross.nrows(), b.ncols());
+    for k in 0..b.ncols() {
+        let u = weights.col_as_slice_mut(k);
+        scaling.terms.iter().zip(column(b, k)).for_each(|(term, slope)| u[term.column] = slope * term.factor);
+        u[responses[k % responses.len()].column] = -1.0;
+    }
+    // Only the lower triangle L is stored, with zeros above it: u'C u = 2 u'L u − Σ u² diag.
+    let mut image = zeros(cross.nrows(), b.ncols());
+    for_row_tiles(image.as_mut(), 240, &|rows, tile| {
+        let (lower, weights) = (cross.get(rows.clone(), ..rows.end), weights.get(..rows.end, ..));
+        multiply(tile, Accum::Replace, lower, weights, 1.0, control);
+    });
+    let diagonal: Vec<f64> = cross.diagonal().column_vector().iter().copied().collect();
+    let squares = |k: usize| {
+        let u = weights.col_as_slice(k);
+        let size = sum_pairs(u, &diagonal, |u, c| u * u * c);
+        let squares = 2.0 * dot(u, image.col_as_slice(k)) - size + dot(u, &gaps).powi(2);
+        (squares >= 1e-6 * size).then_some(squares)
+    };
+    (0..b.ncols()).map(squares).collect()
 }

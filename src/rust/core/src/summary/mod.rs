@@ -61,15 +61,15 @@ impl Summary {
             return;
         }
         let link = self.moments.merge(&other.moments);
-        let link = RowRef::from_slice(&link).as_mat();
-        if self.form == Form::Cross {
-            for j in 0..link.ncols() {
-                let mut below = self.scatter.get_mut(j.., j);
-                below += other.scatter.get(j.., j);
+        if self.form != Form::Cross {
+            return self.add_rows(&[other.scatter.as_ref(), RowRef::from_slice(&link).as_mat()], control);
+        }
+        control.step(link.len() * link.len());
+        for (j, own_link) in link.iter().enumerate() {
+            let additions = other.scatter.col_as_slice(j)[j..].iter().zip(&link[j..]);
+            for (entry, (added, link)) in self.scatter.col_as_slice_mut(j)[j..].iter_mut().zip(additions) {
+                *entry += added + link * own_link;
             }
-            self.add_rows(&[link], control);
-        } else {
-            self.add_rows(&[other.scatter.as_ref(), link], control);
         }
     }
 
