@@ -1,7 +1,9 @@
 //! Ways to split work whose boundaries and merge order depend on shapes alone.
 
 use faer::MatMut;
+use rayon::prelude::*;
 use std::ops::Range;
+use std::sync::Mutex;
 
 /// Consecutive pieces of `range`, of nearly equal length and none longer than `longest`.
 pub fn blocks(range: Range<usize>, longest: usize) -> impl Iterator<Item = Range<usize>> {
@@ -64,4 +66,22 @@ pub fn for_row_tiles(
     for_column_tiles(matrix.transpose_mut(), height, &|rows, tile| {
         task(rows, tile.transpose_mut())
     });
+}
+
+/// Maps jobs in order, at most `workers` at a time, and gives the first failure if there is one.
+/// A plain parallel iterator has no such bound: a thread that waits inside one job starts another.
+pub fn map_bounded<J, T: Send, E: Send>(
+    jobs: impl Iterator<Item = J> + Send,
+    workers: usize,
+    task: &(impl Fn(J) -> Result<T, E> + Sync),
+) -> Result<Vec<T>, E> {
+    let queue = Mutex::new(Some(jobs.enumerate()));
+    let lock = || queue.lock().expect("no task runs under the lock");
+    let next = || lock().as_mut()?.next();
+    let run = |(position, job)| (position, task(job).inspect_err(|_| *lock() = None));
+    let work = |_| std::iter::from_fn(next).map(run).collect::<Vec<_>>();
+    let mut results: Vec<_> =
+        (0..workers).into_par_iter().with_max_len(1).flat_map_iter(work).collect();
+    results.sort_by_key(|&(position, _)| position);
+    results.into_iter().map(|(_, result)| result).collect()
 }

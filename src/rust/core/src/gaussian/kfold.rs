@@ -12,7 +12,7 @@ use crate::linalg::column;
 use crate::linalg::products::multiply;
 use crate::linalg::simd::{dot, sum_pairs};
 use crate::memory::zeros;
-use crate::parallel::{for_row_tiles, reduce};
+use crate::parallel::{for_row_tiles, map_bounded, reduce};
 use crate::scaling::Scaling;
 use crate::summary::moments::{Mean, Moments, Spread};
 use crate::summary::pass::summarise;
@@ -21,7 +21,6 @@ use crate::summary::{Form, Summary};
 use crate::validation::curve::as_one_observation;
 use crate::validation::folds::Folds;
 use faer::{Accum, MatRef};
-use rayon::prelude::*;
 use std::ops::Range;
 
 pub struct KFold<'a> {
@@ -34,8 +33,7 @@ struct Context<'a> {
     problem: &'a Problem<'a>,
     data: &'a Data<'a>,
     folds: &'a Folds,
-    /// Absent for wide data.
-    tree: Option<Tree>,
+    tree: Tree,
     /// The moments that set every fold's scales, where folds do not use their own.
     reference: Option<&'a Moments>,
     control: &'a Control,
@@ -60,16 +58,14 @@ impl<'a> KFold<'a> {
         control: &'a Control,
     ) -> Result<Self> {
         let data = problem.rows()?;
-        let form = problem.form_for(data.rows.len());
-        let tree = (form != Form::Diagonal).then(|| Tree::new(data, folds, form, control));
+        let tree = Tree::new(data, folds, problem.form_for(data.rows.len()), control);
         let kept = (0..keep.min(folds.held)).map(|_| None).collect();
         Ok(Self { context: Context { problem, data, folds, tree, reference, control }, kept })
     }
 
     /// The summary of all the rows.
     pub fn total(&self) -> Result<Summary> {
-        let Context { problem, data, tree, control, .. } = &self.context;
-        let Some(tree) = tree else { return problem.summary(control) };
+        let Context { data, tree, .. } = &self.context;
         tree.total.check(data)?;
         Ok(tree.total.clone())
     }
@@ -78,19 +74,20 @@ impl<'a> KFold<'a> {
     pub fn losses(&mut self, batch: Batch<'_>) -> Result<Moments> {
         let context = &self.context;
         let by_row = context.folds.are_scored_by_row();
-        let mut kept = self.kept.iter_mut();
+        let slots = self.kept.iter_mut().map(Some).chain(std::iter::repeat_with(|| None));
+        let score = |(fold, slot): (usize, Option<&mut Option<Solver<'a>>>)| {
+            context.score(fold, slot.unwrap_or(&mut None), batch, by_row)
+        };
         let mut losses = Moments::default();
-        // A thread that waits steals another fold, so only waves bound the folds in flight.
-        let wave = folds_in_flight(context.problem.order());
-        for first in (0..context.folds.held).step_by(wave) {
-            let folds = first..context.folds.held.min(first + wave);
-            let slots: Vec<_> = folds.map(|fold| (fold, kept.next())).collect();
-            let score = |(fold, slot): (usize, Option<&mut Option<Solver<'a>>>)| {
-                context.score(fold, slot.unwrap_or(&mut None), batch, by_row)
-            };
-            let scored: Vec<_> = slots.into_par_iter().with_max_len(1).map(score).collect();
-            for fold in scored {
-                losses.merge(&if by_row { fold? } else { as_one_observation(fold?) });
+        let mut jobs = (0..context.folds.held).zip(slots);
+        // A thousand results at a time: there may be as many folds as rows.
+        for _ in (0..context.folds.held).step_by(1024) {
+            for fold in map_bounded(
+                jobs.by_ref().take(1024),
+                folds_in_flight(context.problem.order()),
+                &score,
+            )? {
+                losses.merge(&if by_row { fold } else { as_one_observation(fold) });
             }
         }
         Ok(losses)
@@ -99,8 +96,7 @@ impl<'a> KFold<'a> {
 
 /// How many solvers of this order are built at once.
 pub fn folds_in_flight(order: f64) -> usize {
-    let threads = rayon::current_num_threads();
-    if order < 300.0 { 64 * threads } else { threads.min((5e8 / (order * order)) as usize).max(1) }
+    rayon::current_num_threads().min((5e8 / (order * order)) as usize).max(1)
 }
 
 impl<'a> Context<'a> {
@@ -108,9 +104,10 @@ impl<'a> Context<'a> {
         let Self { problem, data, folds, control, .. } = *self;
         let count = data.rows.len() - held_out.nrows();
         let rows = || folds.training_rows(fold, data);
-        let summary = &match self.tree.as_ref().filter(|_| !problem.model.is_wide(count)) {
-            Some(tree) => tree.training(data, folds, fold, control),
-            None => summarise(data, &rows(), Form::Diagonal, control),
+        let summary = &if problem.form_for(count) == self.tree.total.form {
+            self.tree.training(data, folds, fold, control)
+        } else {
+            summarise(data, &rows(), Form::Diagonal, control)
         };
         let training = Training {
             summary,
@@ -155,8 +152,10 @@ impl<'a> Context<'a> {
             HeldOut::Slopes(b) => b,
         };
         let needs_rows = by_row || batch.loss != Loss::Squared || batch.predictions.is_some();
-        let summary =
-            self.tree.as_ref().and_then(|tree| tree.held_out(fold)).filter(|_| !needs_rows);
+        let summary = self
+            .tree
+            .held_out(fold)
+            .filter(|summary| !needs_rows && summary.form != Form::Diagonal);
         let from_summary =
             summary.and_then(|summary| mean_squares(summary, solver, b.as_ref(), control));
         Ok(from_summary.unwrap_or_else(|| tally_rows(solver, b.as_ref(), rows)))
@@ -186,14 +185,23 @@ fn mean_squares(
 }
 
 /// `u'C u + (g'u)²`, where `u` weighs the columns of `[x y]` into a residual.
-fn cross_squares(summary: &Summary, scaling: &Scaling, b: MatRef<'_, f64>, control: &Control) -> Option<Vec<f64>> {
+fn cross_squares(
+    summary: &Summary,
+    scaling: &Scaling,
+    b: MatRef<'_, f64>,
+    control: &Control,
+) -> Option<Vec<f64>> {
     let (cross, responses) = (summary.scatter.as_ref(), scaling.responses());
     let mut gaps = vec![0.0; cross.nrows()];
     scaling.terms.iter().for_each(|term| gaps[term.column] = centre_gap(summary, term));
     let mut weights = zeros(cross.nrows(), b.ncols());
     for k in 0..b.ncols() {
         let u = weights.col_as_slice_mut(k);
-        scaling.terms.iter().zip(column(b, k)).for_each(|(term, slope)| u[term.column] = slope * term.factor);
+        scaling
+            .terms
+            .iter()
+            .zip(column(b, k))
+            .for_each(|(term, slope)| u[term.column] = slope * term.factor);
         u[responses[k % responses.len()].column] = -1.0;
     }
     // Only the lower triangle L is stored, with zeros above it: u'C u = 2 u'L u − Σ u² diag.

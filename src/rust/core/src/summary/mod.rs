@@ -62,12 +62,15 @@ impl Summary {
         }
         let link = self.moments.merge(&other.moments);
         if self.form != Form::Cross {
-            return self.add_rows(&[other.scatter.as_ref(), RowRef::from_slice(&link).as_mat()], control);
+            return self
+                .add_rows(&[other.scatter.as_ref(), RowRef::from_slice(&link).as_mat()], control);
         }
         control.step(link.len() * link.len());
         for (j, own_link) in link.iter().enumerate() {
             let additions = other.scatter.col_as_slice(j)[j..].iter().zip(&link[j..]);
-            for (entry, (added, link)) in self.scatter.col_as_slice_mut(j)[j..].iter_mut().zip(additions) {
+            for (entry, (added, link)) in
+                self.scatter.col_as_slice_mut(j)[j..].iter_mut().zip(additions)
+            {
                 *entry += added + link * own_link;
             }
         }

@@ -5,9 +5,7 @@ use super::{Form, Summary};
 use crate::control::Control;
 use crate::data::Data;
 use crate::linalg::column_mut;
-use crate::memory::zeros;
 use crate::parallel::{blocks, reduce};
-use faer::Mat;
 use rayon::prelude::*;
 use std::ops::Range;
 
@@ -30,7 +28,7 @@ pub fn summarise_groups(
     control: &Control,
 ) -> Vec<Summary> {
     if form == Form::Diagonal {
-        return groups.iter().map(|rows| summarise_columns(data, rows, control)).collect();
+        return summarise_columns(data, groups, control);
     }
     let ncols = data.ncols();
     let together = (TASK_DOUBLES / (ncols * ncols)).clamp(1, 128);
@@ -54,7 +52,7 @@ fn block_rows(form: Form, ncols: usize) -> usize {
     match form {
         // Each block is factored together with the triangle so far, and should outweigh it.
         Form::Factor => (3 * ncols).max(512),
-        _ => (16_384 / ncols).clamp(240, 1024),
+        _ => (16_384 / ncols).clamp(480, 1024),
     }
 }
 
@@ -112,15 +110,26 @@ fn within<'a>(rows: &'a [u32], span: &Range<usize>) -> &'a [u32] {
     &rows[position(span.start)..position(span.end)]
 }
 
-fn summarise_columns(data: &Data<'_>, rows: &[u32], control: &Control) -> Summary {
-    let weights = BlockWeights::new(rows.len(), data.weights_of(rows));
-    let measure = |values: &mut Mat<f64>, j| {
-        control.step(4 * rows.len());
-        data.read(j, rows, values.col_as_slice_mut(0));
-        Spread::centre(values.col_as_slice_mut(0), &weights)
+fn summarise_columns(data: &Data<'_>, groups: &[&[u32]], control: &Control) -> Vec<Summary> {
+    let weights: Vec<_> =
+        groups.iter().map(|rows| BlockWeights::new(rows.len(), data.weights_of(rows))).collect();
+    let nrows: usize = groups.iter().map(|rows| rows.len()).sum();
+    let mut spreads = vec![Spread::default(); data.ncols() * groups.len()];
+    let measure = |buffer: &mut Vec<f64>, (j, spreads): (usize, &mut [Spread])| {
+        for ((spread, rows), weights) in spreads.iter_mut().zip(groups).zip(&weights) {
+            data.read(j, rows, &mut buffer[..rows.len()]);
+            *spread = Spread::centre(&mut buffer[..rows.len()], weights);
+        }
+        if j % 64 == 0 {
+            control.step(256 * nrows);
+        }
     };
-    let all = (0..data.ncols()).into_par_iter().with_min_len(1 + 32_768 / rows.len());
-    let columns = all.map_init(|| zeros(rows.len(), 1), measure).collect();
-    let moments = Moments { count: rows.len(), weight: weights.total, columns };
-    Summary { moments, ..Summary::empty(Form::Diagonal, &data.units) }
+    let columns = spreads.par_chunks_mut(groups.len()).enumerate().with_min_len(1 + 32_768 / nrows);
+    columns.for_each_init(|| vec![0.0; nrows], measure);
+    let summary = |(k, weights): (usize, &BlockWeights)| {
+        let columns = spreads[k..].iter().step_by(groups.len()).copied().collect();
+        let moments = Moments { count: weights.count, weight: weights.total, columns };
+        Summary { moments, ..Summary::empty(Form::Diagonal, &data.units) }
+    };
+    weights.iter().enumerate().map(summary).collect()
 }

@@ -18,7 +18,7 @@ pub struct Tree {
 impl Tree {
     pub fn new(data: &Data<'_>, folds: &Folds, form: Form, control: &Control) -> Self {
         // Small folds share a leaf, so that the summaries never outgrow the data by much.
-        let affordable = data.rows.len() / data.ncols();
+        let affordable = data.rows.len() / if form == Form::Diagonal { 64 } else { data.ncols() };
         let leaves =
             if folds.count() <= 2 * affordable { folds.count() } else { affordable.max(1) };
         let bundles: Vec<_> =
