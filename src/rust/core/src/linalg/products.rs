@@ -2,11 +2,10 @@
 
 use crate::control::Control;
 use crate::memory::zeros;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-/// A piece of about a millisecond: long enough to pay for packing its operands.
-const PIECE_FLOPS: usize = 130_000_000;
+/// A piece of about half a millisecond: long enough to pay for packing its operands.
+const PIECE_FLOPS: usize = 60_000_000;
 /// The row count of faer's widest kernel; pieces start at multiples of it.
 const KERNEL_ROWS: usize = 48;
 
@@ -58,15 +57,17 @@ pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, control: &Control)
     target
 }
 
-/// Adds `factor · root · root'` to the lower triangle of `target`.
-pub fn add_outer(target: MatMut<'_, f64>, root: MatRef<'_, f64>, factor: f64, control: &Control) {
+/// Adds `factor · root · root'` to the lower triangle of `target`, whose upper one must be zero.
+pub fn add_outer(mut target: MatMut<'_, f64>, root: MatRef<'_, f64>, factor: f64, control: &Control) {
     let order = target.nrows();
-    let flops = order * order * root.ncols();
-    if order <= 256 || (root.ncols() <= 64 && flops <= PIECE_FLOPS) {
-        control.step(flops);
-        let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-        let right = root.transpose();
-        triangular::matmul(target, lower, Accum::Add, root, full, right, full, factor, Par::Seq);
+    if order <= 256 {
+        // Plain products over thin strips outrun faer's triangular product, waste included.
+        for end in (1..=order).rev().step_by(KERNEL_ROWS / 2) {
+            let start = end.saturating_sub(KERNEL_ROWS / 2);
+            let (strip, right) = (target.as_mut().get_mut(start..end, ..end), root.get(..end, ..));
+            multiply(strip, Accum::Add, root.get(start..end, ..), right.transpose(), factor, control);
+            (start..end).for_each(|j| target.as_mut().get_mut(start..j, j).fill(0.0));
+        }
         return;
     }
     let (top, _, corner, bottom) = target.split_at_mut(halfway(order), halfway(order));
