@@ -2,22 +2,25 @@
 
 new_blueprint <- function(terms, variables, columns, rows, runs, contrasts) {
   is_used <- used_variables(terms)
+  calls <- attr(terms, "predvars")
+  is_predictor <- seq_along(variables) != attr(terms, "response")
   # Prediction must not ask for a variable that no term uses, so a used one stands in for it.
-  idle <- setdiff(which(!is_used), c(attr(terms, "response"), attr(terms, "offset")))
-  if (any(is_used)) attr(terms, "predvars")[1L + idle] <- as.list(attr(terms, "predvars"))[1L + which.max(is_used)]
-  predictors <- stats::delete.response(terms)
+  is_idle <- is_predictor & !is_used & !seq_along(variables) %in% attr(terms, "offset")
+  if (any(is_idle) && any(is_used)) calls[1L + which(is_idle)] <- as.list(calls)[1L + which.max(is_used)]
+  attr(terms, "predvars") <- calls
+  calls <- calls[c(TRUE, is_predictor)]
+
   # The data that prediction will ask for: columns, and anything else with a value for each row.
-  sources <- all.vars(attr(predictors, "predvars"))
-  outside <- setdiff(sources, names(columns))
-  found <- c(columns[intersect(sources, names(columns))], mget(
-    outside, environment(terms), ifnotfound = list(NULL), inherits = TRUE
-  ))
-  is_data <- vapply(found, NROW, 0L) == rows & !vapply(found, is.function, NA)
-  if (rows == 1L) is_data <- is_data & names(found) %in% names(columns)
-  environment(terms) <- lean_environment(
-    attr(terms, "predvars"), environment(terms),
-    skip = c(names(found)[is_data], names(columns), all.vars(terms[[2L]])), given = found[!is_data]
-  )
+  sources <- all.vars(calls)
+  is_column <- sources %in% names(columns)
+  found <- columns[sources[is_column]]
+  is_data <- lengths(found) >= rows
+  if (!all(is_column)) {
+    outside <- mget(sources[!is_column], environment(terms), ifnotfound = list(NULL), inherits = TRUE)
+    found <- c(found, outside)
+    is_data <- c(is_data, vapply(outside, NROW, 0L) == rows & rows > 1L)
+  }
+  environment(terms) <- lean_environment(calls, environment(terms), c("list", names(found)[is_data]), found[!is_data])
   kinds <- vapply(found[is_data], column_kind, "")
   kinds[runs$hidden] <- "numeric"
   list(terms = terms, kinds = kinds, runs = runs, factors = factor_codings(variables[is_used], contrasts))
@@ -30,7 +33,9 @@ used_variables <- function(terms) {
 }
 
 column_kind <- function(values) {
-  if (is.factor(values) || is.character(values)) {
+  if (is.numeric(values) && is.null(attributes(values))) {
+    "numeric"
+  } else if (is.factor(values) || is.character(values)) {
     "categorical"
   } else if (inherits(values, "difftime")) {
     paste("a time difference in", units(values))
@@ -72,6 +77,9 @@ factor_codings <- function(variables, contrasts) {
     }
     unknown <- setdiff(names(contrasts), names(variables))
     if (length(unknown) > 0L) abort("argument", "`contrasts` names %s, not a factor of the model.", quoted(unknown))
+  }
+  if (length(variables) == 0L) {
+    return(list())
   }
   code <- function(values, name) {
     if (!is.null(dim(values)) || !typeof(values) %in% c("integer", "character", "logical")) {
@@ -128,14 +136,14 @@ code_columns <- function(blueprint, variables, hidden, rows) {
   is_direct <- !is.na(is_direct) & is_direct
   blocks <- c(variables[variable[is_direct]], hidden)
   term_of <- c(which(is_direct), match(blueprint$runs$leader, names(variables)[variable]))
-  names <- c(labels[is_direct], backticked(names(hidden)))
+  names <- c(labels[is_direct], if (length(hidden) > 0L) backticked(names(hidden)))
   if (!all(is_direct)) {
     built <- build_terms(terms, which(!is_direct), variables, rows)
     blocks <- c(blocks, list(built))
     term_of <- c(term_of, c(NA, which(!is_direct))[attr(built, "assign") + 1L])
     names <- c(names, colnames(built))
   }
-  select <- order(term_of, na.last = NA, method = "radix")
+  select <- if (isFALSE(is.unsorted(term_of))) seq_along(term_of) else order(term_of, na.last = NA, method = "radix")
   list(x = new_columns(blocks, rows, select), names = names[select], term_of = unname(term_of[select]))
 }
 

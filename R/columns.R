@@ -17,7 +17,7 @@ columns_cell <- function(x, row, column) {
 }
 
 is_number_storage <- function(values) {
-  (is.double(values) || is.integer(values)) && !is.factor(values)
+  is.double(values) || (is.integer(values) && !is.factor(values))
 }
 
 # bit64 keeps its integers in the bits of doubles, which only its own method can read.
@@ -30,8 +30,9 @@ decode_integer64 <- function(values) {
 frame_columns <- function(data, detach = FALSE) {
   columns <- unclass(data)
   attributes(columns) <- list(names = names(data))
-  classed <- which(vapply(columns, is.object, NA, USE.NAMES = FALSE))
-  columns[classed] <- lapply(columns[classed], decode_integer64)
+  for (k in seq_along(columns)) {
+    if (inherits(columns[[k]], "integer64")) columns[[k]] <- decode_integer64(columns[[k]])
+  }
   if (detach && inherits(data, "data.table")) lapply(columns, rlang::duplicate) else columns
 }
 

@@ -51,11 +51,7 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
                      threads = NULL) {
   check_no_dots(...)
   call <- own_call(match.call(), "cv_ridge")
-  extras <- list(
-    weights = rlang::enquo(weights), offset = rlang::enquo(offset), subset = rlang::enquo(subset),
-    foldid = rlang::enquo(foldid), groups = rlang::enquo(groups)
-  )
-  job <- new_job(environment(), extras)
+  job <- new_job(environment())
   scheme <- check_scheme(environment(), job)
   new_cv_ridge(engine_validate(job$problem, job$penalties, scheme, threads), job, scheme)
 }

@@ -3,7 +3,6 @@
 formula_design <- function(formula, data, extras, args) {
   if (length(formula) != 3L) abort("argument", "The formula must have a response, as in `y ~ x`.")
   na_action <- args$na.action %||% getOption("na.action") %||% stats::na.fail
-  na_action <- with_context("argument", "`na.action` must be a function", match.fun(na_action))
   frame_design(formula, as_frame(data, "data"), extras, na_action, args)
 }
 
@@ -22,26 +21,18 @@ as_frame <- function(data, name) {
 frame_design <- function(formula, data, extras, na_action, args) {
   columns <- if (!is.null(data)) frame_columns(data, detach = args$model)
   runs <- dot_runs(formula, columns)
-  shown <- if (is.null(runs)) columns else columns[!names(columns) %in% runs$hidden]
-  variables <- all.vars(formula)
-  if ("." %in% variables && any(is_blank(names(columns)))) {
-    abort("data", "Column %d of the data must have a name.", which(is_blank(names(columns)))[1L])
-  }
-  used <- if ("." %in% variables) names(columns) else intersect(variables, names(columns))
-  check_columns_present(used, names(columns), "data")
-  check_raw_columns(columns[intersect(used, names(shown))], formula)
-
-  row_names <- if (is.data.frame(data)) .row_names_info(data, 0L)
-  frame <- evaluate_frame(formula, shown, row_names)
-  terms <- attr(frame, "terms")
+  terms <- expand_formula(formula, columns, runs)
   if (!args$intercept) attr(terms, "intercept") <- 0L
-  rows <- nrow(frame)
-  extras <- evaluate_extras(extras, columns, rows)
-  kept <- keep_rows(frame, columns[runs$hidden], extras, na_action, terms)
+  variables <- evaluate_variables(terms, columns, if (is.data.frame(data)) .row_names_info(data, 2L))
+  attr(terms, "predvars") <- prediction_calls(terms, variables)
+  check_text_variables(terms, variables)
+  row_names <- variable_row_names(data, variables)
+  extras <- evaluate_extras(extras, columns, length(row_names))
+  kept <- keep_rows(list(variables = variables, hidden = columns[runs$hidden], extras = extras), row_names, na_action, terms)
 
-  blueprint <- new_blueprint(terms, kept$variables, columns, rows, runs, args$contrasts)
-  blueprint$formula <- if (is.null(runs)) formula(blueprint$terms) else formula
-  environment(blueprint$formula) <- environment(blueprint$terms)
+  blueprint <- new_blueprint(terms, kept$variables, columns, length(row_names), runs, args$contrasts)
+  blueprint$formula <- if (is.null(runs)) terms else formula
+  attributes(blueprint$formula) <- list(class = "formula", .Environment = environment(blueprint$terms))
   coded <- code_columns(blueprint, kept$variables, kept$hidden, length(kept$row_names))
   offset <- add_offsets(c(kept$variables[attr(terms, "offset")], kept$extras["offset"]))
   has_response <- attr(terms, "response") == 1L
@@ -58,16 +49,60 @@ frame_design <- function(formula, data, extras, na_action, args) {
   )
 }
 
-evaluate_frame <- function(formula, columns, row_names) {
-  data <- if (is.null(row_names)) columns else new_frame(columns, row_names)
-  with_context(
-    "data", "The formula could not be evaluated",
-    stats::model.frame.default(formula, data, na.action = NULL)
-  )
+expand_formula <- function(formula, columns, runs) {
+  names <- names(columns)
+  mentioned <- all.vars(formula)
+  has_dot <- "." %in% mentioned
+  if (has_dot && any(is_blank(names))) {
+    abort("data", "Column %d of the data must have a name.", which(is_blank(names))[1L])
+  }
+  if (anyDuplicated(names)) check_columns_present(names[has_dot | names %in% mentioned], names, "data")
+  shown <- if (has_dot) new_frame(columns[!names %in% runs$hidden], integer())
+  with_context("data", "The formula could not be read", stats::terms.formula(formula, data = shown))
+}
+
+# What model.frame() gives, as a plain list, without its copies or its cost for each variable.
+evaluate_variables <- function(terms, columns, rows) {
+  calls <- attr(terms, "predvars") %||% attr(terms, "variables")
+  variables <- with_context("data", "The formula could not be evaluated", eval(calls, columns, environment(terms)))
+  label <- function(call) if (is.name(call)) as.character(call) else deparse1(call, width.cutoff = 500L, backtick = TRUE)
+  names(variables) <- vapply(as.list(attr(terms, "variables"))[-1L], label, "")
+  variables <- frame_columns(variables)
+  # Variables from outside the data may have their own length, as long as they agree.
+  rows <- if (length(variables) > 0L && !any(all.vars(calls) %in% names(columns))) NULL else rows
+  for (k in seq_along(variables)) {
+    values <- variables[[k]]
+    if (!is.atomic(values) || is.null(values)) {
+      abort("data", "`%s` must be a vector or a matrix, not %s.", names(variables)[k], describe(values))
+    }
+    size <- if (is.null(dim(values))) length(values) else nrow(values)
+    if (is.null(rows)) rows <- size
+    if (size != rows) {
+      abort("data", "`%s` must have one value for each of the %s, not %d.", names(variables)[k], counted(rows, "row"), size)
+    }
+  }
+  variables
+}
+
+# poly(), ns() and scale() must use the training data's knots and centres on new data.
+prediction_calls <- function(terms, variables) {
+  calls <- attr(terms, "variables")
+  for (k in seq_along(variables)) {
+    if (is.call(calls[[k + 1L]])) calls[[k + 1L]] <- stats::makepredictcall(variables[[k]], calls[[k + 1L]])
+  }
+  calls
+}
+
+variable_row_names <- function(data, variables) {
+  rows <- if (length(variables) > 0L) NROW(variables[[1L]]) else NROW(data)
+  if (is.data.frame(data) && .row_names_info(data, 2L) == rows) attr(data, "row.names") else seq_len(rows)
 }
 
 add_offsets <- function(offsets) {
   offsets <- offsets[lengths(offsets) > 0L]
+  if (length(offsets) == 0L) {
+    return(NULL)
+  }
   for (offset in offsets) if (!is.numeric(offset)) refuse("offset", "numeric", offset)
   Reduce(`+`, offsets)
 }
@@ -101,19 +136,17 @@ is_added_dot <- function(rhs) {
 
 # Applies `subset` and `na.action` to everything with a value for each row, in step. Where neither
 # drops a row, nothing is copied.
-keep_rows <- function(frame, hidden, extras, na_action, terms) {
-  subset <- extras$subset
-  extras$subset <- NULL
-  variables <- frame_columns(frame)
-  is_used <- used_variables(terms) | seq_along(variables) == attr(terms, "response")
-  variables[is_used] <- blank_as_missing(variables[is_used])
-  parts <- list(variables = variables, hidden = hidden, extras = extras)
-  row_names <- attr(frame, "row.names")
+keep_rows <- function(parts, row_names, na_action, terms) {
+  subset <- parts$extras$subset
+  parts$extras$subset <- NULL
+  is_used <- used_variables(terms) | seq_along(parts$variables) == attr(terms, "response")
+  parts$variables[is_used] <- blank_as_missing(parts$variables[is_used])
   if (is.null(subset) && !anyNA(parts, recursive = TRUE)) {
     return(c(parts, list(row_names = row_names)))
   }
-  extra_names <- sprintf("(%s)", names(extras))
-  whole <- new_frame(c(parts$variables, hidden, stats::setNames(extras, extra_names)), row_names)
+  extras <- stats::setNames(parts$extras, sprintf("(%s)", names(parts$extras)))
+  whole <- new_frame(c(parts$variables, parts$hidden, extras), row_names)
+  na_action <- with_context("argument", "`na.action` must be a function", match.fun(na_action))
   if (!is.null(subset)) whole <- whole[check_subset(subset, row_names), , drop = FALSE]
   kept <- with_context("data", missing_context(whole), na_action(whole))
   if (nrow(kept) == 0L && nrow(whole) > 0L) abort("data", "No row is complete. %s.", missing_context(whole))
@@ -149,12 +182,12 @@ forge_frame <- function(blueprint, newdata) {
   check_columns_present(names(kinds), names(newdata))
   columns <- restore_kinds(frame_columns(newdata)[names(kinds)], kinds)
   is_hidden <- names(columns) %in% blueprint$runs$hidden
-  row_names <- if (is.data.frame(newdata)) .row_names_info(newdata, 0L)
-  frame <- evaluate_frame(stats::delete.response(blueprint$terms), columns[!is_hidden], row_names)
-  variables <- blank_as_missing(frame_columns(frame))
+  rows <- if (is.data.frame(newdata)) nrow(newdata)
+  variables <- blank_as_missing(evaluate_variables(stats::delete.response(blueprint$terms), columns[!is_hidden], rows))
+  row_names <- variable_row_names(newdata, variables)
   list(
-    x = code_columns(blueprint, variables, columns[is_hidden], nrow(frame))$x,
-    row_names = attr(frame, "row.names"),
+    x = code_columns(blueprint, variables, columns[is_hidden], length(row_names))$x,
+    row_names = row_names,
     offset = add_offsets(variables[attr(blueprint$terms, "offset") - attr(blueprint$terms, "response")])
   )
 }

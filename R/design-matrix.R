@@ -2,9 +2,6 @@
 
 matrix_design <- function(inputs, extras, args) {
   x <- inputs$x
-  if (!is.null(args$na.action) || !rlang::quo_is_null(extras$subset)) {
-    abort("argument", "`subset` and `na.action` need a formula. With `x` and `y`, index them.")
-  }
   design <- if (is.data.frame(x) && !all(vapply(x, is_plain_number, NA, USE.NAMES = FALSE))) {
     coded_design(x, args)
   } else {
@@ -19,6 +16,9 @@ matrix_design <- function(inputs, extras, args) {
   if (is.data.frame(y)) y <- if (ncol(y) == 1L) y[[1L]] else as.matrix(y)
   design$data$y <- check_length(decode_integer64(y), "y", rows)
   design$extras <- evaluate_extras(extras, NULL, rows)
+  if (!is.null(args$na.action) || !is.null(design$extras$subset)) {
+    abort("argument", "`subset` and `na.action` need a formula. With `x` and `y`, index them.")
+  }
   design$data$offset <- check_offset(design$extras$offset)
   design$response <- "y"
   design$intercept <- args$intercept

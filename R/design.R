@@ -4,8 +4,12 @@
 #   extras     the other arguments with a value for each row, after dropping rows
 #   na.action  the rows dropped
 
-# `args` is the frame of ridge_fit() or cv_ridge(). `extras` holds quosures.
-new_design <- function(args, extras) {
+# `args` is the frame of ridge_fit() or cv_ridge().
+new_design <- function(args) {
+  extras <- list()
+  for (name in c("weights", "offset", "subset", "foldid", "groups")) {
+    if (name %in% names(args$call)) extras[[name]] <- eval(as.call(c(rlang::enquo, as.name(name))), args)
+  }
   inputs <- sort_inputs(args)
   design <- if (is.null(inputs$formula)) {
     matrix_design(inputs, extras, args)
@@ -26,10 +30,7 @@ new_design <- function(args, extras) {
 sort_inputs <- function(args) {
   roles <- c("x", "y", "formula", "data")
   given <- roles[roles %in% names(args$call)]
-  values <- lapply(given, function(role) {
-    with_context("argument", sprintf("`%s` could not be evaluated", role), args[[role]])
-  })
-  names(values) <- given
+  values <- with_context("argument", "An argument could not be evaluated", mget(given, args))
   is_formula <- vapply(values, inherits, NA, "formula")
   if (!any(is_formula)) {
     if ("formula" %in% given) refuse("formula", "a formula", values$formula)
@@ -42,7 +43,7 @@ sort_inputs <- function(args) {
     abort("argument", "Give one formula and its `data`, but %s were given.", quoted(given))
   }
   call <- args$call
-  names(call)[match(given, names(call))] <- ifelse(is_formula, "formula", "data")
+  names(call)[match(given, names(call))] <- c("data", "formula")[1L + is_formula]
   list(formula = values[is_formula][[1L]], data = values[!is_formula][1L][[1L]], call = call)
 }
 
@@ -50,7 +51,6 @@ sort_inputs <- function(args) {
 evaluate_extras <- function(extras, data, rows) {
   values <- list()
   for (name in names(extras)) {
-    if (rlang::quo_is_null(extras[[name]])) next
     context <- sprintf("`%s` could not be evaluated", name)
     value <- with_context("argument", context, rlang::eval_tidy(extras[[name]], data))
     if (is.null(value)) next

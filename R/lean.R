@@ -3,7 +3,11 @@
 # A new environment with only the local and global objects that `expr` mentions.
 lean_environment <- function(expr, env, skip = character(), given = list(), seen = list()) {
   top <- topenv(env, NULL)
-  names <- setdiff(all.names(expr), skip)
+  names <- all.names(expr, unique = TRUE)
+  names <- names[!names %in% skip]
+  if (length(names) == 0L) {
+    return(top)
+  }
   kept <- list()
   while (length(names) > 0L && !isNamespace(env) && !identical(env, baseenv()) && !identical(env, emptyenv())) {
     here <- names[rlang::env_has(env, names)]
@@ -13,10 +17,7 @@ lean_environment <- function(expr, env, skip = character(), given = list(), seen
   }
   kept[names(given)] <- given
   kept <- Filter(Negate(is.null), kept)
-  if (length(kept) == 0L) {
-    return(top)
-  }
-  list2env(lapply(kept, lean_value, seen), parent = top)
+  if (length(kept) == 0L) top else list2env(lapply(kept, lean_value, seen), parent = top)
 }
 
 lean_value <- function(value, seen) {
@@ -39,10 +40,11 @@ strip_call <- function(call) {
   for (k in seq_along(call)) {
     if (is.name(call[[k]]) || is.null(call[[k]])) next
     part <- call[[k]]
-    if (rlang::is_call(part, "~")) {
+    head <- if (is.call(part)) part[[1L]]
+    if (identical(head, quote(`~`))) {
       attributes(part) <- NULL
       call[[k]] <- part
-    } else if (rlang::is_call(part, "function")) {
+    } else if (identical(head, quote(`function`))) {
       call[[k]] <- as.call(as.list(part)[1:3])
     } else if (is.call(part)) {
       call[[k]] <- strip_call(part)

@@ -70,14 +70,11 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
                       threads = NULL) {
   check_no_dots(...)
   call <- own_call(match.call(), "ridge_fit")
-  extras <- list(
-    weights = rlang::enquo(weights), offset = rlang::enquo(offset), subset = rlang::enquo(subset)
-  )
-  job <- new_job(environment(), extras)
+  job <- new_job(environment())
   new_ridge_path(engine_fit(job$problem, job$penalties, threads), job, job$design$call)
 }
 
 own_call <- function(call, name) {
-  if (!rlang::is_call(call[[1L]], "::")) call[[1L]] <- as.name(name)
+  if (!is.call(call[[1L]]) || !identical(call[[1L]][[1L]], quote(`::`))) call[[1L]] <- as.name(name)
   strip_call(call)
 }

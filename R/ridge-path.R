@@ -32,7 +32,11 @@ new_ridge_path <- function(result, job, call) {
   fit
 }
 
-penalty_labels <- function(lambda) paste0("s", seq_along(lambda) - 1L)
+common_labels <- paste0("s", 0:127)
+
+penalty_labels <- function(lambda) {
+  if (length(lambda) <= 128L) common_labels[seq_along(lambda)] else paste0("s", seq_along(lambda) - 1L)
+}
 
 note_non_unique <- function(result) {
   rank <- round(result$df[result$lambda == 0][1L])

@@ -1,11 +1,11 @@
 # The arguments that ridge_fit() and cv_ridge() share, checked once.
 
 # `args` is the frame of either function.
-new_job <- function(args, extras) {
+new_job <- function(args) {
   for (flag in c("standardize", "intercept", "model")) check_flag(args[[flag]], flag)
   penalties <- check_penalties(args)
   lambda_scale <- check_lambda_scale(args)
-  design <- new_design(args, extras)
+  design <- new_design(args)
   family <- check_family(args$family)
   design$data$y <- check_response(design$data$y, design$response)
   if (NCOL(design$data$offset) > 1L) refuse("offset", "a vector", design$data$offset)

@@ -9,17 +9,14 @@ number_pattern <- paste0(
   "([eE][-+]?[0-9]+)? ?[%)$\u20ac\u00a3]?$"
 )
 
-# Checks the data's columns that the formula uses as they are. A column inside factor(), or any
-# other call, is the user's own decision.
-check_raw_columns <- function(columns, formula) {
-  is_text <- vapply(columns, function(values) is.character(values) || is.factor(values), NA)
-  if (!any(is_text)) {
-    return(invisible())
+# Checks the variables that the formula uses as they are. A column inside factor(), or any other
+# call, is the user's own decision.
+check_text_variables <- function(terms, variables) {
+  is_used <- used_variables(terms)
+  for (k in which(is_used & !vapply(variables, is.double, NA, USE.NAMES = FALSE))) {
+    is_text <- is.character(variables[[k]]) || is.factor(variables[[k]])
+    if (is_text && is.name(attr(terms, "variables")[[k + 1L]])) check_text(variables[[k]], names(variables)[k])
   }
-  terms <- with_context("data", "The formula could not be evaluated", terms(formula, data = columns))
-  variables <- as.list(attr(terms, "variables"))[-1L][used_variables(terms)]
-  bare <- vapply(Filter(is.name, variables), as.character, "")
-  for (name in intersect(bare, names(columns)[is_text])) check_text(columns[[name]], name)
 }
 
 # With `needs_numbers`, any text that is present is refused.
