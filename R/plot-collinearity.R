@@ -14,9 +14,11 @@ autoplot.ridge_collinearity <- function(object, label = ncol(object$correlation)
   # Enough decimals to tell nearly collinear columns apart, and from 1.
   closest <- min(1 - abs(cells$correlation))
   decimals <- min(max(2, ceiling(-log10(closest))), if (count <= 8L) 5 else 3)
+  most <- ifelse(abs(cells$correlation) > 1 - 1e-12, 1, 1 - 10^-decimals)
+  cells$shown <- pmax(pmin(cells$correlation, most), -most)
   values <- if (check_flag(label, "label")) {
     ggplot2::geom_text(
-      ggplot2::aes(label = formatC(.data$correlation, decimals, format = "f")),
+      ggplot2::aes(label = formatC(.data$shown, decimals, format = "f")),
       colour = ifelse(abs(cells$correlation) > 0.7, "white", "black"), size = 3
     )
   }

@@ -5,6 +5,8 @@ most_lines <- 500L
 plot_path <- function(fit, axis, label) {
   slopes <- fit$beta[, axis$shown, drop = FALSE]
   if (fit$settings$standardize) slopes <- standardised_slopes(fit, slopes)
+  heights <- slope_scale(slopes, fit$dev.ratio[axis$shown])
+  slopes <- heights$place(slopes)
   ends <- slopes[, ncol(slopes)]
   by_size <- order(-abs(ends))
   labelled <- labelled_slopes(label, rownames(slopes), by_size)
@@ -33,12 +35,30 @@ plot_path <- function(fit, axis, label) {
     ) +
     ggplot2::scale_colour_manual(values = rep_len(unname(palette), length(labelled)), guide = "none") +
     axis$scale(expand = ggplot2::expansion(if (is_left) c(room, 0.03) else c(0.03, room))) +
+    heights$scale +
     ggplot2::labs(
-      x = axis$title, y = if (fit$settings$standardize) "Standardised coefficient" else "Coefficient",
+      x = axis$title,
+      y = paste0(if (fit$settings$standardize) "Standardised coefficient" else "Coefficient", heights$note),
       caption = if (length(drawn) < nrow(slopes)) {
         sprintf("The band holds the other %s.", counted(nrow(slopes) - length(drawn), "coefficient"))
       }
     )
+}
+
+# On collinear data the least penalised slopes can dwarf those of every useful model. The axis is
+# then linear near zero and logarithmic beyond.
+slope_scale <- function(slopes, explained) {
+  useful <- max(abs(slopes[, which.max(explained >= 0.9 * max(explained))]))
+  largest <- max(abs(range(slopes)))
+  if (useful == 0 || largest <= 50 * useful) {
+    return(list(place = identity))
+  }
+  unit <- 10^floor(log10(useful))
+  ticks <- unit * 10^seq(1, log10(largest / unit), by = ceiling(log10(largest / unit) / 5))
+  ticks <- c(-rev(ticks), 0, ticks)
+  place <- function(values) asinh(values / unit)
+  scale <- ggplot2::scale_y_continuous(breaks = place(ticks), labels = formatC(ticks, format = "g"))
+  list(place = place, scale = scale, note = " (signed log scale)")
 }
 
 labelled_slopes <- function(label, names, by_size) {

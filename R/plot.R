@@ -4,7 +4,8 @@
 #' for `+ labs()` or a theme.
 #'
 #' * `"path"`: each slope along the path, the largest labelled. Where the fit standardises, so does
-#'   the plot. Of more than 500 slopes, the 500 largest are drawn over a band that holds the rest.
+#'   the plot. Where the least penalised dwarf the rest, the axis is a signed logarithm.
+#'   Of more than 500 slopes, the 500 largest are drawn over a band that holds the rest.
 #' * `"coef"`: bars of the slopes at one penalty, with 95% intervals. At `lambda = 0`, those not
 #'   significant at 5% are marked. Of more than 120 slopes, the 40 largest standardised are drawn.
 #' * `"risk"`: the slopes' squared bias, variance and their sum; see [ridge_moments()].

@@ -58,14 +58,26 @@ pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, control: &Control)
 }
 
 /// Adds `factor · root · root'` to the lower triangle of `target`, whose upper one must be zero.
-pub fn add_outer(mut target: MatMut<'_, f64>, root: MatRef<'_, f64>, factor: f64, control: &Control) {
+pub fn add_outer(
+    mut target: MatMut<'_, f64>,
+    root: MatRef<'_, f64>,
+    factor: f64,
+    control: &Control,
+) {
     let order = target.nrows();
     if order <= 256 {
         // Plain products over thin strips outrun faer's triangular product, waste included.
         for end in (1..=order).rev().step_by(KERNEL_ROWS / 2) {
             let start = end.saturating_sub(KERNEL_ROWS / 2);
             let (strip, right) = (target.as_mut().get_mut(start..end, ..end), root.get(..end, ..));
-            multiply(strip, Accum::Add, root.get(start..end, ..), right.transpose(), factor, control);
+            multiply(
+                strip,
+                Accum::Add,
+                root.get(start..end, ..),
+                right.transpose(),
+                factor,
+                control,
+            );
             (start..end).for_each(|j| target.as_mut().get_mut(start..j, j).fill(0.0));
         }
         return;

@@ -1,0 +1,49 @@
+//! Summaries are the same however the rows are split.
+
+use exactridge_core::control::Control;
+use exactridge_core::data::Data;
+use exactridge_core::data::dense::{Column, Dense};
+use exactridge_core::summary::pass::summarise;
+use exactridge_core::summary::tree::Tree;
+use exactridge_core::summary::{Form, Summary};
+use exactridge_core::validation::folds::Folds;
+
+const ROWS: usize = 5000;
+
+/// The centred cross-product of the first two columns.
+fn covariance(summary: &Summary) -> f64 {
+    match summary.form {
+        Form::Factor => summary.scatter.col(0).transpose() * summary.scatter.col(1),
+        _ => summary.scatter[(1, 0)],
+    }
+}
+
+#[test]
+fn training_sets_survive_a_shift_and_a_held_out_outlier() {
+    let control = &Control::default();
+    let small = |i: usize| [(i / 3) as i64, (i * i % 11) as i64 + (i / 50) as i64];
+    let mut x: Vec<f64> = (0..ROWS).map(|i| 1e12 + small(i)[0] as f64).collect();
+    x[0] = 1e30;
+    let y: Vec<f64> = (0..ROWS).map(|i| small(i)[1] as f64).collect();
+    let [x, y] = [&x, &y].map(|values| Dense { nrows: ROWS, columns: vec![Column::Real(values)] });
+    let data = Data::new(&x, &y, None);
+    for count in [2, 7, ROWS] {
+        let labels: Vec<i32> = (0..ROWS).map(|i| (i % count) as i32 + 1).collect();
+        let folds = Folds::new(&labels, &data);
+        let rows = folds.training_rows(0, &data);
+        // In integers the sums are exact.
+        let sum =
+            |term: fn([i64; 2]) -> i64| rows.iter().map(|&i| term(small(i as usize))).sum::<i64>();
+        let n = rows.len() as i64;
+        let expected =
+            (n * sum(|[x, y]| x * y) - sum(|[x, _]| x) * sum(|[_, y]| y)) as f64 / n as f64;
+        for form in [Form::Cross, Form::Factor] {
+            let merged =
+                Tree::new(&data, &folds, form, control).training(&data, &folds, 0, control);
+            for summary in [merged, summarise(&data, &rows, form, control)] {
+                assert_eq!(summary.moments.count, rows.len());
+                assert!((covariance(&summary) / expected - 1.0).abs() < 1e-13);
+            }
+        }
+    }
+}
