@@ -48,7 +48,7 @@ textbook_per_unit <- function(fit, scale) {
   if (!settings$intercept && settings$standardize) {
     abort(
       "unavailable",
-      "Without an intercept glmnet scales the columns differently, so no penalty converts exactly. Refit with the `lambda.scale` wanted."
+      "Without an intercept glmnet scales the columns differently, so no penalty converts. Refit with `lambda.scale`."
     )
   }
   response <- length(moments$sd)

@@ -50,8 +50,7 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
                      lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE,
                      threads = NULL) {
   check_no_dots(...)
-  call <- own_call(match.call(), "cv_ridge")
-  job <- new_job(environment())
+  job <- new_job(environment(), own_call(match.call(), "cv_ridge"))
   scheme <- check_scheme(environment(), job)
   new_cv_ridge(engine_validate(job$problem, job$penalties, scheme, threads), job, scheme)
 }

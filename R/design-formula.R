@@ -28,7 +28,9 @@ frame_design <- function(formula, data, extras, na_action, args) {
   check_text_variables(terms, variables)
   row_names <- variable_row_names(data, variables)
   extras <- evaluate_extras(extras, columns, length(row_names))
-  kept <- keep_rows(list(variables = variables, hidden = columns[runs$hidden], extras = extras), row_names, na_action, terms)
+  kept <- keep_rows(
+    list(variables = variables, hidden = columns[runs$hidden], extras = extras), row_names, na_action, terms
+  )
 
   blueprint <- new_blueprint(terms, kept$variables, columns, length(row_names), runs, args$contrasts)
   blueprint$formula <- if (is.null(runs)) terms else formula
@@ -65,7 +67,7 @@ expand_formula <- function(formula, columns, runs) {
 evaluate_variables <- function(terms, columns, rows) {
   calls <- attr(terms, "predvars") %||% attr(terms, "variables")
   variables <- with_context("data", "The formula could not be evaluated", eval(calls, columns, environment(terms)))
-  label <- function(call) if (is.name(call)) as.character(call) else deparse1(call, width.cutoff = 500L, backtick = TRUE)
+  label <- function(call) if (is.name(call)) as.character(call) else deparse1(call, backtick = TRUE)
   names(variables) <- vapply(as.list(attr(terms, "variables"))[-1L], label, "")
   variables <- frame_columns(variables)
   # Variables from outside the data may have their own length, as long as they agree.
@@ -78,7 +80,9 @@ evaluate_variables <- function(terms, columns, rows) {
     size <- if (is.null(dim(values))) length(values) else nrow(values)
     if (is.null(rows)) rows <- size
     if (size != rows) {
-      abort("data", "`%s` must have one value for each of the %s, not %d.", names(variables)[k], counted(rows, "row"), size)
+      abort(
+        "data", "`%s` must have one value for each of the %s, not %d.", names(variables)[k], counted(rows, "row"), size
+      )
     }
   }
   variables

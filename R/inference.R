@@ -76,7 +76,7 @@ check_has_intervals <- function(model) {
   if (model$df_residual == 0) {
     abort(
       "unavailable",
-      "The fit passes through every row and leaves no degrees of freedom, so it has no intervals. Use a positive penalty."
+      "The fit passes through every row, so it has no intervals. Use a positive penalty."
     )
   }
 }

@@ -69,8 +69,7 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
                       lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE,
                       threads = NULL) {
   check_no_dots(...)
-  call <- own_call(match.call(), "ridge_fit")
-  job <- new_job(environment())
+  job <- new_job(environment(), own_call(match.call(), "ridge_fit"))
   new_ridge_path(engine_fit(job$problem, job$penalties, threads), job, job$design$call)
 }
 

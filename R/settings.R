@@ -1,7 +1,8 @@
 # The arguments that ridge_fit() and cv_ridge() share, checked once.
 
 # `args` is the frame of either function.
-new_job <- function(args) {
+new_job <- function(args, call) {
+  args$call <- call
   for (flag in c("standardize", "intercept", "model")) check_flag(args[[flag]], flag)
   penalties <- check_penalties(args)
   lambda_scale <- check_lambda_scale(args)
@@ -87,7 +88,9 @@ check_penalty_factor <- function(factors, design) {
   known <- c(columns, terms)
   given <- ifelse(given %in% known, given, backticked(given))
   if (!all(given %in% known)) {
-    abort("argument", "`penalty.factor` names %s, not a column of the model.", quoted(names(factors)[!given %in% known]))
+    abort(
+      "argument", "`penalty.factor` names %s, not a column of the model.", quoted(names(factors)[!given %in% known])
+    )
   }
   position <- match(columns, given)
   position[is.na(position)] <- match(terms, given)[is.na(position)]

@@ -60,7 +60,10 @@ check_truth <- function(fit, parts, beta, sigma) {
   }
   beta <- check_numbers(beta %||% solve_at(fit, 0)$beta, "beta")
   if (length(beta) != length(names)) {
-    abort("argument", "`beta` must have one value for each of the %s, not %d.", counted(length(names), "slope"), length(beta))
+    abort(
+      "argument", "`beta` must have one value for each of the %s, not %d.", counted(length(names), "slope"),
+      length(beta)
+    )
   }
   if (!is.null(sigma) && !(is_number(sigma) && sigma >= 0)) refuse("sigma", "a number, not negative", sigma)
   list(beta = beta, sigma = sigma %||% sqrt(least_squares$variance))

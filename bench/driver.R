@@ -1,6 +1,7 @@
 # Runs the suites named on the command line, or all of them. Start it through bench/run.
 # Each suite checks that the answers agree, then prints medians, as ratios to a peer in the same run.
 library(exactridge)
+options(cli.progress_show_after = Inf)
 for (file in list.files("bench", "^(measure|peers|suite-.*)[.]R$", full.names = TRUE)) source(file)
 
 suites <- sub("^suite_", "", ls(pattern = "^suite_"))

@@ -1,12 +1,13 @@
 # The median seconds of a call. It runs until two seconds are spent, or three times; a call of more
 # than four seconds runs once.
 seconds <- function(expr) {
-  run <- as.function(list(substitute(expr)), parent.frame())
+  expr <- substitute(expr)
+  caller <- parent.frame()
   times <- numeric()
   while (length(times) < 200L && (sum(times) < 2 || (length(times) < 3L && max(times) < 4))) {
     if (length(times) == 0L || max(times) > 0.05) gc()
     start <- Sys.time()
-    run()
+    eval(expr, caller)
     times <- c(times, as.double(Sys.time() - start, units = "secs"))
   }
   median(times)

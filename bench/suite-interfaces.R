@@ -45,6 +45,9 @@ suite_memory <- function() {
     list("200-fold, 3,000 × 1,000", 24, square, function(data) cv_ridge(data$x, data$y, nfolds = 200))
   )
   rows_of(cases, function(case) {
-    list(call = case[[1L]], "input, MB" = case[[2L]], "peak beyond it, MB" = round(peak_bytes(case[[3L]], case[[4L]]) / 1e6))
+    list(
+      call = case[[1L]], "input, MB" = case[[2L]],
+      "peak beyond it, MB" = round(peak_bytes(case[[3L]], case[[4L]]) / 1e6)
+    )
   })
 }

@@ -1,8 +1,10 @@
 # Collinear and real data, other shapes and other options, against cv.glmnet with the same options.
 
 against_cv_glmnet <- function(name, data, ...) {
-  best <- min(cv_ridge(data$x, data$y, foldid = data$foldid, ...)$cvm)
   theirs <- seconds(reference <- glmnet::cv.glmnet(data$x, data$y, alpha = 0, foldid = data$foldid, ...))
+  # cv.glmnet stops at a loose tolerance, so only its most penalised errors can be compared.
+  same <- cv_ridge(data$x, data$y, alpha = 0, foldid = data$foldid, lambda = reference$lambda[5L], ...)
+  agree(same$cvm, reference$cvm[5L], 0.02)
   ours <- seconds(cv_ridge(data$x, data$y, foldid = data$foldid, ...))
   list(case = name, seconds = shown(ours), cv.glmnet = ratio(theirs, ours))
 }
@@ -22,7 +24,10 @@ suite_collinear <- function() {
     list("Tecator, 215 × 100", with_folds(as.matrix(tecator[1:100]), tecator$fat)),
     list("100,000 × 200, condition 1e7", with_folds(x, drop(x %*% rnorm(200L)) + noise$y / 10)),
     list("10,000 × 1,000, a duplicated column", twins),
-    list("Ames housing, 2,930 × 276 with dummies", with_folds(model.matrix(Sale_Price ~ ., ames)[, -1L], log(ames$Sale_Price)))
+    list(
+      "Ames housing, 2,930 × 276 with dummies",
+      with_folds(model.matrix(Sale_Price ~ ., ames)[, -1L], log(ames$Sale_Price))
+    )
   )
   rows_of(cases, function(case) do.call(against_cv_glmnet, case))
 }

@@ -3,7 +3,9 @@ random_case <- function(seed, largest = 40L) {
   withr::local_seed(seed)
   pick <- function(...) list(...)[[sample.int(...length(), 1L)]]
   n <- sample(8:largest, 1L) * pick(1L, 1L, 4L)
-  p <- pick(1L, 2L, sample.int(largest, 1L), sample.int(largest, 1L), min(n + sample(-2:1, 1L), 2L * largest), 2L * largest)
+  p <- pick(
+    1L, 2L, sample.int(largest, 1L), sample.int(largest, 1L), min(n + sample(-2:1, 1L), 2L * largest), 2L * largest
+  )
   case <- simulate(n, p, pick(1, 1, 1e3, 1e6), pick(1, 1, 1e-3), seed)
   case$x <- case$x + rep(pick(0, 2) * rnorm(p), each = n)
   if (p > 2L) {

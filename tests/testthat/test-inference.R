@@ -34,7 +34,9 @@ test_that("the printed summary reads as lm's", {
 })
 
 test_that("with a penalty, inference follows its definitions on tall and wide data", {
-  expect_digits(sqrt(diag(vcov(ridge_fit(cars_x, cars_y), s = 5))), c(1.43666416, 0.507052188, 0.00725398936, 0.00399135709))
+  expect_digits(
+    sqrt(diag(vcov(ridge_fit(cars_x, cars_y), s = 5))), c(1.43666416, 0.507052188, 0.00725398936, 0.00399135709)
+  )
   for (shape in list(c(30L, 5L), c(12L, 25L), c(2000L, 60L), c(200L, 600L))) {
     for (free in 0:1 * 2L) {
       data <- simulate(shape[1L], shape[2L])
@@ -101,7 +103,9 @@ test_that("the jackknife+ equals brute force, and covers", {
   coverage <- vapply(1:100, function(seed) {
     data <- simulate(90L, 30L, seed = seed)
     y <- data$y + withr::with_seed(seed + 1000L, rt(90L, 2))
-    limits <- predict(ridge_fit(data$x[1:40, ], y[1:40], lambda = 2), data$x[-(1:40), ], interval = "jackknife", level = 0.9)
+    limits <- predict(
+      ridge_fit(data$x[1:40, ], y[1:40], lambda = 2), data$x[-(1:40), ], interval = "jackknife", level = 0.9
+    )
     mean(limits[, "lwr"] <= y[-(1:40)] & y[-(1:40)] <= limits[, "upr"])
   }, 0)
   expect_lt(abs(mean(coverage) - 0.9), 0.03)

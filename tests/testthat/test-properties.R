@@ -1,5 +1,6 @@
 test_that("every route agrees with brute force on random problems", {
-  for (seed in 1:80) {
+  # The later seeds once found faults.
+  for (seed in c(1:70, 286, 386, 420, 504, 800, 914, 1165)) {
     expect_lte(max(case_errors(random_case(seed))), 1, label = paste("the error for seed", seed))
   }
 })

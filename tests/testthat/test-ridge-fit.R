@@ -3,7 +3,9 @@ test_that("known coefficients are reproduced", {
   expect_digits(at_5(cars_x, cars_y), cars_at_5)
   expect_named(at_5(cars_x, cars_y), c("(Intercept)", "wt", "hp", "disp"))
   expect_digits(at_5(cars_x, cars_y, weights = cars_weights), c(36.1912218, -3.16158244, -0.0269878188, -0.00731608941))
-  expect_digits(at_5(cars_x, cars_y, penalty.factor = c(0, 1, 1)), c(36.8558207, -3.93359298, -0.02337954, -0.00294882057))
+  expect_digits(
+    at_5(cars_x, cars_y, penalty.factor = c(0, 1, 1)), c(36.8558207, -3.93359298, -0.02337954, -0.00294882057)
+  )
   expect_digits(at_5(mpg ~ wt, mtcars), c(34.9615449, -4.62224568))
   expect_digits(at_5(mpg ~ wt + factor(cyl), mtcars), c(32.897887, -3.08129613, -3.16396363, -5.03278859), 8L)
   expect_close(at_5(mpg ~ ., mtcars), coef(MASS::lm.ridge(mpg ~ ., mtcars, lambda = 5)), 1e-12)

@@ -27,7 +27,9 @@ test_that("on glmnet's scale, cross-validation equals converged cv.glmnet", {
 
 test_that("penalty factors are matched by column or by term", {
   by_position <- ridge_fit(mpg ~ wt + factor(cyl), mtcars, penalty.factor = c(1, 0, 0))
-  expect_identical(ridge_fit(mpg ~ wt + factor(cyl), mtcars, penalty.factor = c("factor(cyl)" = 0))$beta, by_position$beta)
+  expect_identical(
+    ridge_fit(mpg ~ wt + factor(cyl), mtcars, penalty.factor = c("factor(cyl)" = 0))$beta, by_position$beta
+  )
   expect_identical(
     ridge_fit(cars_x, cars_y, penalty.factor = c(disp = 3, wt = 2))$beta,
     ridge_fit(cars_x, cars_y, penalty.factor = c(2, 1, 3))$beta

@@ -23,6 +23,8 @@ use faer::{Accum, Mat, MatRef};
 use std::ops::Range;
 
 const HEIGHT: usize = 288;
+/// The absolute error of an entry of `U`.
+const ROUNDING: f64 = 8.0 * f64::EPSILON;
 /// More refits than this cost more than decomposing orthogonally, which may spare them.
 const FEW_REFITS: usize = 4;
 
@@ -95,7 +97,10 @@ fn closed_form(
     if let Some(left) =
         spectrum.left.as_ref().filter(|_| spectrum.right.is_none() || is_wide(solver))
     {
-        return score(few_rows(design, left), design.all_rows());
+        return score(
+            few_rows(design, left, shares.col(shifts.len() - 1).norm_max()),
+            design.all_rows(),
+        );
     }
     let mut directions = spectrum.right_vectors(None);
     scale_columns(directions.as_mut(), |k| spectrum.values[k].sqrt().recip());
@@ -136,10 +141,10 @@ fn many_rows(
     let share = if basis.intercept { total_weight.recip() } else { 0.0 };
     let roots = source.root_weights(span.clone()).unwrap_or_else(|| vec![1.0; span.len()]);
     let mut slack: Vec<f64> = roots.iter().map(|root| 1.0 - share * root * root).collect();
-    let mut noise = vec![4.0 * f64::EPSILON; span.len()];
+    let mut noise = vec![ROUNDING; span.len()];
     let free = basis.free_block(source, span, control);
     // Rounding errors in Z'Z meet a row from random directions, which averages them down.
-    let typical = spectrum.noise / (spectrum.values.len() as f64).sqrt();
+    let typical = spectrum.noise * (4.0 / (spectrum.values.len() as f64).sqrt()).min(1.0);
     let penalised =
         spectrum.values.iter().enumerate().map(|(k, d)| (left.col_as_slice(k), typical / d));
     for (values, error) in penalised.chain((0..free.ncols()).map(|k| (free.col_as_slice(k), 0.0))) {
@@ -157,14 +162,14 @@ fn many_rows(
 }
 
 /// From `U` itself. A row that least squares interpolates gets `1 − h₀` and `r₀` of exactly 0.
-fn few_rows(design: Design<'_>, left: &Mat<f64>) -> LeastSquares {
+/// Its errors then scale with `largest_share`, the greatest `g` at the least penalty.
+fn few_rows(design: Design<'_>, left: &Mat<f64>, largest_share: f64) -> LeastSquares {
     let (nrows, control) = (left.nrows(), design.control);
     let unpenalised = unpenalised_directions(design);
     let is_absorbed = |row: faer::RowRef<'_, f64>| row.squared_norm_l2() > 1.0 - 1e-6;
-    let noise = unpenalised
-        .row_iter()
-        .map(|row| if is_absorbed(row) { f64::INFINITY } else { 0.0 })
-        .collect();
+    let rounding = ROUNDING * (nrows as f64).sqrt();
+    let noise = |row| if is_absorbed(row) { f64::INFINITY } else { rounding * largest_share };
+    let mut noise: Vec<f64> = unpenalised.row_iter().map(noise).collect();
     let (mut residuals, mut slack) = (zeros(nrows, design.basis.responses()), vec![0.0; nrows]);
     if left.ncols() < design.basis.room() {
         // A row of the projector on the residual space has squared norm 1 − h₀, with no cancellation.
@@ -184,7 +189,7 @@ fn few_rows(design: Design<'_>, left: &Mat<f64>) -> LeastSquares {
         for (i, slack) in slack.iter_mut().enumerate() {
             let squares = projector.col(i).squared_norm_l2();
             if squares > 1e-20 {
-                *slack = squares;
+                (*slack, noise[i]) = (squares, noise[i].max(rounding));
                 residuals.row_mut(i).copy_from(projector.col(i).transpose() * &rough);
             }
         }

@@ -149,7 +149,16 @@ impl<'a> Solver<'a> {
                 None => self.decompose_orthogonally()?,
             }
         }
-        Ok(self.spectrum().solve(&shifts, self.control))
+        let spectrum = self.spectrum();
+        let solution = spectrum.solve(&shifts, self.control);
+        Ok(match self.design().filter(|_| solution.is_dual && spectrum.is_ill_conditioned()) {
+            Some(design) => Solution {
+                values: spectrum.primal_from(solution.values, &shifts, design),
+                is_dual: false,
+                ..solution
+            },
+            None => solution,
+        })
     }
 
     fn primal(&self, solution: Solution) -> Mat<f64> {
@@ -238,10 +247,7 @@ impl<'a> Solver<'a> {
     pub fn is_ill_conditioned(&self) -> bool {
         match &self.method {
             Method::Normal(normal) => normal.error(0.0) > TRUSTED,
-            Method::Spectral(Spectrum { values, .. }) => {
-                let largest = values.iter().copied().fold(0.0, f64::max);
-                values.iter().any(|d| d * TRUSTED < largest * f64::EPSILON)
-            }
+            Method::Spectral(spectrum) => spectrum.is_ill_conditioned(),
         }
     }
 

@@ -150,6 +150,30 @@ impl Spectrum {
             + parts.map(|(c, d)| c * c * share(shift / (d + shift))).sum::<f64>()
     }
 
+    /// Whether cross-products alone would fall short of the promise without a penalty.
+    pub fn is_ill_conditioned(&self) -> bool {
+        let largest = self.values.iter().copied().fold(0.0, f64::max);
+        self.values.iter().any(|d| d * TRUSTED < largest * f64::EPSILON)
+    }
+
+    /// `b = Z'α` loses the digits that predictions need where `α` is long. One step against the
+    /// rows restores them.
+    pub fn primal_from(&self, alpha: Mat<f64>, shifts: &[f64], design: Design<'_>) -> Mat<f64> {
+        let (left, each) =
+            (self.left.as_ref().expect("a dual spectrum has U"), self.leftover.len());
+        let b = design.transpose_times(design.all_rows(), alpha.as_ref());
+        let (mut residuals, mut shrunk) = (design.residuals(design.all_rows(), b.as_ref()), alpha);
+        scale_columns(shrunk.as_mut(), |k| shifts[k / each]);
+        residuals -= shrunk;
+        let rotated = product(left.transpose(), residuals.as_ref(), design.control);
+        let divide = |i: usize, k: usize| rotated[(i, k)] / (self.values[i] + shifts[k / each]);
+        let step = Mat::from_fn(rotated.nrows(), rotated.ncols(), divide);
+        b + design.transpose_times(
+            design.all_rows(),
+            product(left.as_ref(), step.as_ref(), design.control).as_ref(),
+        )
+    }
+
     /// `b = V √d c/(d + s)`, or `α = U c/(d + s)`.
     pub fn solve(&self, shifts: &[f64], control: &Control) -> Solution {
         let (each, is_dual) = (self.leftover.len(), self.right.is_none());
