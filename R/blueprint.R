@@ -153,11 +153,16 @@ backticked <- function(names) {
   names
 }
 
-# model.matrix() for some terms, each coded as it is in the whole model.
-build_terms <- function(terms, chosen, variables, rows) {
+# Some of a model's terms, each coded as it is in the whole.
+keep_terms <- function(terms, chosen) {
   attr(terms, "factors") <- attr(terms, "factors")[, chosen, drop = FALSE]
-  attr(terms, "term.labels") <- attr(terms, "term.labels")[chosen] # nolint: object_name_linter.
+  attr(terms, "term.labels") <- attr(terms, "term.labels")[chosen]
   attr(terms, "order") <- attr(terms, "order")[chosen]
+  terms
+}
+
+build_terms <- function(terms, chosen, variables, rows) {
+  terms <- keep_terms(terms, chosen)
   variables[!used_variables(terms)] <- list(integer(rows))
   frame <- new_frame(variables, .set_row_names(rows))
   attr(frame, "terms") <- terms

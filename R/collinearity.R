@@ -21,7 +21,7 @@ ridge_collinearity <- function(x) {
   }
   fit <- ridge_fit(x, numeric(NROW(x)), lambda = 1)
   model <- at_penalty(decompose(fit, "`ridge_collinearity()`"), 0)
-  names <- rownames(fit$beta)
+  names <- fit$predictors
   varying <- model$penalised
   correlation <- matrix(NA_real_, length(names), length(names), dimnames = list(names, names))
   root <- model$vectors * rep(sqrt(model$values / fit$nobs), each = length(varying))

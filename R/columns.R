@@ -37,7 +37,7 @@ frame_columns <- function(data, detach = FALSE) {
 }
 
 new_frame <- function(columns, row_names) {
-  attr(columns, "row.names") <- row_names # nolint: object_name_linter.
+  attr(columns, "row.names") <- row_names
   class(columns) <- "data.frame"
   columns
 }

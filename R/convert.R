@@ -27,7 +27,9 @@ ridge_convert <- function(fit, lambda = NULL, from = NULL, to = "textbook") {
   if (from == to) {
     return(lambda)
   }
-  own <- if (from == "df") {
+  own <- if (from == "df" && !is_least_squares(fit$settings)) {
+    penalties_for_df(problem_of(fit), lambda)
+  } else if (from == "df") {
     engine_fit(problem_of(fit), list(df = lambda))$lambda
   } else {
     rescale(lambda, fit, from, fit$lambda.scale)
@@ -45,7 +47,7 @@ textbook_per_unit <- function(fit, scale) {
   if (scale != "glmnet") {
     return(if (scale == "k") moments$weight else 1)
   }
-  if (!settings$intercept && settings$standardize) {
+  if (!settings$intercept && settings$standardize && settings$family != "cox") {
     abort(
       "unavailable",
       "Without an intercept glmnet scales the columns differently, so no penalty converts. Refit with `lambda.scale`."

@@ -8,11 +8,16 @@
 #' * `"kfold"` equals refitting on each training set, centred and scaled from that set alone. The
 #'   same seed gives the same folds as `cv.glmnet()`.
 #' * `"loo"` equals a refit without each row, with the columns' scales held at their full-data
-#'   values, in closed form. (`nfolds = n` rescales too.)
+#'   values, in closed form. (`nfolds = n` rescales too.) For the binomial and Poisson families it
+#'   is the approximation that takes one Newton step from the full fit.
 #' * `"gcv"` is `(RSS/n) / (1 - (df + 1)/n)^2`. It collapses near interpolation, so with at least
 #'   `0.9 n` predictors its default path stops at `df = 0.9 (n - 1)`.
 #' * `"reml"` is -2 times the restricted log-likelihood of the mixed model in which the penalised
 #'   coefficients are independent normal, up to a constant.
+#'
+#' GCV and REML are gaussian, and the multinomial and Cox families have only `"kfold"`. For a
+#' likelihood, the search goes at most six decades below the default path, and says so if the error is
+#' still falling there.
 #'
 #' `cvm` is the weighted mean held-out loss, and `cvsd` its standard error between folds (between
 #' rows, under three rows a fold). With `repeats`, both are averaged over the repeats.
@@ -24,7 +29,12 @@
 #'   repeat. Looked up in `data` first.
 #' @param groups A vector of labels, looked up in `data` first. Rows with one label share a fold.
 #' @param repeats A whole number: how many times to draw the folds.
-#' @param type.measure `"mse"` (the default) or `"mae"`.
+#' @param type.measure The loss, defined as in glmnet. Gaussian: `"mse"` (the default) or `"mae"`.
+#'   Otherwise `"deviance"` (the default); `"mse"` and `"mae"` except for Cox; `"class"` for classes;
+#'   `"auc"` for two classes; `"C"` for Cox. The last two are maximised. Cox's deviance is always
+#'   Breslow's, and counts what a fold adds to its training set's.
+#' @param per.response Logical: choose a penalty for each of several gaussian responses? The curves
+#'   then have a column, and the choices an element, for each.
 #' @param keep Logical: return the held-out predictions and the folds?
 #' @return A list of class `cv_ridge`. Every method of a `ridge_path` works on it, at
 #'   `s = "lambda.min"` unless told otherwise.
@@ -44,6 +54,7 @@
 cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
                      method = c("kfold", "loo", "gcv", "reml"), nfolds = 10, foldid = NULL,
                      groups = NULL, repeats = 1, type.measure = "default", keep = FALSE,
+                     per.response = FALSE, ties = c("efron", "breslow"),
                      formula, data, weights = NULL, offset = NULL, subset = NULL, na.action = NULL,
                      contrasts = NULL, standardize = TRUE, intercept = TRUE, penalty.factor = NULL,
                      nlambda = 100, lambda.min.ratio = NULL, df = NULL,
@@ -55,15 +66,24 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
   new_cv_ridge(engine_validate(job$problem, job$penalties, scheme, threads), job, scheme)
 }
 
-validation_arguments <- c("method", "nfolds", "foldid", "groups", "repeats", "type.measure", "keep")
+validation_arguments <- c("method", "nfolds", "foldid", "groups", "repeats", "type.measure", "keep", "per.response")
 
 check_scheme <- function(args, job) {
-  method <- check_choice(args$method, "method", c("kfold", "loo", "gcv", "reml"))
-  measure <- check_choice(args$type.measure, "type.measure", c("default", "mse", "deviance", "mae"))
+  settings <- job$problem$settings
+  family <- families[[settings$family]]
+  method <- check_choice(args$method, "method", families$gaussian$methods)
+  if (!method %in% family$methods) {
+    abort("argument", "The %s family has `method` %s, not \"%s\".", settings$family, quoted(family$methods, "\""), method)
+  }
+  measure <- check_choice(args$type.measure, "type.measure", c("default", family$measures))
+  if (measure == "default" || (measure == "deviance" && is_least_squares(settings))) measure <- family$measures[1L]
   scheme <- list(
-    method = method, measure = if (measure == "mae") "mae" else "mse",
-    keep = check_flag(args$keep, "keep")
+    method = method, measure = measure, keep = check_flag(args$keep, "keep"),
+    per_response = check_flag(args$per.response, "per.response")
   )
+  if (scheme$per_response && settings$family != "mgaussian") {
+    abort("argument", "`per.response` needs a matrix of gaussian responses.")
+  }
   data <- job$design$data
   rows <- if (is.null(data$weights)) data$x$nrow else sum(data$weights > 0)
   if (rows < 2L) abort("data", "Choosing a penalty needs at least two rows, but the data have one.")
@@ -81,7 +101,8 @@ check_scheme <- function(args, job) {
 
 measure_names <- c(
   mse = "Mean squared error", mae = "Mean absolute error", gcv = "Generalised cross-validation",
-  reml = "-2 restricted log-likelihood"
+  reml = "-2 restricted log-likelihood", deviance = "Deviance", class = "Misclassification error", auc = "AUC",
+  C = "Concordance"
 )
 
 new_cv_ridge <- function(result, job, scheme) {
@@ -89,56 +110,80 @@ new_cv_ridge <- function(result, job, scheme) {
   fit_call <- call[!names(call) %in% validation_arguments]
   fit_call[[1L]] <- quote(ridge_fit)
   fit <- new_ridge_path(result$fit, job, fit_call)
-  cvm <- result$mean
-  cvsd <- replace(result$error, is.na(result$error), NA_real_)
-  best <- which.min(cvm)
-  within <- which(cvm <= cvm[best] + cvsd[best])[1L]
-  cv <- list(
-    lambda = fit$lambda, cvm = cvm, cvsd = cvsd, cvup = cvm + cvsd, cvlo = cvm - cvsd,
-    lambda.min = fit$lambda[best], lambda.1se = fit$lambda[within],
-    index = matrix(c(best, within), 2L, dimnames = list(c("min", "1se"), "Lambda")),
+  cv <- c(list(lambda = fit$lambda), choose_penalties(result, fit, scheme), list(
     name = measure_names[if (scheme$method %in% c("gcv", "reml")) scheme$method else scheme$measure],
     method = scheme$method,
     nfolds = if (scheme$method == "kfold") max(scheme$folds[[1L]]),
     repeats = length(scheme$folds),
-    limit = limit_reached(fit$lambda[best], result, job$penalties),
-    capped = result$capped,
+    capped = scheme$method == "gcv" && result$floor > 0 && is.null(job$penalties$min_ratio),
     call = call,
     fit = fit
-  )
+  ))
+  cv$limit <- limit_reached(cv$lambda.min, result, job$penalties, cv$capped)
   if (scheme$keep) cv <- c(cv, kept_predictions(result$predictions, fit, job$design$data, scheme))
   structure(cv, class = "cv_ridge")
 }
 
-# "null" or "unpenalised" where a limit of the default path wins. The user's own end is a warning.
-limit_reached <- function(best, result, penalties) {
-  is_default <- is.null(penalties$lambda) && is.null(penalties$df)
+# The curve and both choices; with `per.response`, a column or an element for each response.
+choose_penalties <- function(result, fit, scheme) {
+  as_curves <- function(values) {
+    matrix(values, length(fit$lambda), byrow = TRUE, dimnames = list(NULL, if (scheme$per_response) fit$outputs))
+  }
+  losses <- as_curves(result$mean)
+  errors <- as_curves(replace(result$error, is.na(result$error), NA_real_))
+  # Measures that move in steps tie often, and rounding must not decide between the ties.
+  digits <- if (scheme$measure %in% c("class", "auc", "C")) 12L else 22L
+  choose <- function(k) {
+    best <- which.min(signif(losses[, k], digits))
+    c(min = best, `1se` = which(losses[, k] <= losses[best, k] + errors[best, k])[1L])
+  }
+  index <- vapply(seq_len(ncol(losses)), choose, integer(2L))
+  colnames(index) <- colnames(losses) %||% "Lambda"
+  cvm <- if (scheme$measure %in% c("auc", "C")) -losses else losses
+  curves <- list(cvm = cvm, cvsd = errors, cvup = cvm + errors, cvlo = cvm - errors)
+  chosen <- function(row) stats::setNames(fit$lambda[index[row, ]], colnames(losses))
+  c(
+    if (scheme$per_response) curves else lapply(curves, as.vector),
+    list(lambda.min = chosen(1L), lambda.1se = chosen(2L), index = index)
+  )
+}
+
+# Says where a limit of the default path wins. A best penalty at the user's own end is a warning.
+limit_reached <- function(best, result, penalties, is_capped) {
   ends <- result$ends
-  if (ends[1L] == ends[2L] || (best < ends[1L] && best > ends[2L])) {
+  is_largest <- best >= ends[1L]
+  at_end <- which(is_largest | best <= ends[2L])[1L]
+  if (ends[1L] == ends[2L] || is.na(at_end)) {
     return("none")
   }
-  is_largest <- best >= ends[1L]
-  if (is_default && (is_largest || is.null(penalties$min_ratio))) {
-    return(if (is_largest) "null" else if (result$capped) "none" else "unpenalised")
+  is_default <- is.null(penalties$lambda) && is.null(penalties$df)
+  if (!is_default || (!is_largest[at_end] && !is.null(penalties$min_ratio))) {
+    warn(
+      "The best penalty, %s, is the %s of those given%s.",
+      format(best[at_end], digits = 4L), if (is_largest[at_end]) "largest" else "smallest",
+      if (best[at_end] > 0) ". A better one may lie beyond it; the default path searches them all" else ""
+    )
+    "none"
+  } else if (length(best) > 1L || (is_capped && !is_largest)) {
+    "none"
+  } else if (is_largest) {
+    "null"
+  } else if (best <= result$floor) {
+    "floor"
+  } else {
+    "unpenalised"
   }
-  warn(
-    "The best penalty, %s, is the %s of those given%s.",
-    format(best, digits = 4L), if (is_largest) "largest" else "smallest",
-    if (best > 0) ". A better one may lie beyond it; the default path searches them all" else ""
-  )
-  "none"
 }
 
 kept_predictions <- function(predictions, fit, data, scheme) {
   complete <- function(held_out) {
-    if (!is.null(data$offset)) held_out <- held_out + data$offset
+    if (!is.null(data$offset)) held_out <- held_out + as.vector(data$offset)
     if (anyNA(held_out)) {
       # A row that no model was trained on is held out of the full fit too.
-      absent <- is.na(held_out[, 1L])
-      held_out[absent, ] <- linear_predictor(fit, data, fit$lambda)[absent, ]
+      absent <- is.na(held_out)
+      held_out[absent] <- linear_predictor(fit, data, fit$lambda)[absent]
     }
-    dimnames(held_out) <- list(data$row_names, penalty_labels(fit$lambda))
-    held_out
+    by_model(held_out, fit, data$row_names)
   }
   combine <- function(parts) if (length(parts) == 1L) parts[[1L]] else simplify2array(parts, except = NULL)
   list(

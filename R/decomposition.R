@@ -9,15 +9,18 @@ decompose <- function(fit, purpose) {
   if (fit$settings$family != "gaussian") {
     abort("unavailable", "%s is for the gaussian family, not \"%s\".", purpose, fit$settings$family)
   }
-  problem <- problem_of(fit)
-  predictors <- nrow(fit$beta)
-  if (!is.null(problem$data) && as.double(fit$nobs) * predictors <= 1e5) {
+  decompose_problem(problem_of(fit))
+}
+
+decompose_problem <- function(problem) {
+  predictors <- length(problem$settings$penalty.factor)
+  if (!is.null(problem$data) && as.double(problem$data$x$nrow) * predictors <= 1e5) {
     # On small data the last digits cost nothing.
     problem[c("summary", "route")] <- list(NULL, "orthogonal")
   }
   parts <- engine_decompose(problem)
-  moments <- moments_of(fit)
-  intercept <- fit$settings$intercept
+  moments <- moments_of(parts)
+  intercept <- problem$settings$intercept
   rank <- length(parts$values)
   free_rank <- ncol(parts$free_directions)
   directions <- matrix(0, predictors, rank + free_rank)
@@ -30,7 +33,8 @@ decompose <- function(fit, purpose) {
     intercept = intercept,
     rank = rank,
     free_rank = free_rank,
-    room = fit$nobs - intercept - free_rank,
+    is_normal = FALSE,
+    room = parts$summary$count - intercept - free_rank,
     has_outside = rank < length(parts$penalised)
   ))
 }
@@ -58,7 +62,11 @@ at_penalty <- function(parts, lambda) {
 }
 
 one_model <- function(object, s, lambda, purpose) {
-  at_penalty(decompose(fit_of(object), purpose), penalty_of(object, s, lambda))
+  model_at(fit_of(object), penalty_of(object, s, lambda), purpose)
+}
+
+model_at <- function(fit, lambda, purpose) {
+  if (fit$settings$family == "gaussian") at_penalty(decompose(fit, purpose), lambda) else likelihood_model(fit, lambda, purpose)
 }
 
 # The rows of `a` are linear functions of the slopes; these are the same functions of b, a B.

@@ -23,6 +23,7 @@ frame_design <- function(formula, data, extras, na_action, args) {
   runs <- dot_runs(formula, columns)
   terms <- expand_formula(formula, columns, runs)
   if (!args$intercept) attr(terms, "intercept") <- 0L
+  if (args$is_cox) terms <- split_strata(terms)
   variables <- evaluate_variables(terms, columns, if (is.data.frame(data)) .row_names_info(data, 2L))
   attr(terms, "predvars") <- prediction_calls(terms, variables)
   check_text_variables(terms, variables)
@@ -45,6 +46,7 @@ frame_design <- function(formula, data, extras, na_action, args) {
     ),
     blueprint = c(blueprint, list(term_of = coded$term_of)),
     extras = kept$extras,
+    strata = kept$variables[attr(terms, "strata")],
     na.action = kept$na.action,
     response = if (has_response) names(kept$variables)[1L],
     intercept = attr(terms, "intercept") == 1L
@@ -70,6 +72,10 @@ evaluate_variables <- function(terms, columns, rows) {
   label <- function(call) if (is.name(call)) as.character(call) else deparse1(call, backtick = TRUE)
   names(variables) <- vapply(as.list(attr(terms, "variables"))[-1L], label, "")
   variables <- frame_columns(variables)
+  # Rows may be dropped, which glmnet's stratifySurv() would not follow.
+  if (length(variables) > 0L && !is.null(attr(variables[[1L]], "strata"))) {
+    abort("argument", "In a formula, give strata as a term: `+ strata(group)`.")
+  }
   # Variables from outside the data may have their own length, as long as they agree.
   rows <- if (length(variables) > 0L && !any(all.vars(calls) %in% names(columns))) NULL else rows
   for (k in seq_along(variables)) {

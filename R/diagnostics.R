@@ -3,7 +3,7 @@
 #' The leverage `h` is the diagonal of the ridge hat matrix, intercept included. The standardised
 #' residual is `sqrt(w) e / (sigma sqrt(1 - h))`. Cook's distance is its square times
 #' `h / ((1 - h) k)`, with `k` the effective number of coefficients. At `lambda = 0` all three
-#' equal [lm()]'s, which leaves out rows of zero weight.
+#' equal those of [lm()] or [glm()], which leave out rows of zero weight.
 #'
 #' @param model A result of [ridge_fit()] or [cv_ridge()], with its data.
 #' @inheritParams vcov.ridge_path
@@ -42,11 +42,16 @@ influence_column <- function(object, s, lambda, column, purpose) {
 
 influence_table <- function(fit, model, purpose) {
   data <- rows_of(fit, purpose)
-  hat <- (data$weights %||% 1) * row_variances(model, data$x)
+  if (fit$settings$family == "cox") abort("unavailable", "%s is not available for the cox family.", purpose)
+  weights <- if (model$is_normal) working_weights(fit, model$lambda) else data$weights %||% 1
+  hat <- weights * row_variances(model, data$x)
   hat[hat > 1 - 100 * .Machine$double.eps] <- 1
-  residuals <- as.vector(residuals_at(fit, model$lambda, "pearson", purpose))
-  standardised <- residuals / sqrt(model$variance * (1 - hat))
-  standardised[hat == 1] <- NaN
-  cooks <- standardised^2 * hat / ((1 - hat) * (model$df + model$intercept))
+  standardise <- function(type) {
+    values <- as.vector(residuals_at(fit, model$lambda, type, purpose)) / sqrt(model$variance * (1 - hat))
+    replace(values, hat == 1, NaN)
+  }
+  standardised <- standardise("deviance")
+  pearson <- if (model$is_normal) standardise("pearson") else standardised
+  cooks <- pearson^2 * hat / ((1 - hat) * (model$df + model$intercept))
   list(hat = hat, standardised = standardised, cooks = cooks)
 }

@@ -29,17 +29,34 @@ engine_quadratic_forms <- function(x, centre, directions, weights) {
   call_engine(wrap__quadratic_forms, arguments)
 }
 
+engine_expand <- function(problem, weights, eta, columns) {
+  arguments <- list(likelihood = engine_likelihood(problem), weights = weights, eta = eta, columns = columns)
+  call_engine(wrap__expand_likelihood, arguments)
+}
+
+# The response and offset of the rows of positive weight.
+engine_likelihood <- function(problem) {
+  data <- problem$data %||% refuse_without_rows("A penalty off the path")
+  offset <- matrix(as.double(data$offset %||% 0), data$x$nrow, max(length(data$outputs), 1L))
+  parts <- list(y = as.matrix(data$y), offset = offset)
+  if (!is.null(data$weights)) parts <- lapply(parts, function(part) part[data$weights > 0, , drop = FALSE])
+  c(parts, name = problem$settings$family, ties = problem$settings$ties)
+}
+
 engine_problem <- function(problem) {
   data <- problem$data
   settings <- problem$settings
-  y <- if (is.null(data$offset)) data$y else data$y - data$offset
+  likelihood <- if (!is_least_squares(settings)) engine_likelihood(problem)
+  y <- if (!is.null(likelihood)) logical(data$x$nrow) else if (is.null(data$offset)) data$y else data$y - data$offset
   list(
+    likelihood = likelihood,
     x = data$x,
     y = if (!is.null(y)) new_columns(list(y), data$x$nrow),
     weights = data$weights,
-    summary = problem$summary,
+    summary = if (is.null(likelihood)) problem$summary,
     stands_alone = problem$stands_alone,
-    intercept = settings$intercept,
+    # Cox's model has no intercept, but is the same for centred columns.
+    intercept = settings$intercept || settings$family == "cox",
     standardize = settings$standardize,
     penalty_factors = settings$penalty.factor * penalty_factor_gain(settings),
     scale = settings$scale,
@@ -69,6 +86,21 @@ signal_failure <- function(failure, problem) {
       "argument", "`df` must be above %g and at most %g, the rank of the design, not %g.",
       failure$least, failure$most, failure$requested
     ),
+    separation = abort(
+      "unavailable", "No finite coefficients maximise the likelihood: %s separate the data. %s",
+      if (failure$lambda == 0) "at `lambda = 0` the predictors" else "the unpenalised predictors",
+      if (failure$lambda == 0) "Use a positive penalty." else "Give them a positive `penalty.factor`."
+    ),
+    unconverged = abort(
+      "unavailable", "The solver could not reach its tolerance at lambda = %g. Use larger penalties.", failure$lambda
+    ),
+    too_large = abort(
+      "unavailable", paste(
+        "The data have too many rows and columns to decompose, which this needs.",
+        "`method = \"kfold\"`, `coef()` and `predict()` work at any size."
+      )
+    ),
+    no_pairs = abort("data", "No fold holds two rows that this measure can compare. Use fewer folds."),
     needs_rows = refuse_without_rows("An exact answer"),
     memory = abort(
       "memory", "This job needs about %s of memory, which is more than is available.",

@@ -9,6 +9,10 @@
 #' `sigma^2` is the penalised residual sum of squares over `n - m`, on `n - m` degrees of freedom,
 #' with `m` the number of unpenalised coefficients; and at `lambda = 0` there are no intervals.
 #'
+#' For the binomial, Poisson and Cox families the cross-products are the information at the fit,
+#' `sigma` is 1 and the intervals are normal (Wald) intervals. Fits with several responses or classes
+#' have a deviance, but no covariance.
+#'
 #' @inheritParams coef.ridge_path
 #' @param s One penalty. It is required for a path of several.
 #' @param type `"sampling"` is the estimator's variance over repeated samples,
@@ -35,7 +39,7 @@ vcov.ridge_path <- function(object, s = NULL, type = c("sampling", "posterior"),
   covariance
 }
 
-estimated_names <- function(fit) c(if (fit$settings$intercept) "(Intercept)", rownames(fit$beta))
+estimated_names <- function(fit) c(if (fit$settings$intercept) "(Intercept)", fit$predictors)
 
 estimates_at <- function(fit, lambda) {
   models <- solve_at(fit, lambda)
@@ -63,7 +67,8 @@ coefficient_limits <- function(model, estimates, level) {
 }
 
 t_quantile <- function(model, level) {
-  if (model$df_residual > 0) stats::qt((1 + level) / 2, model$df_residual) else NaN
+  df <- if (model$is_normal) Inf else model$df_residual
+  if (df > 0) stats::qt((1 + level) / 2, df) else NaN
 }
 
 # Without a penalty the two covariances are the same, and the result is exactly lm()'s.
@@ -73,7 +78,7 @@ label_posterior <- function(values, model) {
 }
 
 check_has_intervals <- function(model) {
-  if (model$df_residual == 0) {
+  if (model$df_residual == 0 && !model$is_normal) {
     abort(
       "unavailable",
       "The fit passes through every row, so it has no intervals. Use a positive penalty."
@@ -85,7 +90,7 @@ check_has_intervals <- function(model) {
 #' @export
 sigma.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
   check_no_dots(...)
-  sqrt(one_model(object, s, lambda, "`sigma()`")$variance)
+  sqrt(at_penalty(decompose(fit_of(object), "`sigma()`"), penalty_of(object, s, lambda))$variance)
 }
 
 #' @rdname vcov.ridge_path
@@ -99,7 +104,11 @@ df.residual.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
 #' @export
 deviance.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
   check_no_dots(...)
-  parts <- decompose(fit_of(object), "`deviance()`")
+  fit <- fit_of(object)
+  if (fit$settings$family != "gaussian") {
+    return(deviance_at(fit, penalties_of(object, s, lambda)))
+  }
+  parts <- decompose(fit, "`deviance()`")
   vapply(penalties_of(object, s, lambda), function(lambda) at_penalty(parts, lambda)$rss, 0)
 }
 
@@ -108,6 +117,9 @@ deviance.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
 logLik.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
   check_no_dots(...)
   fit <- fit_of(object)
+  if (fit$settings$family != "gaussian") {
+    return(likelihood_at(fit, penalty_of(object, s, lambda)))
+  }
   model <- one_model(object, s, lambda, "`logLik()`")
   n <- fit$nobs
   structure(

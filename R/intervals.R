@@ -1,7 +1,10 @@
 # Standard errors and intervals of predictions.
 
 predict_uncertainty <- function(fit, rows, lambda, wanted, weights) {
-  model <- at_penalty(decompose(fit, "`se.fit` or `interval`"), lambda)
+  model <- model_at(fit, lambda, "`se.fit` or `interval`")
+  if (model$is_normal && (wanted$type == "class" || wanted$interval %in% c("prediction", "jackknife"))) {
+    abort("unavailable", "The %s family has only confidence intervals, for the link or the response.", fit$settings$family)
+  }
   if (wanted$interval != "jackknife") check_has_intervals(model)
   estimate <- drop_penalty(linear_predictor(fit, rows, lambda), TRUE)
   variances <- if (wanted$se.fit || wanted$interval != "jackknife") {
@@ -15,6 +18,10 @@ predict_uncertainty <- function(fit, rows, lambda, wanted, weights) {
     noise <- if (wanted$interval == "prediction") model$variance / new_weights(weights, rows) else 0
     half <- t_quantile(model, wanted$level) * sqrt(variances + noise)
     cbind(fit = estimate, lwr = estimate - half, upr = estimate + half)
+  }
+  if (model$is_normal && wanted$type == "response") {
+    variances <- variances * (if (fit$settings$family == "binomial") stats::dlogis(estimate) else exp(estimate))^2
+    result <- families[[fit$settings$family]]$mean(result)
   }
   result <- stats::napredict(rows$na.action, result)
   if (wanted$interval %in% c("confidence", "prediction")) result <- label_posterior(result, model)

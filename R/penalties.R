@@ -14,49 +14,99 @@ penalties_of <- function(object, s, lambda = NULL) {
   if (anyNA(object[[choice]])) {
     abort("unavailable", "`method = \"%s\"` has no standard error, and so no `lambda.1se`.", object$method)
   }
-  object[[choice]]
+  if (is.matrix(object$cvm)) structure(unname(object[[choice]]), is_per_response = TRUE) else object[[choice]]
 }
 
 # For methods that describe a single model.
 penalty_of <- function(object, s, lambda = NULL) {
   penalties <- penalties_of(object, s, lambda)
-  if (length(penalties) > 1L) {
+  if (count_models(penalties) > 1L) {
     abort("argument", "This describes one model, so `s` must be one penalty, not %d.", length(penalties))
   }
   penalties
 }
 
+count_models <- function(lambda) if (is.null(attr(lambda, "is_per_response"))) length(lambda) else 1L
+
 # a0, beta, df and dev.ratio at any penalties. Those off the path are solved for, never interpolated.
+# With several outputs, a0 and the columns of beta run through them for each penalty in turn.
 solve_at <- function(fit, lambda) {
+  if (!is.null(attr(lambda, "is_per_response"))) {
+    return(solve_per_response(fit, as.vector(lambda)))
+  }
   position <- match(lambda, fit$lambda)
-  if (identical(lambda, fit$lambda)) {
-    return(fit[c("a0", "beta", "df", "dev.ratio")])
+  if (anyNA(position) || is.null(fit$beta)) {
+    solved <- sort(unique(lambda), decreasing = TRUE)
+    result <- engine_fit(problem_of(fit), list(lambda = solved))
+    note_non_unique(result)
+    df <- replace(result$df, is.nan(result$df), NA)
+    models <- list(a0 = result$intercepts, beta = result$slopes, df = df, dev.ratio = result$explained)
+    return(pick_models(models, match(lambda, solved)))
   }
-  if (!anyNA(position)) {
-    return(list(
-      a0 = fit$a0[position], beta = fit$beta[, position, drop = FALSE], df = fit$df[position],
-      dev.ratio = fit$dev.ratio[position]
-    ))
+  models <- fit[c("a0", "beta", "df", "dev.ratio")]
+  if (is.null(fit$outputs)) {
+    return(pick_models(models, position))
   }
-  result <- engine_fit(problem_of(fit), list(lambda = lambda))
-  note_non_unique(result)
-  list(a0 = result$intercepts, beta = result$slopes, df = result$df, dev.ratio = result$explained)
+  slopes <- lapply(fit$beta, function(slopes) slopes[, position, drop = FALSE])
+  beta <- matrix(do.call(rbind, slopes), length(fit$predictors))
+  list(a0 = as.vector(fit$a0[, position]), beta = beta, df = fit$df[position], dev.ratio = fit$dev.ratio[position])
 }
 
-# As lm() does, a formula without an intercept has no row for it; as glmnet does, a matrix has a 0.
-coefficient_matrix <- function(fit, models) {
-  has_row <- fit$settings$intercept || is.null(fit$blueprint$formula)
-  values <- if (has_row) rbind(models$a0, models$beta) else models$beta
-  dimnames(values) <- list(c(if (has_row) "(Intercept)", rownames(fit$beta)), penalty_labels(models$df))
+pick_models <- function(models, position) {
+  if (identical(position, seq_along(models$df))) {
+    return(models)
+  }
+  each <- length(models$a0) / length(models$df)
+  columns <- rep((position - 1L) * each, each = each) + seq_len(each)
+  list(
+    a0 = models$a0[columns], beta = models$beta[, columns, drop = FALSE], df = models$df[position],
+    dev.ratio = models$dev.ratio[position]
+  )
+}
+
+# Each response at its own penalty, a few penalties at a time.
+solve_per_response <- function(fit, lambda) {
+  count <- length(lambda)
+  models <- list(a0 = numeric(count), beta = matrix(0, length(fit$predictors), count), df = NA, dev.ratio = NA)
+  distinct <- unique(lambda)
+  for (batch in split(distinct, ceiling(seq_along(distinct) * length(models$beta) / 1e7))) {
+    responses <- which(lambda %in% batch)
+    columns <- (match(lambda[responses], batch) - 1L) * count + responses
+    solved <- solve_at(fit, batch)
+    models$a0[responses] <- solved$a0[columns]
+    models$beta[, responses] <- solved$beta[, columns]
+  }
+  models
+}
+
+# Names a matrix whose columns are those of solve_at(). Several outputs become a middle dimension.
+by_model <- function(values, fit, row_names) {
+  each <- max(length(fit$outputs), 1L)
+  labels <- penalty_labels(seq_len(ncol(values) / each))
+  if (!is.null(fit$outputs)) dim(values) <- c(nrow(values), each, length(labels))
+  dimnames(values) <- c(list(row_names), if (!is.null(fit$outputs)) list(fit$outputs), list(labels))
   values
 }
 
+# As lm() does, a formula without an intercept has no row for it; as glmnet does, a matrix has a 0.
+coefficient_array <- function(fit, models) {
+  has_row <- fit$settings$intercept || (is.null(fit$blueprint$formula) && fit$settings$family != "cox")
+  values <- if (has_row) rbind(models$a0, models$beta) else models$beta
+  by_model(values, fit, c(if (has_row) "(Intercept)", fit$predictors))
+}
+
+# Drops the last dimension, that of the penalties, where there is one penalty.
 drop_penalty <- function(values, drop) {
-  if (check_flag(drop, "drop") && ncol(values) == 1L) {
-    names <- rownames(values)
-    dim(values) <- NULL
-    names(values) <- names
+  extent <- dim(values)
+  if (!check_flag(drop, "drop") || extent[length(extent)] != 1L) {
+    return(values)
   }
+  names <- dimnames(values)
+  if (length(extent) == 3L) {
+    return(array(values, extent[1:2], names[1:2]))
+  }
+  dim(values) <- NULL
+  names(values) <- names[[1L]]
   values
 }
 
@@ -72,6 +122,8 @@ drop_penalty <- function(values, drop) {
 #' @param drop Logical: return a vector where there is one penalty?
 #' @return A named vector, or a matrix with columns `s0`, `s1`, ... in the order asked. Without an
 #'   intercept, a fit from a formula has no `(Intercept)`, and one from `x` and `y` has a 0 for it.
+#'   Several responses or classes give a matrix of coefficients by responses at one penalty, and an
+#'   array with the penalties last at several.
 #' @examples
 #' path <- ridge_fit(mpg ~ wt + hp, mtcars)
 #' coef(path, s = 5)
@@ -80,5 +132,5 @@ drop_penalty <- function(values, drop) {
 coef.ridge_path <- function(object, s = NULL, ..., lambda = NULL, drop = TRUE) {
   check_no_dots(...)
   fit <- fit_of(object)
-  drop_penalty(coefficient_matrix(fit, solve_at(fit, penalties_of(object, s, lambda))), drop)
+  drop_penalty(coefficient_array(fit, solve_at(fit, penalties_of(object, s, lambda))), drop)
 }

@@ -1,27 +1,31 @@
 # Plots of the model at one penalty.
 
 plot_coefficients <- function(fit, lambda) {
-  model <- at_penalty(decompose(fit, "The plot of coefficients"), lambda)
-  estimates <- estimates_at(fit, lambda)
-  slopes <- seq_len(nrow(fit$beta)) + model$intercept
-  limits <- coefficient_limits(model, estimates, 0.95)[slopes, , drop = FALSE]
-  bars <- data.frame(
-    term = rownames(fit$beta), estimate = unname(estimates[slopes]),
-    lower = unname(limits[, 1L]), upper = unname(limits[, 2L])
-  )
-  is_cut <- nrow(bars) > 120L
-  if (is_cut) bars <- bars[order(-abs(standardised_slopes(fit, as.matrix(bars$estimate))))[1:40], ]
-  bars$position <- factor(seq_len(nrow(bars)))
-  is_tested <- lambda == 0 && !all(is.na(bars$lower))
+  slopes <- solve_at(fit, lambda)$beta
+  count <- nrow(slopes)
+  limits <- matrix(NA_real_, count, 2L)
+  if (is.null(fit$outputs)) {
+    model <- model_at(fit, lambda, "The plot of coefficients")
+    limits <- unname(coefficient_limits(model, estimates_at(fit, lambda), 0.95))[seq_len(count) + model$intercept, , drop = FALSE]
+  }
+  is_cut <- count > 120L
+  shown <- if (is_cut) order(-rowSums(standardised_slopes(fit, slopes)^2))[1:40] else seq_len(count)
+  bars <- by_panel(fit, function(k) {
+    data.frame(
+      term = fit$predictors[shown], position = factor(seq_along(shown)), estimate = unname(slopes[shown, k]),
+      lower = limits[shown, 1L], upper = limits[shown, 2L]
+    )
+  })
+  is_tested <- all(lambda == 0) && !all(is.na(bars$lower))
   verdicts <- c("Significant at 5%", "Not significant")
   is_significant <- (bars$lower > 0 | bars$upper < 0) %in% TRUE
   bars$verdict <- factor(verdicts[1L + (is_tested & !is_significant)], verdicts)
   notes <- c(
-    if (is_cut) sprintf("The 40 largest of %s, by standardised size.", counted(length(slopes), "coefficient")),
+    if (is_cut) sprintf("The 40 largest of %s, by standardised size.", counted(count, "coefficient")),
     if (!all(is.na(bars$lower))) sprintf("Lines are 95%% %s intervals.", if (lambda > 0) "posterior" else "confidence")
   )
-  is_crowded <- nrow(bars) > 40L
-  named <- seq(1L, nrow(bars), by = if (is_crowded) ceiling(nrow(bars) / 25) else 1L)
+  is_crowded <- length(shown) > 40L
+  named <- seq(1L, length(shown), by = if (is_crowded) ceiling(length(shown) / 25) else 1L)
   new_plot(bars, ggplot2::aes(.data$position, .data$estimate)) +
     ggplot2::geom_col(ggplot2::aes(fill = .data$verdict), width = 0.75, show.legend = is_tested) +
     ggplot2::geom_linerange(
@@ -37,7 +41,7 @@ plot_coefficients <- function(fit, lambda) {
     ggplot2::scale_fill_manual(values = stats::setNames(palette[c("sky", "orange")], verdicts), drop = FALSE) +
     ggplot2::scale_x_discrete(
       breaks = as.character(named), labels = bars$term[named],
-      guide = ggplot2::guide_axis(angle = if (sum(nchar(bars$term[named], "width")) > 50L) 45 else 0)
+      guide = ggplot2::guide_axis(angle = if (sum(nchar(bars$term[named], "width")) * min(ncol(slopes), 3L) > 50L) 45 else 0)
     ) +
     ggplot2::labs(
       x = NULL, y = "Coefficient", fill = NULL, subtitle = penalty_subtitle(fit, lambda),
@@ -48,15 +52,18 @@ plot_coefficients <- function(fit, lambda) {
 plot_residuals <- function(fit, lambda) {
   purpose <- "The plot of residuals"
   rows <- rows_of(fit, purpose)
-  data <- data.frame(
-    fitted = as.vector(linear_predictor(fit, rows, lambda)),
-    residual = as.vector(residuals_at(fit, lambda, "deviance", purpose))
-  )
-  if (!is.null(rows$weights)) data <- data[rows$weights > 0, ]
-  trend <- as.data.frame(stats::lowess(data[unique(round(seq(1, nrow(data), length.out = 20000L))), ]))
-  marks <- if (nrow(data) > 20000L) {
+  type <- if (is_least_squares(fit$settings)) "deviance" else residual_types(fit)[1L]
+  by_output <- function(values) matrix(values, rows$x$nrow)[positive_rows(rows), , drop = FALSE]
+  fitted <- by_output(linear_predictor(fit, rows, lambda))
+  residuals <- by_output(residuals_at(fit, lambda, type, purpose))
+  points <- function(k) data.frame(fitted = fitted[, k], residual = residuals[, k])
+  data <- by_panel(fit, points)
+  sampled <- unique(round(seq(1, nrow(fitted), length.out = 20000L)))
+  # No robust steps: the trend must follow the mean of skewed residuals.
+  trend <- by_panel(fit, function(k) as.data.frame(stats::lowess(fitted[sampled, k], residuals[sampled, k], iter = 0L)))
+  marks <- if (nrow(fitted) > 20000L) {
     list(
-      ggplot2::geom_tile(ggplot2::aes(fill = .data$rows), count_in_cells(data, 80L)),
+      ggplot2::geom_tile(ggplot2::aes(fill = .data$rows), by_panel(fit, function(k) count_in_cells(points(k), 80L))),
       ggplot2::scale_fill_viridis_c(option = "mako", direction = -1, end = 0.9, name = "Rows")
     )
   } else {
@@ -67,7 +74,8 @@ plot_residuals <- function(fit, lambda) {
     zero_line() +
     ggplot2::geom_line(ggplot2::aes(.data$x, .data$y), trend, colour = palette[["vermilion"]], linewidth = 0.8) +
     ggplot2::labs(
-      x = "Fitted value", y = if (is.null(rows$weights)) "Residual" else "Weighted residual",
+      x = if (is_least_squares(fit$settings)) "Fitted value" else "Linear predictor",
+      y = if (is_least_squares(fit$settings) && is.null(rows$weights)) "Residual" else sprintf("Residual (%s)", type),
       subtitle = penalty_subtitle(fit, lambda)
     ) +
     ggplot2::theme(legend.position = "right")

@@ -3,30 +3,38 @@
 most_lines <- 500L
 
 plot_path <- function(fit, axis, label) {
-  slopes <- fit$beta[, axis$shown, drop = FALSE]
-  if (fit$settings$standardize) slopes <- standardised_slopes(fit, slopes)
-  heights <- slope_scale(slopes, fit$dev.ratio[axis$shown])
-  slopes <- heights$place(slopes)
-  ends <- slopes[, ncol(slopes)]
-  by_size <- order(-abs(ends))
-  labelled <- labelled_slopes(label, rownames(slopes), by_size)
+  if (is.null(fit$beta)) abort("unavailable", "This fit has too many responses to hold their paths. Fit a few of them.")
+  paths <- lapply(if (is.list(fit$beta)) fit$beta[panel_outputs(fit)] else list(fit$beta), function(slopes) {
+    slopes <- slopes[, axis$shown, drop = FALSE]
+    if (fit$settings$standardize) standardised_slopes(fit, slopes) else slopes
+  })
+  heights <- slope_scale(do.call(rbind, unname(paths)), fit$dev.ratio[axis$shown])
+  paths <- lapply(paths, heights$place)
+  last <- length(axis$x)
+  by_size <- order(-do.call(pmax, lapply(paths, function(slopes) abs(slopes[, last]))))
+  labelled <- labelled_slopes(label, fit$predictors, by_size)
   drawn <- union(labelled, utils::head(by_size, most_lines))
   lines <- function(chosen) {
-    data.frame(
-      x = rep(axis$x, each = length(chosen)), slope = as.vector(slopes[chosen, ]),
-      term = rep(rownames(slopes)[chosen], ncol(slopes)), line = factor(rep(chosen, ncol(slopes)), chosen)
-    )
+    by_panel(fit, function(k) {
+      data.frame(
+        x = rep(axis$x, each = length(chosen)), slope = as.vector(paths[[k]][chosen, ]),
+        term = rep(fit$predictors[chosen], last), line = factor(rep(chosen, last), chosen)
+      )
+    })
   }
   # Labels go at the least penalised end, which is on the left only on the axis of penalties.
   is_left <- axis$xvar == "lambda"
-  labels <- data.frame(
-    x = rep(axis$x[length(axis$x)], length(labelled)), term = rownames(slopes)[labelled],
-    slope = spread_apart(ends[labelled], diff(range(slopes, 0)) / 24), line = factor(labelled, labelled)
-  )
+  labels <- by_panel(fit, function(k) {
+    gap <- diff(range(if (is_least_squares(fit$settings)) paths[[k]] else paths, 0)) / 24 * ceiling(length(paths) / 3)
+    data.frame(
+      x = rep(axis$x[last], length(labelled)), term = fit$predictors[labelled],
+      slope = spread_apart(paths[[k]][labelled, last], gap), line = factor(labelled, labelled)
+    )
+  })
   labels$term <- sprintf(if (is_left) "%s " else " %s", labels$term)
-  room <- min(0.03 + 0.016 * max(nchar(labels$term, "width"), 0), 0.5)
+  room <- min(0.03 + 0.016 * max(nchar(labels$term, "width"), 0) * min(length(paths), 3L), 0.8)
   new_plot(lines(drawn), ggplot2::aes(.data$x, .data$slope, group = .data$line)) +
-    band_of_rest(slopes[-drawn, , drop = FALSE], axis$x) +
+    band_of_rest(fit, paths, drawn, axis$x) +
     zero_line() +
     ggplot2::geom_line(colour = "grey60", linewidth = 0.3, alpha = if (length(drawn) > 30L) 0.5 else 1) +
     ggplot2::geom_line(ggplot2::aes(colour = .data$line), lines(labelled), linewidth = 0.7) +
@@ -39,8 +47,8 @@ plot_path <- function(fit, axis, label) {
     ggplot2::labs(
       x = axis$title,
       y = paste0(if (fit$settings$standardize) "Standardised coefficient" else "Coefficient", heights$note),
-      caption = if (length(drawn) < nrow(slopes)) {
-        sprintf("The band holds the other %s.", counted(nrow(slopes) - length(drawn), "coefficient"))
+      caption = if (length(drawn) < length(by_size)) {
+        sprintf("The band holds the other %s.", counted(length(by_size) - length(drawn), "coefficient"))
       }
     )
 }
@@ -72,12 +80,16 @@ labelled_slopes <- function(label, names, by_size) {
   utils::head(by_size, check_count(label, "label", least = 0L))
 }
 
-band_of_rest <- function(slopes, x) {
-  if (nrow(slopes) == 0L) {
+band_of_rest <- function(fit, paths, drawn, x) {
+  if (length(drawn) == length(fit$predictors)) {
     return(NULL)
   }
-  limits <- apply(unname(slopes), 2L, range)
-  ggplot2::annotate("ribbon", x = x, ymin = limits[1L, ], ymax = limits[2L, ], fill = "grey80")
+  band <- by_panel(fit, function(k) {
+    limits <- apply(unname(paths[[k]])[-drawn, , drop = FALSE], 2L, range)
+    data.frame(x, low = limits[1L, ], high = limits[2L, ])
+  })
+  mapping <- ggplot2::aes(.data$x, ymin = .data$low, ymax = .data$high)
+  ggplot2::geom_ribbon(mapping, band, fill = "grey80", inherit.aes = FALSE)
 }
 
 # The nearest heights that are at least `gap` apart.
@@ -106,10 +118,16 @@ plot_risk <- function(fit, axis, beta, sigma) {
 }
 
 plot_curve <- function(cv, axis) {
-  data <- data.frame(x = axis$x, lapply(cv[c("cvm", "cvlo", "cvup")], `[`, axis$shown))
-  position <- match(cv$index, axis$shown)
+  owner <- if (is.matrix(cv$cvm)) cv$fit
+  curve <- function(k) {
+    data.frame(x = axis$x, lapply(cv[c("cvm", "cvlo", "cvup")], function(values) as.matrix(values)[axis$shown, k]))
+  }
+  data <- by_panel(owner, curve)
   choices <- c("lambda.min", "lambda.1se")
-  chosen <- cbind(data[position, ], choice = factor(choices, choices))[!is.na(position), ]
+  chosen <- by_panel(owner, function(k) {
+    position <- match(cv$index[, k], axis$shown)
+    cbind(curve(k)[position, ], choice = factor(choices, choices))[!is.na(position), ]
+  })
   band <- if (!anyNA(data$cvlo)) {
     ggplot2::geom_ribbon(ggplot2::aes(ymin = .data$cvlo, ymax = .data$cvup), fill = palette[["blue"]], alpha = 0.2)
   }

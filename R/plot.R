@@ -12,6 +12,8 @@
 #' * `"residuals"`: residuals against fitted values at one penalty, binned beyond 20,000 rows.
 #' * `"cv"`, for a `cv_ridge`: the error curve with its band, and both choices marked.
 #'
+#' Several responses or classes get a panel each, for the first nine.
+#'
 #' @param x,object A result of [ridge_fit()], [cv_ridge()] or [ridge_collinearity()].
 #' @param type One of the plots above. A fit with one penalty defaults to `"coef"`.
 #' @param xvar The horizontal axis along the path: `"lambda"` (logarithmic), `"df"`, or `"norm"`, the
@@ -58,13 +60,13 @@ autoplot.ridge_path <- function(object, type = NULL, xvar = c("lambda", "df", "n
   type <- check_choice(type %||% default, "type", c(if (is_cv) "cv", "path", "coef", "risk", "residuals"))
   if (type %in% c("coef", "residuals")) {
     lambda <- penalty_of(object, s, lambda)
-    return(if (type == "coef") plot_coefficients(fit, lambda) else plot_residuals(fit, lambda))
+    return((if (type == "coef") plot_coefficients(fit, lambda) else plot_residuals(fit, lambda)) + panels(fit))
   }
   axis <- path_axis(fit, check_choice(xvar, "xvar", c("lambda", "df", "norm")))
-  marked <- if (is_cv || !is.null(s %||% lambda)) axis$at(penalty_of(object, s, lambda))
+  marked <- if ((is_cv && !is.matrix(object$cvm)) || !is.null(s %||% lambda)) axis$at(penalty_of(object, s, lambda))
   switch(type,
-    cv = plot_curve(object, axis),
-    path = plot_path(fit, axis, label) + mark_penalty(marked),
+    cv = plot_curve(object, axis) + if (is.matrix(object$cvm)) panels(fit),
+    path = plot_path(fit, axis, label) + mark_penalty(marked) + panels(fit),
     risk = plot_risk(fit, axis, beta, sigma) + mark_penalty(marked)
   )
 }
@@ -85,6 +87,30 @@ new_plot <- function(data, mapping) {
     ggplot2::theme(panel.grid.minor = ggplot2::element_blank(), legend.position = "bottom")
 }
 
+most_panels <- 9L
+
+# The positions of the responses or classes that get a panel; 1 where there is a single output.
+panel_outputs <- function(fit) seq_len(min(max(length(fit$outputs), 1L), most_panels))
+
+# Binds each output's rows, given by `rows(k)`, with the column that the panels split on.
+by_panel <- function(fit, rows) {
+  names <- make.unique(fit$outputs[panel_outputs(fit)] %||% "")
+  label <- function(k) {
+    part <- rows(k)
+    part$output <- factor(rep(names[k], nrow(part)), names)
+    part
+  }
+  do.call(rbind, lapply(seq_along(names), label))
+}
+
+panels <- function(fit) {
+  count <- length(fit$outputs)
+  list(
+    if (count > 0L) ggplot2::facet_wrap("output", scales = if (is_least_squares(fit$settings)) "free" else "fixed"),
+    if (count > most_panels) ggplot2::labs(title = sprintf("The first %d of %d", most_panels, count))
+  )
+}
+
 mark_penalty <- function(position) {
   if (!is.null(position)) ggplot2::geom_vline(xintercept = position, linetype = "dashed", colour = "grey30")
 }
@@ -94,7 +120,7 @@ zero_line <- function() ggplot2::geom_hline(yintercept = 0, colour = "grey50", l
 lambda_title <- function(fit) bquote(lambda ~ .(sprintf("(%s scale)", fit$lambda.scale)))
 
 penalty_subtitle <- function(fit, lambda) {
-  if (lambda == 0) "No penalty" else bquote(.(lambda_title(fit)) == .(format(lambda, digits = 3L)))
+  if (length(lambda) > 1L) NULL else if (lambda == 0) "No penalty" else bquote(.(lambda_title(fit)) == .(format(lambda, digits = 3L)))
 }
 
 # The horizontal axis of a plot along the path: which penalties it shows, and where.
@@ -107,9 +133,10 @@ path_axis <- function(fit, xvar) {
     switch(xvar,
       lambda = lambda,
       df = solve_at(fit, lambda)$df,
-      norm = sqrt(colSums(standardised_slopes(fit, solve_at(fit, lambda)$beta)^2))
+      norm = slope_norms(fit, lambda)
     )
   }
+  if (xvar == "df" && anyNA(fit$df)) abort("unavailable", "This path is too large to have degrees of freedom.")
   title <- switch(xvar,
     lambda = lambda_title(fit), df = "Effective degrees of freedom",
     norm = "Length of the standardised slopes"

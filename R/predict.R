@@ -5,9 +5,10 @@
 #'
 #' @inheritParams coef.ridge_path
 #' @param newdata A data frame or a matrix. The default is the fit's own rows.
-#' @param type `"link"` or `"response"`, which are the same for a gaussian fit; or
-#'   `"coefficients"`. For residuals: `"response"`, or `"pearson"` or `"deviance"`, which are
-#'   multiplied by the square roots of the weights.
+#' @param type For predictions: `"link"`, the linear predictor (for Cox, `x %*% beta` uncentred);
+#'   `"response"`, the mean, probability or relative risk; `"class"`; or `"coefficients"`. For
+#'   residuals: `"response"`, `"pearson"` or `"deviance"`, with the defaults of [lm()] and [glm()];
+#'   for Cox, `"martingale"`.
 #' @param newx Another name for `newdata`.
 #' @param newoffset A numeric vector, required where the fit was given an `offset` argument. An
 #'   `offset()` in the formula is evaluated in `newdata`.
@@ -17,7 +18,8 @@
 #'   which covers at least `2 * level - 1` of exchangeable new rows, and in practice about `level`.
 #' @param level A number between 0 and 1.
 #' @param weights A numeric vector: the weights of the new rows, for a prediction interval.
-#' @return A vector with a value for each row, or a matrix with a column for each penalty. With
+#' @return A vector with a value for each row, or a matrix with a column for each penalty. Several
+#'   responses or classes add a middle dimension. With
 #'   `interval`, a matrix with columns `fit`, `lwr` and `upr`; with `se.fit`, a list as from
 #'   [predict.lm()].
 #' @examples
@@ -27,13 +29,13 @@
 #' head(residuals(fit))
 #' @export
 predict.ridge_path <- function(object, newdata = NULL, s = NULL,
-                               type = c("link", "response", "coefficients"), ..., newx = NULL,
+                               type = c("link", "response", "class", "coefficients"), ..., newx = NULL,
                                lambda = NULL, newoffset = NULL, drop = TRUE, se.fit = FALSE,
                                interval = c("none", "confidence", "prediction", "jackknife"),
                                level = 0.95, weights = NULL) {
   check_no_dots(...)
   fit <- fit_of(object)
-  type <- check_choice(type, "type", c("link", "response", "coefficients"))
+  type <- check_choice(type[1L], "type", c("link", "response", if (!is.null(fit$levels)) "class", "coefficients"))
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction", "jackknife"))
   if (type == "coefficients") {
     return(coef.ridge_path(object, s, lambda = lambda, drop = drop))
@@ -41,11 +43,26 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
   if (!is.null(newdata) && !is.null(newx)) abort("argument", "Give `newdata` or `newx`, not both.")
   rows <- new_rows(fit, newdata %||% newx, newoffset)
   if (check_flag(se.fit, "se.fit") || interval != "none") {
-    uncertainty <- list(se.fit = se.fit, interval = interval, level = check_fraction(level, "level"))
-    return(predict_uncertainty(fit, rows, penalty_of(object, s, lambda), uncertainty, weights))
+    wanted <- list(type = type, se.fit = se.fit, interval = interval, level = check_fraction(level, "level"))
+    return(predict_uncertainty(fit, rows, penalty_of(object, s, lambda), wanted, weights))
   }
   link <- linear_predictor(fit, rows, penalties_of(object, s, lambda))
-  stats::napredict(rows$na.action, drop_penalty(link, drop))
+  values <- switch(type,
+    link = link,
+    response = families[[fit$settings$family]]$mean(link),
+    class = likeliest_class(link, fit$levels)
+  )
+  values <- pad_rows(drop_penalty(values, drop), rows$na.action)
+  if (type == "class" && !is.matrix(values)) factor(values, fit$levels) else values
+}
+
+# napredict(), which does not know arrays.
+pad_rows <- function(values, na_action) {
+  if (length(dim(values)) < 3L) {
+    return(stats::napredict(na_action, values))
+  }
+  rows <- stats::napredict(na_action, stats::setNames(seq_len(nrow(values)), rownames(values)))
+  `rownames<-`(values[rows, , , drop = FALSE], names(rows))
 }
 
 # The rows to predict, as x, row_names and offset.
@@ -62,6 +79,7 @@ new_rows <- function(fit, newdata, newoffset = NULL) {
   }
   rows <- forge(fit$blueprint, newdata)
   if (needs_newoffset) {
+    check_offset_shape(newoffset, fit$outputs, "newoffset")
     rows$offset <- add_offsets(list(rows$offset, check_length(newoffset, "newoffset", rows$x$nrow)))
   }
   rows
@@ -72,8 +90,7 @@ linear_predictor <- function(fit, rows, lambda) {
   link <- engine_predict(rows$x, models$a0, models$beta)
   if (!is.null(rows$offset)) link <- link + as.vector(rows$offset)
   if (anyNA(link)) link[is.na(link)] <- NA_real_
-  dimnames(link) <- list(rows$row_names, penalty_labels(lambda))
-  link
+  by_model(link, fit, rows$row_names)
 }
 
 #' @rdname predict.ridge_path
@@ -86,17 +103,31 @@ fitted.ridge_path <- function(object, s = NULL, ..., lambda = NULL, drop = TRUE)
 
 #' @rdname predict.ridge_path
 #' @export
-residuals.ridge_path <- function(object, s = NULL, type = c("response", "pearson", "deviance"), ...,
+residuals.ridge_path <- function(object, s = NULL, type = NULL, ...,
                                  lambda = NULL, drop = TRUE) {
   check_no_dots(...)
   fit <- fit_of(object)
-  type <- check_choice(type, "type", c("response", "pearson", "deviance"))
+  types <- residual_types(fit)
+  type <- check_choice(type %||% types, "type", types)
   values <- residuals_at(fit, penalties_of(object, s, lambda), type, "`residuals()`")
-  stats::naresid(fit$na.action, drop_penalty(values, drop))
+  pad_rows(drop_penalty(values, drop), fit$na.action)
+}
+
+# The default comes first.
+residual_types <- function(fit) {
+  switch(fit$settings$family,
+    binomial = , poisson = c("deviance", "pearson", "response"),
+    multinomial = "response",
+    cox = "martingale",
+    c("response", "pearson", "deviance")
+  )
 }
 
 residuals_at <- function(fit, lambda, type, purpose) {
   data <- rows_of(fit, purpose)
-  values <- data$y - linear_predictor(fit, data, lambda)
+  if (!is_least_squares(fit$settings)) {
+    return(likelihood_residuals(fit, lambda, type))
+  }
+  values <- as.vector(data$y) - linear_predictor(fit, data, lambda)
   if (type == "response" || is.null(data$weights)) values else values * sqrt(data$weights)
 }

@@ -7,9 +7,7 @@ print.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3L), ...)
     return(invisible(x))
   }
   cat(describe_penalty(fit$lambda, fit$df, digits), "\n\nCoefficients:\n", sep = "")
-  shown <- utils::head(fit$coefficients, 40L)
-  print(format(shown, digits = digits), quote = FALSE, print.gap = 2L)
-  print_omitted(NROW(fit$coefficients) - NROW(shown), "coef()")
+  print_estimates(fit$coefficients, digits)
   invisible(x)
 }
 
@@ -18,21 +16,37 @@ print.cv_ridge <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   fit <- fit_of(x)
   print_heading(fit, x$call)
   cat(x$name, describe_method(x), ":\n\n", sep = "")
-  index <- x$index[!is.na(x$index[, 1L]), 1L, drop = FALSE]
-  table <- data.frame(
-    lambda = x$lambda[index], df = fit$df[index], measure = x$cvm[index], se = x$cvsd[index],
-    row.names = paste0("lambda.", rownames(index))
-  )
-  print(table[c(TRUE, TRUE, TRUE, nrow(index) > 1L)], digits = digits)
+  if (is.matrix(x$cvm)) {
+    best <- cbind(x$index["min", ], seq_len(ncol(x$cvm)))
+    table <- data.frame(lambda.min = x$lambda.min, df = fit$df[best[, 1L]], measure = x$cvm[best], se = x$cvsd[best])
+  } else {
+    index <- x$index[!is.na(x$index[, 1L]), 1L, drop = FALSE]
+    table <- data.frame(
+      lambda = x$lambda[index], df = fit$df[index], measure = x$cvm[index], se = x$cvsd[index],
+      row.names = paste0("lambda.", rownames(index))
+    )
+  }
+  print(utils::head(Filter(Negate(anyNA), table), 20L), digits = digits)
+  print_omitted(nrow(table) - 20L, "$lambda.min")
   notes <- c(
     switch(x$limit,
-      null = "Nothing beats the mean: the error is least where every penalised coefficient is shrunk to zero.",
-      unpenalised = "No shrinkage helps: the error is least as the penalty goes to zero."
+      null = sprintf(
+        "Nothing beats the %s: the error is least where every penalised coefficient is shrunk to zero.",
+        if (is_least_squares(fit$settings)) "mean" else "null model"
+      ),
+      unpenalised = "No shrinkage helps: the error is least as the penalty goes to zero.",
+      floor = sprintf("The error was still falling at lambda = %.3g, the smallest searched.", min(x$lambda))
     ),
     if (x$capped) "GCV collapses near interpolation, so the path stops at df = 0.9 (n - 1)."
   )
   if (length(notes) > 0L) cat("", strwrap(notes), sep = "\n")
   invisible(x)
+}
+
+print_estimates <- function(estimates, digits) {
+  shown <- utils::head(estimates, if (is.matrix(estimates)) c(20L, 10L) else 40L)
+  print(format(shown, digits = digits), quote = FALSE, right = TRUE, print.gap = 2L)
+  print_omitted(length(estimates) - length(shown), "coef()")
 }
 
 describe_method <- function(cv) {
@@ -41,7 +55,11 @@ describe_method <- function(cv) {
       ", by %d-fold cross-validation%s", cv$nfolds,
       if (cv$repeats > 1L) sprintf(" repeated %d times", cv$repeats) else ""
     ),
-    loo = ", by leave-one-out cross-validation",
+    loo = if (is_least_squares(cv$fit$settings)) {
+      ", by leave-one-out cross-validation"
+    } else {
+      ", by approximate leave-one-out (one Newton step)"
+    },
     ""
   )
 }
@@ -58,7 +76,8 @@ print_heading <- function(fit, call) {
 describe_fit <- function(fit) {
   c(
     sprintf(
-      "Ridge regression (%s) on %s and %s; lambda on the %s scale.", fit$settings$family,
+      "Ridge regression (%s) on %s and %s; lambda on the %s scale.",
+      paste(c(fit$settings$family, sprintf("%s ties", tools::toTitleCase(as.character(fit$settings$ties)))), collapse = ", "),
       counted(fit$nobs, "row"), counted(length(fit$settings$penalty.factor), "predictor"),
       fit$lambda.scale
     ),
@@ -71,6 +90,9 @@ describe_dropped <- function(na_action) {
 }
 
 describe_penalty <- function(lambda, df, digits) {
+  if (length(lambda) > 1L) {
+    return("Each response has its own lambda")
+  }
   paste0(
     "lambda = ", format(lambda, digits = digits),
     if (!is.na(df)) paste0(", effective degrees of freedom = ", format(df, digits = digits))
@@ -85,7 +107,7 @@ print_path <- function(table, digits) {
   table <- table[shown, ]
   table$lambda <- formatC(table$lambda, digits = digits, format = "g")
   table[c("df", "dev.ratio")] <- lapply(table[c("df", "dev.ratio")], round, digits)
-  print(format(table, scientific = FALSE))
+  print(format(Filter(Negate(anyNA), table), scientific = FALSE, digits = digits))
 }
 
 print_omitted <- function(count, source) {

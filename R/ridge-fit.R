@@ -6,6 +6,22 @@
 #' where `z` is `x` centred by its weighted mean and, with `standardize = TRUE`, divided by its
 #' weighted standard deviation (denominator `sum(w)`). Coefficients are returned on the scale of `x`.
 #'
+#' @section Families:
+#' The others minimise `-sum(w * loglik) + lambda / 2 * sum(f * b^2)`, to within 1e-6 of the optimum.
+#' Where there is none, as at `lambda = 0` on separated data, that is an error.
+#'
+#' | `family` | Response |
+#' |---|---|
+#' | `"gaussian"` | Numbers. |
+#' | `"mgaussian"` | A matrix of numbers, which chooses this family by itself. |
+#' | `"binomial"` | Two classes, the second modelled; proportions; or two columns of counts. |
+#' | `"poisson"` | Counts. |
+#' | `"multinomial"` | Classes, or a column of counts for each. |
+#' | `"cox"` | A right-censored `survival::Surv()`. Strata come from `strata()` or `glmnet::stratifySurv()`. |
+#'
+#' Of two columns of counts, the successes are the first in a formula, as in [glm()], and the second in
+#' `y`, as in glmnet.
+#'
 #' @section Accuracy:
 #' Gaussian coefficients are within 1e-8 of the true solution (relative, in norm), or as close as a
 #' QR solve of the column-equilibrated problem gets where that is worse. A constant column gets the
@@ -19,7 +35,8 @@
 #'
 #' @param x A numeric matrix or a data frame of predictors; or a formula.
 #' @param y The response; or, after a formula, its data; or, after a data frame, a formula.
-#' @param family `"gaussian"`.
+#' @param family One of the names under Families, or `gaussian()`, `binomial()` or `poisson()`.
+#' @param ties `"efron"` or `"breslow"`: how a Cox model treats tied times (glmnet's `cox.ties`).
 #' @param lambda A numeric vector of penalties, none negative. The default path is log-spaced, from
 #'   within 0.001 degrees of freedom of the null model to within 0.001 of least squares.
 #' @param ... Must be empty: an unknown argument is an error.
@@ -41,15 +58,18 @@
 #'   on which every penalty going in or out means what it does in `glmnet(alpha = 0)`. See
 #'   `vignette("porting")`.
 #' @param alpha `0`, which marks a call ported from glmnet and makes `"glmnet"` the default scale.
-#' @param model Logical: keep the data with the fit? They are shared, not copied. Without them the
-#'   fit still solves at any penalty, but has no residuals or leverages.
+#' @param model Logical: keep the data with the fit? They are shared, not copied. Without them a
+#'   gaussian fit still solves at any penalty, but has no residuals or leverages.
 #' @param threads A whole number. The default is the option `exactridge.threads`, or else the cores
 #'   available. `OMP_THREAD_LIMIT` caps it. Results do not depend on it.
 #' @return A list of class `ridge_path`, safe to save with [saveRDS()]:
 #' * `lambda`: the penalties, decreasing.
-#' * `a0`, `beta`: the intercepts, and the slopes as predictors by penalties.
+#' * `a0`, `beta`: the intercepts, and the slopes as predictors by penalties. Several responses or
+#'   classes give a row of `a0` and a list element of `beta` each. Past five million gaussian
+#'   coefficients both are `NULL`, and [coef()] solves for those wanted.
 #' * `coefficients`: both together, where there is one penalty.
-#' * `df`: the effective degrees of freedom, without the intercept.
+#' * `df`: the effective degrees of freedom, without the intercept; `NA` where they would cost more
+#'   than the fit.
 #' * `dev.ratio`: the share of the null deviance explained.
 #' * `nobs`: the rows of positive weight.
 #' @seealso [cv_ridge()] to choose the penalty; [coef.ridge_path()], [predict.ridge_path()],
@@ -67,7 +87,7 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
                       contrasts = NULL, standardize = TRUE, intercept = TRUE,
                       penalty.factor = NULL, nlambda = 100, lambda.min.ratio = NULL, df = NULL,
                       lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE,
-                      threads = NULL) {
+                      ties = c("efron", "breslow"), threads = NULL) {
   check_no_dots(...)
   job <- new_job(environment(), own_call(match.call(), "ridge_fit"))
   new_ridge_path(engine_fit(job$problem, job$penalties, threads), job, job$design$call)

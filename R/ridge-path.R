@@ -7,14 +7,17 @@ new_ridge_path <- function(result, job, call) {
   settings <- job$problem$settings
   note_non_unique(result)
   labels <- penalty_labels(result$lambda)
-  beta <- result$slopes
-  dimnames(beta) <- list(design$data$names, labels)
+  outputs <- design$data$outputs
   fit <- list(
     lambda = result$lambda,
-    a0 = stats::setNames(result$intercepts, labels),
-    beta = beta,
-    df = result$df,
+    a0 = shape_intercepts(result$intercepts, outputs, labels),
+    beta = shape_slopes(result$slopes, design$data$names, outputs, labels),
+    df = replace(result$df, is.nan(result$df), NA),
     dev.ratio = result$explained,
+    null.deviance = result$null_deviance,
+    predictors = design$data$names,
+    outputs = outputs,
+    levels = design$data$levels,
     nobs = as.integer(result$summary$count),
     lambda.scale = settings$lambda.scale,
     log_weights = sum(log(as.double(design$data$weights[design$data$weights > 0]))),
@@ -27,9 +30,26 @@ new_ridge_path <- function(result, job, call) {
     summary = result$summary,
     format = format_version
   )
-  if (length(labels) == 1L) fit$coefficients <- drop_penalty(coefficient_matrix(fit, fit), TRUE)
+  if (length(labels) == 1L) fit$coefficients <- drop_penalty(coefficient_array(fit, solve_at(fit, fit$lambda)), TRUE)
   class(fit) <- "ridge_path"
   fit
+}
+
+# With several outputs, as in glmnet: a matrix of intercepts, and a list of matrices of slopes.
+shape_intercepts <- function(values, outputs, labels) {
+  if (is.null(values) || is.null(outputs)) {
+    return(if (!is.null(values)) stats::setNames(values, labels))
+  }
+  matrix(values, length(outputs), dimnames = list(outputs, labels))
+}
+
+shape_slopes <- function(values, predictors, outputs, labels) {
+  named <- function(values) `dimnames<-`(values, list(predictors, labels))
+  if (is.null(values) || is.null(outputs)) {
+    return(if (!is.null(values)) named(values))
+  }
+  of_output <- function(k) named(values[, seq(k, ncol(values), by = length(outputs)), drop = FALSE])
+  stats::setNames(lapply(seq_along(outputs), of_output), outputs)
 }
 
 common_labels <- paste0("s", 0:127)
@@ -40,10 +60,10 @@ penalty_labels <- function(lambda) {
 
 note_non_unique <- function(result) {
   rank <- round(result$df[result$lambda == 0][1L])
-  if (!is.na(rank) && rank < result$active) {
+  if (!is.na(rank) && rank < result$full_rank) {
     inform(
-      "Least squares is not unique: %d columns have rank %d. `lambda = 0` gives the minimum-norm solution.",
-      result$active, rank
+      "The unpenalised fit is not unique: %d coefficients have rank %d. `lambda = 0` gives that of least norm.",
+      result$full_rank, rank
     )
   }
 }

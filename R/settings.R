@@ -6,32 +6,27 @@ new_job <- function(args, call) {
   for (flag in c("standardize", "intercept", "model")) check_flag(args[[flag]], flag)
   penalties <- check_penalties(args)
   lambda_scale <- check_lambda_scale(args)
-  design <- new_design(args)
   family <- check_family(args$family)
-  design$data$y <- check_response(design$data$y, design$response)
-  if (NCOL(design$data$offset) > 1L) refuse("offset", "a vector", design$data$offset)
+  args$is_cox <- family$name == "cox"
+  if (!args$is_cox && "ties" %in% names(call)) abort("argument", "`ties` is for `family = \"cox\"`.")
+  design <- new_design(args)
+  if (family$name == "gaussian" && NCOL(design$data$y) > 1L) family <- check_family("mgaussian")
+  design$data <- read_response(family$name, design)
   settings <- list(
     family = family$name,
+    ties = if (args$is_cox) check_choice(args$ties, "ties", c("efron", "breslow")),
     standardize = args$standardize,
-    intercept = design$intercept,
+    intercept = design$intercept && !args$is_cox,
     penalty.factor = check_penalty_factor(args$penalty.factor, design),
     lambda.scale = lambda_scale,
     glmnet_scale = family$glmnet_scale,
     scale = if (lambda_scale == "glmnet") family$glmnet_scale else "textbook"
   )
   problem <- list(data = design$data, settings = settings, stands_alone = !args$model)
+  if (!is.null(penalties$df) && !is_least_squares(settings)) {
+    penalties <- list(lambda = penalties_for_df(problem, penalties$df, args$threads))
+  }
   list(design = design, problem = problem, penalties = penalties)
-}
-
-check_family <- function(family) {
-  check_choice(family, "family", "gaussian")
-  list(name = "gaussian", glmnet_scale = "per_weight_and_response")
-}
-
-check_response <- function(y, name) {
-  if (is.character(y) || is.factor(y)) check_text(y, name, needs_numbers = TRUE)
-  if (!(is_number_storage(y) || is.logical(y)) || NCOL(y) != 1L) refuse(name, "a numeric vector", y)
-  if (is.object(y) || !is.null(dim(y))) as.vector(unclass(y)) else y
 }
 
 check_lambda_scale <- function(args) {

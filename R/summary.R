@@ -5,6 +5,9 @@
 #' leave-one-out error, but no p-values: a t-test that ignores the shrinkage bias can reject a true
 #' zero almost every time. For a path of several penalties and no `s`, it summarises the path.
 #'
+#' Binomial and Poisson fits follow [summary.glm()], and Cox fits `survival::coxph()`. Fits with several
+#' responses or classes give their coefficients and deviance.
+#'
 #' @inheritParams vcov.ridge_path
 #' @param s One penalty.
 #' @return A list with `coefficients` (four columns at `lambda = 0`, else two), `conf.int`, `sigma`,
@@ -21,20 +24,23 @@ summary.ridge_path <- function(object, s = NULL, level = 0.95, ..., lambda = NUL
   check_no_dots(...)
   fit <- fit_of(object)
   common <- list(call = object$call, description = describe_fit(fit), na.action = fit$na.action)
-  if (is.null(s %||% lambda) && length(penalties_of(object, NULL)) > 1L) {
+  if (is.null(s %||% lambda) && count_models(penalties_of(object, NULL)) > 1L) {
     return(structure(c(common, list(path = summarise_path(fit))), class = "summary.ridge_path"))
   }
-  model <- one_model(object, s, lambda, "`summary()`")
-  structure(
-    c(common, summarise_model(fit, model, check_fraction(level, "level"))),
-    class = "summary.ridge_path"
-  )
+  lambda <- penalty_of(object, s, lambda)
+  summarise <- if (fit$settings$family == "gaussian") summarise_gaussian else summarise_likelihood
+  structure(c(common, summarise(fit, lambda, check_fraction(level, "level"))), class = "summary.ridge_path")
 }
 
 summarise_path <- function(fit) {
   table <- path_table(fit)
-  table$norm <- sqrt(colSums(standardised_slopes(fit, fit$beta)^2))
+  if (!is.null(fit$beta)) table$norm <- slope_norms(fit, fit$lambda)
   table
+}
+
+slope_norms <- function(fit, lambda) {
+  squares <- colSums(standardised_slopes(fit, solve_at(fit, lambda)$beta)^2)
+  sqrt(colSums(matrix(squares, ncol = length(lambda))))
 }
 
 # Slopes for each standard deviation of their column.
@@ -47,10 +53,14 @@ coefficient_table <- function(model, estimates) {
     return(table)
   }
   statistics <- estimates / errors
+  if (model$is_normal) {
+    return(cbind(table, `z value` = statistics, `Pr(>|z|)` = 2 * stats::pnorm(-abs(statistics))))
+  }
   cbind(table, `t value` = statistics, `Pr(>|t|)` = 2 * stats::pt(-abs(statistics), model$df_residual))
 }
 
-summarise_model <- function(fit, model, level) {
+summarise_gaussian <- function(fit, lambda, level) {
+  model <- model_at(fit, lambda, "`summary()`")
   estimates <- estimates_at(fit, model$lambda)
   has_rows <- !is.null(fit[["data"]])
   explained <- solve_at(fit, model$lambda)$dev.ratio
@@ -89,7 +99,9 @@ print.summary.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3
     cat("\nnorm: the length of the standardised slopes. Use `s =` to summarise one model.\n")
     return(invisible(x))
   }
-  if (x$lambda > 0) cat(x$description[1L], "\n", describe_penalty(x$lambda, x$effective.df, digits), "\n\n", sep = "")
+  if (any(x$lambda > 0) || !is.null(x$family)) {
+    cat(x$description[1L], "\n", describe_penalty(x$lambda, x$effective.df, digits), "\n\n", sep = "")
+  }
   if (!is.null(x$residuals)) {
     cat(if (x$weighted) "Weighted ", "Residuals:\n", sep = "")
     quartiles <- zapsmall(stats::quantile(x$residuals, names = FALSE), digits + 1L)
@@ -97,12 +109,15 @@ print.summary.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3
     cat("\n")
   }
   print_coefficients(x, digits, ...)
-  print_goodness(x, digits)
+  if (is.null(x$family)) print_goodness(x, digits) else print_likelihood(x, digits)
   invisible(x)
 }
 
 print_coefficients <- function(x, digits, ...) {
   cat("Coefficients:\n")
+  if (is.null(x$conf.int)) {
+    return(print_estimates(x$coefficients, digits))
+  }
   table <- if (x$lambda > 0) cbind(x$coefficients, x$conf.int) else x$coefficients
   shown <- utils::head(table, if (nrow(table) > 200L) 40L else 200L)
   if (x$lambda == 0) {

@@ -18,10 +18,10 @@
 #' ridge_moments(fit, s = 5)
 #' @export
 ridge_moments <- function(fit, s = NULL, beta = NULL, sigma = NULL) {
-  model <- one_model(fit, s, NULL, "`ridge_moments()`")
+  model <- at_penalty(decompose(fit_of(fit), "`ridge_moments()`"), penalty_of(fit, s))
   fit <- fit_of(fit)
   truth <- check_truth(fit, model, beta, sigma)
-  names <- rownames(fit$beta)
+  names <- fit$predictors
   shrinkage <- model$directions %*% (kept_shares(model) * dual_directions(model))
   root <- covariance_root(model, "sampling")[-1L, , drop = FALSE]
   variance <- truth$sigma^2 * tcrossprod(root)
@@ -53,7 +53,7 @@ check_truth <- function(fit, parts, beta, sigma) {
   if ((is.null(beta) && !is_unique) || (is.null(sigma) && least_squares$df_residual == 0)) {
     abort("argument", "Least squares cannot stand in for the truth here, so give `beta` and `sigma`.")
   }
-  names <- rownames(fit$beta)
+  names <- fit$predictors
   if (!is.null(names(beta)) && !identical(names(beta), names)) {
     check_columns_present(names, names(beta), "beta")
     beta <- beta[names]
@@ -100,9 +100,9 @@ ridge_vif <- function(fit, s = NULL) {
   fit <- fit_of(fit)
   parts <- decompose(fit, "`ridge_vif()`")
   moments <- moments_of(fit)
-  slopes <- seq_len(nrow(fit$beta))
+  slopes <- seq_len(length(fit$predictors))
   squares <- moments$weight * (moments$sd^2 + (!parts$intercept) * moments$mean^2)[slopes]
   at <- function(lambda) squares * unscaled_variances(at_penalty(parts, lambda), "sampling")[slopes + parts$intercept]
-  labels <- list(rownames(fit$beta), penalty_labels(lambda))
+  labels <- list(fit$predictors, penalty_labels(lambda))
   drop_penalty(matrix(vapply(lambda, at, squares), length(slopes), dimnames = labels), TRUE)
 }

@@ -51,3 +51,8 @@ simulated <- function(n, p) {
 }
 
 standard_shapes <- list(c(150, 100), c(1e6, 50), c(1e5, 200), c(1e4, 1000), c(2000, 2000), c(500, 20000))
+
+with_folds <- function(x, y, folds = 10L) {
+  set.seed(1)
+  list(x = x, y = y, foldid = sample(rep_len(seq_len(folds), nrow(x))))
+}

@@ -35,9 +35,10 @@ suite_fit <- function() {
     data <- simulated(shape[1L], shape[2L])
     theirs <- scikit_learn("one", data, 10)
     agree(ridge_fit(data$x, data$y, lambda = 10, standardize = FALSE)$beta, theirs[-1L], 1e-8)
-    # glmnet stops early by its own tolerance, so only its most penalised fits can be compared.
     path <- glmnet::glmnet(data$x, data$y, alpha = 0)
-    agree(ridge_fit(data$x, data$y, lambda = path$lambda[2L], alpha = 0)$beta, path$beta[, 2L], 0.05)
+    # By default glmnet stops far from the solution, so the comparison has its own tolerance.
+    tight <- glmnet::glmnet(data$x, data$y, alpha = 0, lambda = path$lambda[1L], control = list(thresh = 1e-14))
+    agree(ridge_fit(data$x, data$y, lambda = path$lambda[1L], alpha = 0)$beta, tight$beta[, 1L], 1e-4)
     whole <- seconds(ridge_fit(data$x, data$y))
     one <- seconds(ridge_fit(data$x, data$y, lambda = 10))
     list(

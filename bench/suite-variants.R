@@ -9,11 +9,6 @@ against_cv_glmnet <- function(name, data, ...) {
   list(case = name, seconds = shown(ours), cv.glmnet = ratio(theirs, ours))
 }
 
-with_folds <- function(x, y, folds = 10L) {
-  set.seed(1)
-  list(x = x, y = y, foldid = sample(rep_len(seq_len(folds), nrow(x))))
-}
-
 suite_collinear <- function() {
   noise <- simulated(1e5, 200)
   x <- matrix(rnorm(2e7), 1e5) %*% (1e7^-seq(0, 1, length.out = 200L) * qr.Q(qr(matrix(rnorm(4e4), 200L))))

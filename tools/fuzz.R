@@ -6,7 +6,8 @@ arguments <- as.integer(commandArgs(trailingOnly = TRUE))
 seeds <- seq(arguments[1L], arguments[2L])
 failures <- 0L
 for (seed in seeds) {
-  errors <- tryCatch(case_errors(random_case(seed, c(arguments[-(1:2)], 40L)[1L])), error = identity)
+  gaussian <- function() case_errors(random_case(seed, c(arguments[-(1:2)], 40L)[1L]))
+  errors <- tryCatch(cbind(gaussian(), likelihood = max(likelihood_errors(seed))), error = identity)
   if (inherits(errors, "error") || !isTRUE(max(errors) <= 1)) {
     failures <- failures + 1L
     cat("seed", seed, "\n")

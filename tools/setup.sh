@@ -9,8 +9,8 @@ conda=${EXACTRIDGE_CONDA-$(command -v micromamba || command -v conda || true)}
 
 # The R packages that each task needs, in lower case.
 packages_demo="cli ggplot2 knitr rlang rmarkdown"
-packages_test="$packages_demo bit64 callr data.table glmnet lintr mass mgcv pkgload readr testthat tibble withr"
-packages_bench="$packages_demo bench callr glmnet modeldata"
+packages_test="$packages_demo bit64 callr data.table glmnet lintr mass mgcv nnet pkgload readr survival testthat tibble withr"
+packages_bench="$packages_demo callr glmnet lme4 modeldata survival"
 
 provide() {
   local list="packages_$1" package missing=()

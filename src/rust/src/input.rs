@@ -4,9 +4,8 @@ use crate::value::Value;
 use exactridge_core::data::dense::{Column, Dense};
 use exactridge_core::data::{Data, Storage, Units};
 use exactridge_core::gaussian::criteria::Criterion;
-use exactridge_core::gaussian::loss::Loss;
 use exactridge_core::gaussian::problem::Problem;
-use exactridge_core::gaussian::validate::{Request, Scheme};
+use exactridge_core::validation::{Measure, Request, Scheme};
 use exactridge_core::memory::copy;
 use exactridge_core::model::{LambdaScale, Model, Route};
 use exactridge_core::path::Penalties;
@@ -150,7 +149,15 @@ pub fn request(arguments: Value<'_>) -> Request<'_> {
             "bic" => Scheme::Criterion(Criterion::Bic),
             other => panic!("unknown method {other}"),
         },
-        loss: if arguments.get("measure").text() == "mae" { Loss::Absolute } else { Loss::Squared },
+        measure: match arguments.get("measure").text() {
+            "deviance" => Measure::Deviance,
+            "mse" => Measure::Squared,
+            "mae" => Measure::Absolute,
+            "class" => Measure::Misclassified,
+            "auc" | "C" => Measure::Discordance,
+            other => panic!("unknown measure {other}"),
+        },
+        is_per_response: arguments.get("per_response").flag(),
         penalties: penalties(arguments),
         keeps_predictions: arguments.get("keep").flag(),
     }

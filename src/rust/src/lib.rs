@@ -4,13 +4,13 @@
 //! `list(value = )` or `list(failure = )`. No failure becomes an R error here, because extendr
 //! would hand its text to R as a printf format.
 
+mod family;
 mod input;
 mod output;
 mod runtime;
 mod value;
 
-use exactridge_core::gaussian::{decomposition, fit, validate};
-use exactridge_core::predict;
+use exactridge_core::{gaussian, glm, predict};
 use extendr_api::prelude::*;
 use input::Inputs;
 use runtime::{Outcome, respond, run};
@@ -20,7 +20,12 @@ use value::Value;
 fn fit_path(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let (inputs, penalties) = (Inputs::new(arguments), input::penalties(arguments));
-        let fit = run(arguments, |control| fit::fit(inputs.problem(), &penalties, control))??;
+        let family = family::family(arguments);
+        let family = family.as_deref();
+        let fit = run(arguments, |control| match family {
+            None => gaussian::fit::fit(inputs.problem(), &penalties, control),
+            Some(family) => glm::fit::fit(inputs.problem(), family, &penalties, control),
+        })??;
         Ok(output::fit(&fit))
     })
 }
@@ -29,8 +34,12 @@ fn fit_path(arguments: Robj) -> Robj {
 fn validate_path(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let (inputs, request) = (Inputs::new(arguments), input::request(arguments));
-        let result =
-            run(arguments, |control| validate::validate(inputs.problem(), &request, control))??;
+        let family = family::family(arguments);
+        let family = family.as_deref();
+        let result = run(arguments, |control| match family {
+            None => gaussian::validate::validate(inputs.problem(), &request, control),
+            Some(family) => glm::validate::validate(inputs.problem(), family, &request, control),
+        })??;
         Ok(output::validation(&result))
     })
 }
@@ -40,8 +49,19 @@ fn decompose_design(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let inputs = Inputs::new(arguments);
         let result =
-            run(arguments, |control| decomposition::decompose(inputs.problem(), control))??;
+            run(arguments, |control| gaussian::decomposition::decompose(inputs.problem(), control))??;
         Ok(output::decomposition(&result))
+    })
+}
+
+#[extendr]
+fn expand_likelihood(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let family = family::family(arguments).expect("a likelihood is given");
+        let (family, weights) = (family.as_ref(), arguments.get("weights").reals());
+        let [eta, columns] = ["eta", "columns"].map(|name| arguments.get(name).matrix());
+        let result = run(arguments, |control| glm::local::expand(family, weights, eta, columns, control))?;
+        Ok(output::expansion(&result))
     })
 }
 
@@ -100,6 +120,7 @@ extendr_module! {
     fn fit_path;
     fn validate_path;
     fn decompose_design;
+    fn expand_likelihood;
     fn predict_rows;
     fn quadratic_forms;
     fn available_cores;

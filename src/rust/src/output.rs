@@ -1,8 +1,9 @@
 //! From the engine's results to R's lists. Names and classes are set in R.
 
 use exactridge_core::gaussian::decomposition::Decomposition;
-use exactridge_core::gaussian::fit::Fit;
-use exactridge_core::gaussian::validate::Validation;
+use exactridge_core::fit::Fit;
+use exactridge_core::glm::local::Expansion;
+use exactridge_core::validation::Validation;
 use exactridge_core::memory::{prefer_huge_pages, require};
 use exactridge_core::summary::{Form, Summary};
 use extendr_api::prelude::*;
@@ -64,26 +65,28 @@ pub fn summary(summary: &Summary) -> Robj {
 pub fn fit(fit: &Fit) -> Robj {
     list!(
         lambda = &fit.lambdas,
-        intercepts = &fit.coefficients.intercepts,
-        slopes = matrix(fit.coefficients.slopes.as_ref()),
+        intercepts = fit.coefficients.as_ref().map_or(().into(), |models| Robj::from(&models.intercepts)),
+        slopes = fit.coefficients.as_ref().map_or(().into(), |models| matrix(models.slopes.as_ref())),
+        null_deviance = fit.null_deviance,
         df = &fit.degrees_of_freedom,
         explained = &fit.explained,
-        active = fit.active as f64,
+        full_rank = fit.full_rank as f64,
         summary = summary(&fit.summary)
     )
     .into()
 }
 
 pub fn validation(validation: &Validation) -> Robj {
-    let (scores, (first, last)) = (&validation.scores, validation.ends);
+    let curve = &validation.curve;
+    let (scores, (first, last)) = (&curve.scores, curve.ends);
     list!(
         fit = fit(&validation.fit),
         mean = scores.iter().map(|score| score.mean).collect::<Vec<_>>(),
         error = scores.iter().map(|score| score.error).collect::<Vec<_>>(),
         ends = vec![first, last],
-        capped = validation.is_capped,
+        floor = curve.floor.unwrap_or(0.0),
         predictions =
-            List::from_values(validation.predictions.iter().map(|kept| matrix(kept.as_ref())))
+            List::from_values(curve.predictions.iter().map(|kept| matrix(kept.as_ref())))
     )
     .into()
 }
@@ -99,7 +102,12 @@ pub fn decomposition(parts: &Decomposition) -> Robj {
         free_directions = matrix(parts.free_directions.as_ref()),
         free_factors = &parts.free_factors,
         coordinates = matrix(parts.coordinates.as_ref()),
-        leftover = &parts.leftover
+        leftover = &parts.leftover,
+        summary = summary(&parts.summary)
     )
     .into()
+}
+
+pub fn expansion(parts: &Expansion) -> Robj {
+    list!(loss = parts.loss, gradient = parts.gradient.col_as_slice(0), hessian = matrix(parts.hessian.as_ref())).into()
 }

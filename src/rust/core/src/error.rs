@@ -13,6 +13,14 @@ pub enum Error {
     Inexact,
     /// Squares overflow or underflow unless the columns are multiplied by these units.
     Units(Vec<f64>),
+    /// The likelihood has no maximum at this penalty.
+    Separation { lambda: f64 },
+    /// An iterative solver did not reach its tolerance at this penalty.
+    Unconverged { lambda: f64 },
+    /// The method needs a decomposition that both sides of the data are too long for.
+    TooLargeToDecompose,
+    /// No held-out set has two rows that a ranking measure can compare.
+    NoComparablePairs,
     /// A decomposition did not converge.
     NoConvergence,
 }

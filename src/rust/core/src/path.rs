@@ -27,8 +27,14 @@ pub fn log_spaced(first: f64, last: f64, count: usize) -> Vec<f64> {
     (0..count).map(penalty).collect()
 }
 
+/// The default path between its ends.
+pub fn default_path(first: f64, last: f64, count: usize, min_ratio: Option<f64>) -> Vec<f64> {
+    let first = rounded(first);
+    log_spaced(first, min_ratio.map_or(rounded(last), |ratio| first * ratio), count)
+}
+
 /// An end of the path to three digits, so that every route and storage gives the same path.
-pub fn rounded(lambda: f64) -> f64 {
+fn rounded(lambda: f64) -> f64 {
     format!("{:.2e}", lambda.clamp(1e-307, 1e307)).parse().expect("a formatted number parses")
 }
 

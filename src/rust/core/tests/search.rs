@@ -7,7 +7,7 @@ use exactridge_core::validation::search::Search;
 /// The best penalty and its loss.
 fn minimise(loss: impl Fn(f64) -> f64) -> (f64, f64) {
     let path = log_spaced(1e6, 1e-6, 30);
-    let search = Search { tolerance: 1e-8, first_batch: 30, noise: 1e-26, is_open_below: true };
+    let search = Search { tolerance: 1e-8, first_batch: 30, noise: 1e-26, reach: 0.0 };
     let score = |&lambda: &f64| Score { mean: loss(lambda), error: f64::NAN };
     let (lambdas, scores) =
         search.run(&path, |batch| Ok(batch.iter().map(score).collect())).unwrap();

@@ -3,13 +3,14 @@
 //! Centring projects the intercept out of the penalised columns and the responses. Unpenalised
 //! columns are projected out in the same way.
 
+use super::design::add_cyclically;
 use super::rank::reveal_rank;
 use super::source::Source;
 use crate::control::Control;
-use crate::data::Units;
 use crate::error::Result;
+use crate::fit::Coefficients;
 use crate::linalg::products::{multiply, product};
-use crate::linalg::{column, column_mut, scale_columns};
+use crate::linalg::{column, scale_columns};
 use crate::memory::zeros;
 use crate::parallel::for_column_tiles;
 use crate::scaling::Scaling;
@@ -99,57 +100,22 @@ impl Basis {
         }
     }
 
-    /// The intercepts and slopes, for the columns as they are read, of solutions `b` whose
-    /// columns cycle through the responses.
-    pub fn restore(
-        &self,
-        b: MatRef<'_, f64>,
-        predictors: usize,
-        control: &Control,
-    ) -> Coefficients {
-        let (penalised, responses) = (self.penalised(), self.scaling.responses());
-        let (on_terms, on_responses) = self.loadings.split_at_col(penalised);
+    /// The models, for the columns as they are read, of solutions `b` whose columns cycle through
+    /// the responses. Their coordinates on the orthonormal unpenalised columns are those of least
+    /// squares, unless `free` gives others.
+    pub fn restore(&self, b: MatRef<'_, f64>, free: Option<MatRef<'_, f64>>, predictors: usize, control: &Control) -> Coefficients {
+        let responses = self.scaling.responses();
+        let (on_terms, on_responses) = self.loadings.split_at_col(self.penalised());
         let mut left = zeros(self.free_rank(), b.ncols());
-        for (k, mut target) in left.col_iter_mut().enumerate() {
-            target.copy_from(on_responses.col(k % responses.len()));
-        }
+        add_cyclically(&mut left, free.unwrap_or(on_responses));
         multiply(left.as_mut(), Accum::Add, on_terms, b, -1.0, control);
         let free = product(self.free_root.as_ref(), left.as_ref(), control);
-
-        let mut slopes = zeros(predictors, b.ncols());
-        let mut intercept = |k: usize| {
-            let slopes = column_mut(slopes.as_mut(), k);
-            let mut intercept = responses[k % responses.len()].centre.value();
-            let parts =
-                [(&self.scaling.terms, column(b, k)), (&self.scaling.free, free.col_as_slice(k))];
-            for (term, value) in
-                parts.into_iter().flat_map(|(terms, values)| terms.iter().zip(values))
-            {
-                slopes[term.column] = value * term.factor;
-                intercept -= slopes[term.column] * term.centre.value();
-            }
-            intercept
-        };
-        Coefficients { intercepts: (0..b.ncols()).map(&mut intercept).collect(), slopes }
-    }
-}
-
-/// One model in each column.
-pub struct Coefficients {
-    pub intercepts: Vec<f64>,
-    pub slopes: Mat<f64>,
-}
-
-impl Coefficients {
-    /// From the units in which columns are read to those of the data.
-    pub fn undo(&mut self, units: &Units) {
-        let (predictors, response) = (self.slopes.nrows(), units.columns[self.slopes.nrows()]);
-        if units.columns.iter().all(|&unit| unit == 1.0) {
-            return;
+        let mut models = Coefficients::zeros(predictors, b.ncols());
+        for k in 0..b.ncols() {
+            models.intercepts[k] = responses[k % responses.len()].centre.value();
+            models.add(k, &self.scaling.terms, column(b, k));
+            models.add(k, &self.scaling.free, free.col_as_slice(k));
         }
-        self.intercepts.iter_mut().for_each(|intercept| *intercept /= response);
-        scale_columns(self.slopes.as_mut().transpose_mut(), |j| {
-            units.columns[..predictors][j] / response
-        });
+        models
     }
 }

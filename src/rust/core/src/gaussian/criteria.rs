@@ -18,8 +18,8 @@ pub enum Criterion {
 }
 
 impl Criterion {
-    /// The value at one penalty, in the units of the data, summed over the responses.
-    pub(super) fn value(self, solver: &Solver<'_>, units: &Units, lambda: f64) -> f64 {
+    /// Each response's value at one penalty, in the units of the data.
+    pub(super) fn values(self, solver: &Solver<'_>, units: &Units, lambda: f64) -> Vec<f64> {
         let (basis, spectrum) = (&solver.basis, solver.spectrum());
         let shift = spectrum.positive(basis.scaling.shift(lambda));
         let (n, room) = (basis.count as f64, basis.room() as f64);
@@ -44,6 +44,6 @@ impl Criterion {
                 Self::Bic => n * log_mean(rss, n) + (n - spare) * n.ln(),
             }
         };
-        (0..basis.responses()).map(of_response).sum()
+        (0..basis.responses()).map(of_response).collect()
     }
 }

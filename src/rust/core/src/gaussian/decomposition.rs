@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::linalg::products::product;
 use crate::linalg::scale_columns;
 use crate::memory::copy;
+use crate::summary::{Form, Summary};
 use faer::Mat;
 
 pub struct Decomposition {
@@ -30,6 +31,7 @@ pub struct Decomposition {
     /// For each response, `U'y` and the least-squares residual norm.
     pub coordinates: Mat<f64>,
     pub leftover: Vec<f64>,
+    pub summary: Summary,
 }
 
 pub fn decompose(problem: Problem<'_>, control: &Control) -> Result<Decomposition> {
@@ -64,8 +66,8 @@ pub fn decompose(problem: Problem<'_>, control: &Control) -> Result<Decompositio
             leftover: spectrum
                 .leftover
                 .iter()
-                .map(|squares| squares.sqrt() / response_unit)
-                .collect(),
+                .map(|squares| squares.sqrt() / response_unit).collect(),
+            summary: Summary { moments: summary.moments.clone(), ..Summary::empty(Form::Diagonal, units) },
         })
     })
 }

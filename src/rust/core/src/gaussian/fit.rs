@@ -1,30 +1,18 @@
 //! Coefficient paths.
 
-pub use super::basis::Coefficients;
 use super::problem::Problem;
 use super::sharpen::sharpen;
 use super::solver::{Aim, Solver};
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::path::{Penalties, log_spaced, rounded};
+use crate::fit::Fit;
+use crate::path::{Penalties, default_path};
 use crate::summary::pass::summarise;
 use crate::summary::{Form, Summary};
 
-pub struct Fit {
-    pub lambdas: Vec<f64>,
-    /// For each penalty, and within it each response.
-    pub coefficients: Coefficients,
-    pub degrees_of_freedom: Vec<f64>,
-    /// The share of the null model's deviance that is explained.
-    pub explained: Vec<f64>,
-    /// Predictors that are neither constant nor excluded.
-    pub active: usize,
-    pub summary: Summary,
-}
-
 pub fn fit(problem: Problem<'_>, penalties: &Penalties, control: &Control) -> Result<Fit> {
     problem.settle(|problem| {
-        let aim = aim_for(penalties);
+        let aim = aim_for(problem, penalties);
         problem.plan(aim, 1, 3, penalties.count(), control);
         let summary = problem.summary(control)?;
         let mut solver = problem.solver(&summary, aim, control)?;
@@ -33,8 +21,9 @@ pub fn fit(problem: Problem<'_>, penalties: &Penalties, control: &Control) -> Re
     })
 }
 
-pub(super) fn aim_for(penalties: &Penalties) -> Aim {
+pub(super) fn aim_for(problem: &Problem<'_>, penalties: &Penalties) -> Aim {
     match penalties {
+        _ if penalties.count() >= problem.batch_size() => Aim::Spectrum,
         Penalties::Given(lambdas) => Aim::for_penalties(lambdas),
         Penalties::DegreesOfFreedom(_) => Aim::Spectrum,
         Penalties::Path { .. } => Aim::Path,
@@ -50,8 +39,7 @@ pub(super) fn resolve(penalties: &Penalties, solver: &mut Solver<'_>) -> Result<
         }
         &Penalties::Path { count, min_ratio } => {
             let (first, last) = solver.path_ends()?;
-            let first = rounded(first);
-            Ok(log_spaced(first, min_ratio.map_or(rounded(last), |ratio| first * ratio), count))
+            Ok(default_path(first, last, count, min_ratio))
         }
     }
 }
@@ -75,32 +63,33 @@ pub(super) fn finish(
     control: &Control,
 ) -> Result<Fit> {
     let degrees_of_freedom = solver.degrees_of_freedom(&lambdas)?;
-    let (b, residual_squares) = solver.solve(&lambdas)?;
-    let (basis, responses) = (&solver.basis, solver.basis.responses());
-    let mut coefficients = basis.restore(b.as_ref(), problem.model.predictors(), control);
-    if let Some(data) = &problem.data {
+    let responses = solver.basis.responses();
+    let (coefficients, residual_squares) = if lambdas.len() > problem.batch_size() && !problem.is_refit && solver.has_spectrum() {
+        (None, solver.spectrum().residual_squares(&solver.basis.scaling.shifts(&lambdas)))
+    } else {
+        let (b, residual_squares) = solver.solve(&lambdas)?;
+        let mut models = solver.basis.restore(b.as_ref(), None, problem.model.predictors(), control);
         for k in (0..lambdas.len()).filter(|&k| lambdas[k] == 0.0) {
-            sharpen(
-                &mut coefficients,
-                k * responses,
-                data,
-                solver,
-                summary.moments.weight,
-                control,
-            );
+            if let Some(data) = &problem.data {
+                sharpen(&mut models, k * responses, data, solver, summary.moments.weight, control);
+            }
         }
-        if problem.stands_alone && summary.form != Form::Factor {
-            summary = summarise(data, &data.rows, Form::Factor, control);
-        }
+        models.undo(&summary.units);
+        (Some(models), residual_squares)
+    };
+    if let Some(data) = problem.data.as_ref().filter(|_| problem.stands_alone && summary.form != Form::Factor) {
+        summary = summarise(data, &data.rows, Form::Factor, control);
     }
-    coefficients.undo(&summary.units);
 
+    let basis = &solver.basis;
+    let unit = summary.units.columns[problem.model.predictors()];
     let null: f64 = basis.scaling.responses().iter().map(|y| y.norm * y.norm).sum();
     let explained =
         |squares: &[f64]| if null > 0.0 { 1.0 - squares.iter().sum::<f64>() / null } else { 0.0 };
     Ok(Fit {
         explained: residual_squares.chunks(responses).map(explained).collect(),
-        active: basis.penalised() + basis.scaling.free.len(),
+        null_deviance: null / unit / unit / summary.units.weight,
+        full_rank: basis.penalised() + basis.scaling.free.len(),
         lambdas,
         coefficients,
         degrees_of_freedom,

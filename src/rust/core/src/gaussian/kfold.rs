@@ -1,7 +1,7 @@
 //! Refits on each training set of one partition, and scores the rows held out.
 
 use super::design::{Design, HEIGHT};
-use super::loss::{Loss, Predictions};
+use super::loss::Batch;
 use super::problem::Problem;
 use super::solver::{Aim, HeldOut, Solver, Training};
 use super::source::{Source, centre_gap};
@@ -14,10 +14,11 @@ use crate::linalg::simd::{dot, sum_pairs};
 use crate::memory::zeros;
 use crate::parallel::{for_row_tiles, map_bounded, reduce};
 use crate::scaling::Scaling;
-use crate::summary::moments::{Mean, Moments, Spread};
+use crate::summary::moments::{Moments, Spread};
 use crate::summary::pass::summarise;
 use crate::summary::tree::Tree;
 use crate::summary::{Form, Summary};
+use crate::validation::Measure;
 use crate::validation::curve::as_one_observation;
 use crate::validation::folds::Folds;
 use faer::{Accum, MatRef};
@@ -39,15 +40,6 @@ struct Context<'a> {
     control: &'a Control,
 }
 
-/// What to compute for a batch of penalties.
-#[derive(Clone, Copy)]
-pub struct Batch<'a> {
-    pub lambdas: &'a [f64],
-    pub aim: Aim,
-    pub loss: Loss,
-    pub predictions: Option<&'a Predictions>,
-}
-
 impl<'a> KFold<'a> {
     /// Makes the pass over the data. Up to `keep` solvers will be kept between batches.
     pub fn new(
@@ -61,6 +53,12 @@ impl<'a> KFold<'a> {
         let tree = Tree::new(data, folds, problem.form_for(data.rows.len()), control);
         let kept = (0..keep.min(folds.held)).map(|_| None).collect();
         Ok(Self { context: Context { problem, data, folds, tree, reference, control }, kept })
+    }
+
+    /// A new solver for the rows outside `fold`.
+    pub fn solver(&self, fold: usize, aim: Aim) -> Result<Solver<'a>> {
+        let Context { data, folds, .. } = self.context;
+        self.context.solver(fold, &Source::held_out(data, folds.members(fold)), aim)
     }
 
     /// The summary of all the rows.
@@ -132,10 +130,7 @@ impl<'a> Context<'a> {
             Some(solver) => solver,
             None => slot.insert(self.solver(fold, &held_out, batch.aim)?),
         };
-        let tally = |residuals: MatRef<'_, f64>, rows: &[u32]| {
-            batch.predictions.inspect(|predictions| predictions.record(residuals, rows, data));
-            batch.loss.tally(residuals, rows, data)
-        };
+        let tally = |residuals: MatRef<'_, f64>, rows: &[u32]| batch.tally(residuals, rows, data);
         let tally_rows = |solver: &Solver<'_>, b: MatRef<'_, f64>, rows: &[u32]| {
             let design =
                 Design { basis: &solver.basis, source: &Source::held_out(data, rows), control };
@@ -151,13 +146,15 @@ impl<'a> Context<'a> {
             HeldOut::Residuals(residuals) => return Ok(tally(residuals.as_ref(), rows)),
             HeldOut::Slopes(b) => b,
         };
-        let needs_rows = by_row || batch.loss != Loss::Squared || batch.predictions.is_some();
+        // With many responses the summary is the larger of the two.
+        let is_larger = 4 * data.y.ncols() > data.x.ncols().max(4) && rows.len() < 2 * data.ncols();
+        let needs_rows = by_row || is_larger || batch.measure == Measure::Absolute || batch.predictions.is_some();
         let summary = self
             .tree
             .held_out(fold)
             .filter(|summary| !needs_rows && summary.form != Form::Diagonal);
         let from_summary =
-            summary.and_then(|summary| mean_squares(summary, solver, b.as_ref(), control));
+            summary.and_then(|summary| mean_squares(summary, solver, b.as_ref(), batch.pooled, control));
         Ok(from_summary.unwrap_or_else(|| tally_rows(solver, b.as_ref(), rows)))
     }
 }
@@ -166,10 +163,8 @@ impl<'a> Context<'a> {
 fn mean_squares(
     summary: &Summary,
     solver: &Solver<'_>,
-    b: MatRef<'_, f64>,
-    control: &Control,
-) -> Option<Moments> {
-    let (basis, each) = (&solver.basis, solver.basis.responses());
+    b: MatRef<'_, f64>, pooled: usize, control: &Control) -> Option<Moments> {
+    let basis = &solver.basis;
     let squares: Vec<f64> = if summary.form == Form::Factor {
         let design = Design { basis, source: &Source::factor(summary, &basis.scaling), control };
         design.residuals(design.all_rows(), b).col_iter().map(|r| r.squared_norm_l2()).collect()
@@ -177,11 +172,8 @@ fn mean_squares(
         cross_squares(summary, &basis.scaling, b, control)?
     };
     let Moments { count, weight, .. } = summary.moments;
-    let spread = |squares: &[f64]| {
-        let mean = Mean { anchor: squares.iter().sum::<f64>() / weight, offset: 0.0 };
-        Spread { mean, ..Spread::default() }
-    };
-    Some(Moments { count, weight, columns: squares.chunks(each).map(spread).collect() })
+    let spread = |squares: &[f64]| Spread::at(squares.iter().sum::<f64>() / weight);
+    Some(Moments { count, weight, columns: squares.chunks(pooled).map(spread).collect() })
 }
 
 /// `u'C u + (g'u)²`, where `u` weighs the columns of `[x y]` into a residual.

@@ -4,7 +4,8 @@
 //! `1 − h = (1 − h₀) + U² g`. Rows for which the second has lost its digits are refitted.
 
 use super::design::Design;
-use super::kfold::{Batch, KFold};
+use super::kfold::KFold;
+use super::loss::Batch;
 use super::problem::Problem;
 use super::solver::Solver;
 use super::source::Source;
@@ -72,13 +73,16 @@ fn closed_form(
     let shares = Mat::from_fn(spectrum.values.len(), shifts.len(), |k, l| {
         shifts[l] / (spectrum.values[k] + shifts[l])
     });
+    let each = spectrum.leftover.len();
+    let shrink = |k: usize, j: usize| shares[(k, j / each)] * spectrum.coordinates[(k, j % each)];
+    let shrunk = Mat::from_fn(shares.nrows(), shifts.len() * each, shrink);
     let source = Source::training(data, &data.rows[..]);
     let design = Design { basis: &solver.basis, source: &source, control };
     let score = |fit: LeastSquares, span: Range<usize>| {
         let rows = &data.rows[span.clone()];
         let roots = source.root_weights(span);
         let (residuals, is_sound) =
-            divide(fit, shares.as_ref(), spectrum.coordinates.as_ref(), roots, control);
+            divide(fit, shares.as_ref(), shrunk.as_ref(), roots, control);
         let (sound, doubtful): (Vec<usize>, Vec<usize>) =
             (0..rows.len()).partition(|&i| is_sound[i]);
         let residuals = match doubtful[..] {
@@ -87,10 +91,7 @@ fn closed_form(
         };
         let [sound, doubtful] =
             [sound, doubtful].map(|part| part.iter().map(|&i| rows[i]).collect::<Vec<_>>());
-        batch
-            .predictions
-            .inspect(|predictions| predictions.record(residuals.as_ref(), &sound, data));
-        (batch.loss.tally(residuals.as_ref(), &sound, data), doubtful)
+        (batch.tally(residuals.as_ref(), &sound, data), doubtful)
     };
     let merge =
         |a: (Moments, Vec<u32>), b: (Moments, Vec<u32>)| (a.0.merged(b.0), [a.1, b.1].concat());
@@ -167,7 +168,10 @@ fn few_rows(design: Design<'_>, left: &Mat<f64>, largest_share: f64) -> LeastSqu
     let (nrows, control) = (left.nrows(), design.control);
     let unpenalised = unpenalised_directions(design);
     let is_absorbed = |row: faer::RowRef<'_, f64>| row.squared_norm_l2() > 1.0 - 1e-6;
-    let rounding = ROUNDING * (nrows as f64).sqrt();
+    // Among columns of like size a refit would be no more accurate than the formula.
+    let norms = design.basis.scaling.terms[..design.basis.penalised()].iter().map(|term| term.norm);
+    let is_graded = norms.clone().fold(0.0, f64::max) > 1e4 * norms.fold(f64::INFINITY, f64::min);
+    let rounding = if is_graded { ROUNDING * (nrows as f64).sqrt() } else { 0.0 };
     let noise = |row| if is_absorbed(row) { f64::INFINITY } else { rounding * largest_share };
     let mut noise: Vec<f64> = unpenalised.row_iter().map(noise).collect();
     let (mut residuals, mut slack) = (zeros(nrows, design.basis.responses()), vec![0.0; nrows]);
@@ -189,7 +193,7 @@ fn few_rows(design: Design<'_>, left: &Mat<f64>, largest_share: f64) -> LeastSqu
         for (i, slack) in slack.iter_mut().enumerate() {
             let squares = projector.col(i).squared_norm_l2();
             if squares > 1e-20 {
-                (*slack, noise[i]) = (squares, noise[i].max(rounding));
+                (*slack, noise[i]) = (squares, noise[i].max(rounding).max(ROUNDING));
                 residuals.row_mut(i).copy_from(projector.col(i).transpose() * &rough);
             }
         }
@@ -201,15 +205,12 @@ fn few_rows(design: Design<'_>, left: &Mat<f64>, largest_share: f64) -> LeastSqu
 fn divide(
     LeastSquares { mut left, residuals, slack, noise }: LeastSquares,
     shares: MatRef<'_, f64>,
-    coordinates: MatRef<'_, f64>,
+    shrunk: MatRef<'_, f64>,
     roots: Option<Vec<f64>>,
     control: &Control,
 ) -> (Mat<f64>, Vec<bool>) {
-    let (rank, penalties, each) = (shares.nrows(), shares.ncols(), coordinates.ncols());
-    let shrunk = Mat::from_fn(rank, penalties * each, |k, j| {
-        shares[(k, j / each)] * coordinates[(k, j % each)]
-    });
-    let mut quotients = product(left.as_ref(), shrunk.as_ref(), control);
+    let (penalties, each) = (shares.ncols(), residuals.ncols());
+    let mut quotients = product(left.as_ref(), shrunk, control);
     faer::zip!(&mut left).for_each(|faer::unzip!(u)| *u *= *u);
     let gains = product(left.as_ref(), shares, control);
 

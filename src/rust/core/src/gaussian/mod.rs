@@ -1,19 +1,20 @@
 //! Gaussian ridge: reduce the rows to a summary, decompose once, solve for every penalty.
 
 mod basis;
+mod components;
 pub mod criteria;
 pub mod decomposition;
 mod design;
 pub mod fit;
-mod kfold;
+pub(crate) mod kfold;
 mod leave_one_out;
-pub mod loss;
+mod loss;
 mod normal;
 pub mod problem;
 mod rank;
 mod sharpen;
-mod solver;
-mod source;
+pub(crate) mod solver;
+pub(crate) mod source;
 mod spectrum;
 mod system;
 pub mod validate;

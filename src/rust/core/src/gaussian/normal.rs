@@ -53,7 +53,7 @@ impl Normal {
     ) -> Option<Self> {
         matrix.diagonal_mut().column_vector_mut().iter_mut().for_each(|entry| *entry += shift);
         let cholesky = Cholesky::new(matrix, control)?;
-        let trace = cholesky.inverse_trace(control);
+        let trace: f64 = cholesky.inverse_diagonal(control).iter().sum();
         let least = (trace.recip() - shift).max(0.0);
         Some(Self { factored: Factored::Cholesky(cholesky, trace), sides, least })
     }

@@ -17,9 +17,11 @@ pub struct Problem<'a> {
     /// An earlier fit's summary of the same rows.
     saved: Option<Summary>,
     /// How to summarise rows that outnumber the columns.
-    pub(super) tall_form: Form,
+    pub(crate) tall_form: Form,
     /// Whether the fit's summary must serve any later penalty without the rows.
-    pub(super) stands_alone: bool,
+    pub(crate) stands_alone: bool,
+    /// Whether an earlier fit is being solved again, for its coefficients.
+    pub(crate) is_refit: bool,
 }
 
 impl<'a> Problem<'a> {
@@ -38,11 +40,11 @@ impl<'a> Problem<'a> {
             || model.penalty_factors.contains(&0.0)
             || matches!(model.route, Route::Factor | Route::Orthogonal);
         let tall_form = if needs_factor { Form::Factor } else { Form::Cross };
-        Self { model, data, saved, tall_form, stands_alone }
+        Self { is_refit: saved.is_some(), model, data, saved, tall_form, stands_alone }
     }
 
     /// Runs `job`, and again with better units or a factor for as long as it asks for them.
-    pub(super) fn settle<T>(mut self, job: impl Fn(&Self) -> Result<T>) -> Result<T> {
+    pub(crate) fn settle<T>(mut self, job: impl Fn(&Self) -> Result<T>) -> Result<T> {
         loop {
             match (job(&self), &mut self.data) {
                 (Err(Error::Units(columns)), Some(data)) => {
@@ -58,12 +60,12 @@ impl<'a> Problem<'a> {
         }
     }
 
-    pub(super) fn rows(&self) -> Result<&Data<'a>> {
+    pub(crate) fn rows(&self) -> Result<&Data<'a>> {
         self.data.as_ref().ok_or(Error::Inexact)
     }
 
     /// The numbers of rows, predictors and responses.
-    pub(super) fn shape(&self) -> (usize, usize, usize) {
+    pub(crate) fn shape(&self) -> (usize, usize, usize) {
         let (count, ncols) = match (&self.saved, &self.data) {
             (Some(saved), _) => (saved.moments.count, saved.moments.columns.len()),
             (None, data) => data.as_ref().map_or((0, 0), |data| (data.rows.len(), data.ncols())),
@@ -72,14 +74,14 @@ impl<'a> Problem<'a> {
     }
 
     /// The order of the matrix that a solver decomposes.
-    pub(super) fn order(&self) -> f64 {
+    pub(crate) fn order(&self) -> f64 {
         let (count, predictors, responses) = self.shape();
         (if self.model.is_wide(count) { count } else { predictors + responses }) as f64
     }
 
     /// Refuses at once a job that cannot fit in memory, and sets the scale of its progress. It
     /// solves `sets` training sets, holds `matrices` of the solver's order, and returns `models`.
-    pub(super) fn plan(
+    pub(crate) fn plan(
         &self,
         aim: Aim,
         sets: usize,
@@ -94,7 +96,8 @@ impl<'a> Problem<'a> {
             Aim::Path => (0.0, 1.5),
             Aim::Spectrum => (5.0, 10.0),
         };
-        let coefficients = (predictors * responses * models) as f64;
+        let held = if self.is_refit { models } else { models.min(self.batch_size()) };
+        let coefficients = (predictors * responses * held) as f64;
         require((matrices as f64 + workspace) * order * order + 3.0 * coefficients);
         let passes = if self.model.is_wide(count) { sets } else { 1 };
         let pass = (count * predictors * passes) as f64 * order;
@@ -103,23 +106,34 @@ impl<'a> Problem<'a> {
         );
     }
 
-    pub(super) fn form_for(&self, rows: usize) -> Form {
+    /// How many penalties are solved together. With many responses their coefficients must not
+    /// become a large array of three dimensions.
+    pub(crate) fn batch_size(&self) -> usize {
+        let (_, predictors, responses) = self.shape();
+        if responses == 1 { usize::MAX } else { (5_000_000 / (predictors * responses).max(1)).max(1) }
+    }
+
+    pub(crate) fn form_for(&self, rows: usize) -> Form {
         if self.model.is_wide(rows) { Form::Diagonal } else { self.tall_form }
     }
 
     /// The summary of all the rows.
-    pub(super) fn summary(&self, control: &Control) -> Result<Summary> {
+    pub(crate) fn summary(&self, control: &Control) -> Result<Summary> {
         if let Some(saved) = &self.saved {
             return Ok(saved.clone());
         }
+        self.summary_as(self.form_for(self.rows()?.rows.len()), control)
+    }
+
+    pub(crate) fn summary_as(&self, form: Form, control: &Control) -> Result<Summary> {
         let data = self.rows()?;
-        let summary = summarise(data, &data.rows, self.form_for(data.rows.len()), control);
+        let summary = summarise(data, &data.rows, form, control);
         summary.check(data)?;
         Ok(summary)
     }
 
     /// The solver for all the rows.
-    pub(super) fn solver<'b>(
+    pub(crate) fn solver<'b>(
         &'b self,
         summary: &Summary,
         aim: Aim,

@@ -1,10 +1,10 @@
 //! The last digits of least squares: refinement against the raw data, with residuals and
 //! gradients summed in twice the working precision.
 
-use super::basis::Coefficients;
 use super::solver::Solver;
 use crate::control::Control;
 use crate::data::Data;
+use crate::fit::Coefficients;
 use crate::linalg::simd::{LANES, two_sum, vectorised};
 use crate::parallel::reduce;
 use crate::scaling::Term;

@@ -58,7 +58,7 @@ pub struct Solver<'a> {
     pub basis: Basis,
     source: Option<Source<'a>>,
     method: Method,
-    control: &'a Control,
+    pub(super) control: &'a Control,
 }
 
 impl<'a> Solver<'a> {
@@ -123,6 +123,10 @@ impl<'a> Solver<'a> {
             source,
             control: self.control,
         })
+    }
+
+    pub fn has_spectrum(&self) -> bool {
+        matches!(self.method, Method::Spectral(_))
     }
 
     /// The spectrum of a solver built with [`Aim::Spectrum`].

@@ -26,6 +26,8 @@ pub struct Spectrum {
     pub leftover: Vec<f64>,
     /// The rounding error in `d` where it came from primal cross-products, else 0.
     pub noise: f64,
+    /// `Z_held Z'`, where it came from dual cross-products.
+    pub held_out: Option<Mat<f64>>,
 }
 
 impl Spectrum {
@@ -56,6 +58,7 @@ impl Spectrum {
             coordinates,
             leftover: residuals.col_iter().map(leftover).collect(),
             noise: 0.0,
+            held_out: None,
         })
     }
 
@@ -76,7 +79,7 @@ impl Spectrum {
         let leftover: Option<Vec<f64>> =
             sides.totals.iter().zip(coordinates.col_iter()).map(leftover).collect();
         let (left, right, noise) = (None, Some(right), sides.noise);
-        Ok(leftover.map(|leftover| Self { values, left, right, coordinates, leftover, noise }))
+        Ok(leftover.map(|leftover| Self { values, left, right, coordinates, leftover, noise, held_out: None }))
     }
 
     /// From the dual normal equations, unless they are nearly singular.
@@ -101,7 +104,8 @@ impl Spectrum {
         }
         let coordinates = product(left.transpose(), sides.right.as_ref(), design.control);
         let leftover = vec![0.0; sides.totals.len()];
-        Ok(Some(Self { values, left: Some(left), right: None, coordinates, leftover, noise: 0.0 }))
+        let held_out = sides.dual.map(|dual| dual.held_out);
+        Ok(Some(Self { values, left: Some(left), right: None, coordinates, leftover, noise: 0.0, held_out }))
     }
 
     /// `V`.
@@ -150,6 +154,12 @@ impl Spectrum {
             + parts.map(|(c, d)| c * c * share(shift / (d + shift))).sum::<f64>()
     }
 
+    /// For each shift, and within it each response.
+    pub fn residual_squares(&self, shifts: &[f64]) -> Vec<f64> {
+        let at = |&shift: &f64| (0..self.leftover.len()).map(move |k| self.unexplained(shift, k, |share| share * share));
+        shifts.iter().flat_map(at).collect()
+    }
+
     /// Whether cross-products alone would fall short of the promise without a penalty.
     pub fn is_ill_conditioned(&self) -> bool {
         let largest = self.values.iter().copied().fold(0.0, f64::max);
@@ -185,9 +195,7 @@ impl Spectrum {
             }
         }
         let vectors = self.right.as_ref().or(self.left.as_ref()).expect("one side is kept");
-        let squares =
-            |k: usize| self.unexplained(shifts[k / each], k % each, |share| share * share);
-        let residual_squares = (0..shrunk.ncols()).map(squares).collect();
+        let residual_squares = self.residual_squares(shifts);
         Solution {
             values: product(vectors.as_ref(), shrunk.as_ref(), control),
             is_dual,

@@ -54,18 +54,30 @@ impl Cholesky {
         solve_upper_triangular_in_place(self.lower.transpose(), sides, Par::Seq);
     }
 
-    /// `tr A⁻¹ = ‖L⁻¹‖²`, a panel of columns at a time.
-    pub fn inverse_trace(&self, control: &Control) -> f64 {
+    /// The diagonal of `A⁻¹`, a panel at a time.
+    pub fn inverse_diagonal(&self, control: &Control) -> Vec<f64> {
         let order = self.lower.nrows();
-        let squares = |start: usize| {
+        let panel = |start: usize| {
             let mut rows = zeros(PANEL.min(order - start), order - start);
             rows.diagonal_mut().fill(1.0);
-            divide_rows(self.lower.get(start.., start..), rows.as_mut(), control);
-            rows.squared_norm_l2()
+            inverse_forms(self.lower.get(start.., start..), rows, control)
         };
-        let parts: Vec<f64> = (0..order).into_par_iter().step_by(PANEL).map(squares).collect();
-        parts.iter().sum()
+        (0..order).into_par_iter().step_by(PANEL).flat_map_iter(panel).collect()
     }
+
+    /// `x'A⁻¹x` for each row `x`.
+    pub fn inverse_forms(&self, rows: Mat<f64>, control: &Control) -> Vec<f64> {
+        inverse_forms(self.lower.as_ref(), rows, control)
+    }
+}
+
+fn inverse_forms(lower: MatRef<'_, f64>, mut rows: Mat<f64>, control: &Control) -> Vec<f64> {
+    divide_rows(lower, rows.as_mut(), control);
+    let mut forms = vec![0.0; rows.nrows()];
+    for j in 0..rows.ncols() {
+        forms.iter_mut().zip(rows.col_as_slice(j)).for_each(|(form, value)| *form += value * value);
+    }
+    forms
 }
 
 /// `rows ← rows L'⁻¹`.

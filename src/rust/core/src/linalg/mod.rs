@@ -3,6 +3,7 @@
 
 pub mod band;
 pub mod cholesky;
+pub mod elementary;
 pub mod jacobi;
 pub mod products;
 pub mod qr;

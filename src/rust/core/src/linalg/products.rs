@@ -58,9 +58,15 @@ pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, control: &Control)
 }
 
 /// Adds `factor · root · root'` to the lower triangle of `target`, whose upper one must be zero.
-pub fn add_outer(
+pub fn add_outer(target: MatMut<'_, f64>, root: MatRef<'_, f64>, factor: f64, control: &Control) {
+    add_lower_product(target, root, root.transpose(), factor, control);
+}
+
+/// The same for `factor · left · right`.
+pub fn add_lower_product(
     mut target: MatMut<'_, f64>,
-    root: MatRef<'_, f64>,
+    left: MatRef<'_, f64>,
+    right: MatRef<'_, f64>,
     factor: f64,
     control: &Control,
 ) {
@@ -69,27 +75,21 @@ pub fn add_outer(
         // Plain products over thin strips outrun faer's triangular product, waste included.
         for end in (1..=order).rev().step_by(KERNEL_ROWS / 2) {
             let start = end.saturating_sub(KERNEL_ROWS / 2);
-            let (strip, right) = (target.as_mut().get_mut(start..end, ..end), root.get(..end, ..));
-            multiply(
-                strip,
-                Accum::Add,
-                root.get(start..end, ..),
-                right.transpose(),
-                factor,
-                control,
-            );
+            let strip = target.as_mut().get_mut(start..end, ..end);
+            multiply(strip, Accum::Add, left.get(start..end, ..), right.get(.., ..end), factor, control);
             (start..end).for_each(|j| target.as_mut().get_mut(start..j, j).fill(0.0));
         }
         return;
     }
     let (top, _, corner, bottom) = target.split_at_mut(halfway(order), halfway(order));
-    let (root_top, root_bottom) = root.split_at_row(halfway(order));
+    let (left_top, left_bottom) = left.split_at_row(halfway(order));
+    let (right_first, right_second) = right.split_at_col(halfway(order));
     rayon::join(
-        || multiply(corner, Accum::Add, root_bottom, root_top.transpose(), factor, control),
+        || multiply(corner, Accum::Add, left_bottom, right_first, factor, control),
         || {
             rayon::join(
-                || add_outer(top, root_top, factor, control),
-                || add_outer(bottom, root_bottom, factor, control),
+                || add_lower_product(top, left_top, right_first, factor, control),
+                || add_lower_product(bottom, left_bottom, right_second, factor, control),
             )
         },
     );

@@ -73,6 +73,11 @@ impl Spread {
         )
     }
 
+    /// A mean alone.
+    pub fn at(mean: f64) -> Self {
+        Self { mean: Mean { anchor: mean, offset: 0.0 }, ..Self::default() }
+    }
+
     pub fn magnitude(&self) -> f64 {
         self.low.abs().max(self.high.abs())
     }

@@ -1,5 +1,103 @@
 //! The validation axis: folds, loss curves and the search for their minimum, for any family.
 
+pub mod concordance;
 pub mod curve;
 pub mod folds;
+pub mod predictions;
 pub mod search;
+
+use crate::error::Result;
+use crate::fit::Fit;
+use crate::gaussian::criteria::Criterion;
+use crate::memory::require;
+use crate::path::Penalties;
+use curve::Score;
+use faer::Mat;
+use predictions::Predictions;
+use search::Search;
+
+pub enum Scheme<'a> {
+    /// The fold of each row, numbered from 1, in each repeat.
+    KFold(Vec<&'a [i32]>),
+    LeaveOneOut,
+    Criterion(Criterion),
+}
+
+/// A loss of held-out predictions, as glmnet defines it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Measure {
+    Deviance,
+    Squared,
+    Absolute,
+    Misclassified,
+    /// Minus the area under the ROC curve, or minus Harrell's C.
+    Discordance,
+}
+
+pub struct Request<'a> {
+    pub scheme: Scheme<'a>,
+    pub measure: Measure,
+    /// Whether each gaussian response has its own curve, in place of their sum.
+    pub is_per_response: bool,
+    pub penalties: Penalties,
+    pub keeps_predictions: bool,
+}
+
+pub struct Curve {
+    pub lambdas: Vec<f64>,
+    /// For each penalty, and within it each curve.
+    pub scores: Vec<Score>,
+    /// The first and last penalty of the path before any minimum was added to it.
+    pub ends: (f64, f64),
+    /// The least penalty that could be tried, where that may have cut the search short.
+    pub floor: Option<f64>,
+    /// Held-out predictions for each repeat, where they were asked for.
+    pub predictions: Vec<Mat<f64>>,
+}
+
+pub struct Validation {
+    pub fit: Fit,
+    pub curve: Curve,
+}
+
+impl Request<'_> {
+    /// The search that goes with the default path, for a measure that is continuous.
+    pub fn search(&self, tolerance: f64, first_batch: usize) -> Option<Search> {
+        let Penalties::Path { min_ratio, .. } = self.penalties else { return None };
+        let noise = match self.measure {
+            Measure::Misclassified | Measure::Discordance => return None,
+            Measure::Absolute => 1e-13,
+            Measure::Deviance | Measure::Squared => 1e-26,
+        };
+        Some(Search { tolerance, first_batch, noise, reach: if min_ratio.is_some() { 1.0 } else { 0.0 } })
+    }
+
+    /// Scores decreasing penalties, and the best of all if there is a search. `evaluate` is given
+    /// somewhere to record each repeat's predictions, of `nrows` rows and `outputs` columns for
+    /// each penalty, once the penalties are final and only if they are wanted.
+    pub fn curve(
+        &self,
+        path: &[f64],
+        search: Option<Search>,
+        (nrows, outputs): (usize, usize),
+        mut evaluate: impl FnMut(&[f64], &[Predictions]) -> Result<Vec<Score>>,
+    ) -> Result<Curve> {
+        let repeats = if let Scheme::KFold(labels) = &self.scheme { labels.len() } else { 1 };
+        let kept = if self.keeps_predictions { repeats } else { 0 };
+        require(2.0 * (kept * nrows * outputs) as f64 * (path.len() + 1) as f64);
+        let (lambdas, mut scores) = match &search {
+            Some(search) => search.run(path, |lambdas| evaluate(lambdas, &[]))?,
+            None => (path.to_vec(), Vec::new()),
+        };
+        let predictions: Vec<_> = (0..kept).map(|_| Predictions::new(nrows, lambdas.len() * outputs)).collect();
+        if scores.is_empty() {
+            scores = evaluate(&lambdas, &predictions)?;
+        } else if kept > 0 {
+            evaluate(&lambdas, &predictions)?;
+        }
+        let ends = (path[0], path[path.len() - 1]);
+        let floor = search.map(|search| search.reach * ends.1).filter(|&floor| floor > 0.0);
+        let predictions = predictions.into_iter().map(Predictions::into_matrix).collect();
+        Ok(Curve { lambdas, scores, ends, floor, predictions })
+    }
+}

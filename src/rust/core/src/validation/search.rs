@@ -16,8 +16,8 @@ pub struct Search {
     pub first_batch: usize,
     /// Losses below this share of the greatest are rounding errors.
     pub noise: f64,
-    /// Whether penalties below the path may be tried.
-    pub is_open_below: bool,
+    /// The least penalty that may be tried, as a share of the path's last.
+    pub reach: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -27,35 +27,42 @@ struct Point {
 }
 
 impl Search {
-    /// Scores a decreasing, log-spaced `path`, to which the best penalty found is added.
+    /// Scores a decreasing, log-spaced `path`, to which each curve's best penalty is added.
+    /// `evaluate` gives the same number of scores, one for each curve, at each penalty.
     pub fn run(
         &self,
         path: &[f64],
         mut evaluate: impl FnMut(&[f64]) -> Result<Vec<Score>>,
     ) -> Result<(Vec<f64>, Vec<Score>)> {
         let parts = (self.first_batch - 1).div_ceil(path.len().max(2) - 1);
+        let floor = self.reach * path[path.len() - 1];
         let mut batch = path.to_vec();
         batch.extend(path.windows(2).flat_map(|pair| between(pair[0], pair[1], parts)));
-        let mut points: Vec<Point> = Vec::new();
+        let mut table: Vec<(f64, Vec<Score>)> = Vec::new();
+        let curves = |table: &[(f64, Vec<Score>)]| -> Vec<Vec<Point>> {
+            let curve = |k| table.iter().map(|(lambda, scores): &(f64, Vec<Score>)| Point { lambda: *lambda, score: scores[k] }).collect();
+            (0..table[0].1.len()).map(curve).collect()
+        };
         for _ in 0..MAX_ROUNDS {
             batch.sort_by(|a, b| b.total_cmp(a));
+            batch.dedup();
             let scores = evaluate(&batch)?;
-            points.extend(batch.iter().zip(scores).map(|(&lambda, score)| Point { lambda, score }));
-            points.sort_by(|a, b| b.lambda.total_cmp(&a.lambda));
-            points.dedup_by_key(|point| point.lambda);
-            batch = self.next_batch(&points);
+            table.extend(batch.iter().copied().zip(scores.chunks(scores.len() / batch.len()).map(<[_]>::to_vec)));
+            table.sort_by(|a, b| b.0.total_cmp(&a.0));
+            table.dedup_by_key(|(lambda, _)| *lambda);
+            batch = curves(&table).iter().flat_map(|points| self.next_batch(points, floor)).collect();
             if batch.is_empty() {
                 break;
             }
         }
-        let winner = best(&points).lambda;
-        let kept =
-            points.iter().filter(|point| point.lambda == winner || path.contains(&point.lambda));
-        Ok(kept.map(|point| (point.lambda, point.score)).unzip())
+        let winners: Vec<f64> = curves(&table).iter().map(|points| best(points).lambda).collect();
+        table.retain(|(lambda, _)| winners.contains(lambda) || path.contains(lambda));
+        let (lambdas, scores): (_, Vec<Vec<Score>>) = table.into_iter().unzip();
+        Ok((lambdas, scores.concat()))
     }
 
     /// New penalties around each local minimum that might beat the best so far.
-    fn next_batch(&self, points: &[Point]) -> Vec<f64> {
+    fn next_batch(&self, points: &[Point], floor: f64) -> Vec<f64> {
         let least = best(points).score.mean;
         let greatest = points.iter().map(|point| point.score.mean).fold(least, f64::max);
         let mut batch = Vec::new();
@@ -83,12 +90,11 @@ impl Search {
                 // Past an end the loss nears its limit linearly in λ, or in 1/λ.
                 (Some(inner), None) | (None, Some(inner)) => {
                     let (rise, gap) = step(inner);
-                    let (is_open, worth, ratio) = match above {
-                        None => (true, GAIN_ABOVE, 1e2),
-                        Some(_) => (self.is_open_below, GAIN_BELOW.max(self.tolerance), 1e-2),
+                    let (worth, far) = match above {
+                        None => (GAIN_ABOVE, here.lambda * 1e2),
+                        Some(_) => (GAIN_BELOW.max(self.tolerance), (here.lambda * 1e-2).max(floor)),
                     };
-                    if is_open && beats(rise + 2.0 * rise / gap.exp_m1(), worth) {
-                        let far = here.lambda * ratio;
+                    if far != here.lambda && beats(rise + 2.0 * rise / gap.exp_m1(), worth) {
                         let beyond = log_spaced(here.lambda, far, 5).into_iter().skip(1);
                         batch.extend(beyond.filter(|lambda| lambda.is_normal()));
                     }
@@ -105,9 +111,9 @@ impl Search {
     }
 }
 
-/// The penalties that cut an interval into `parts` equal ratios.
-fn between(first: f64, last: f64, parts: usize) -> impl Iterator<Item = f64> {
-    log_spaced(first, last, parts + 1).into_iter().take(parts).skip(1)
+/// The penalties that cut an interval into `parts` equal ratios, whichever end is named first.
+fn between(one: f64, other: f64, parts: usize) -> impl Iterator<Item = f64> {
+    log_spaced(one.max(other), one.min(other), parts + 1).into_iter().take(parts).skip(1)
 }
 
 /// The first of the least.

@@ -1,0 +1,110 @@
+# Inference for the families that are not least squares. Near its optimum the likelihood is that of
+# a weighted least-squares problem with unit variance, which R/decomposition.R then describes.
+
+likelihood_model <- function(fit, lambda, purpose) {
+  family <- fit$settings$family
+  if (!is.null(fit$outputs)) abort("unavailable", "%s is not available for the %s family.", purpose, family)
+  data <- rows_of(fit, purpose)
+  working <- if (family == "cox") {
+    list(x = cox_root(fit, lambda))
+  } else {
+    list(x = data$x, weights = working_weights(fit, lambda))
+  }
+  working$y <- numeric(working$x$nrow)
+  # The penalty keeps the scales of the fit, which are not those of the working weights.
+  settings <- fit$settings
+  moments <- moments_of(fit)
+  slopes <- seq_along(fit$predictors)
+  is_centred <- settings$intercept || family == "cox" || settings$scale != "textbook"
+  squares <- if (settings$standardize) (moments$sd^2 + (!is_centred) * moments$mean^2)[slopes] else 1
+  factors <- settings$penalty.factor * penalty_factor_gain(settings) * squares *
+    if (settings$scale == "textbook") 1 else moments$weight
+  factors[is.nan(factors) | (is_centred & moments$sd[slopes] == 0)] <- Inf
+  settings[c("family", "standardize", "scale", "lambda.scale", "penalty.factor")] <-
+    list("gaussian", FALSE, "textbook", "textbook", factors)
+  model <- at_penalty(decompose_problem(list(data = working, settings = settings)), lambda)
+  model[c("variance", "df_residual", "is_normal")] <- list(1, fit$nobs - model$df - model$intercept, TRUE)
+  model
+}
+
+glm_family <- function(fit) families[[fit$settings$family]]$glm()
+
+working_weights <- function(fit, lambda) {
+  link <- as.vector(linear_predictor(fit, fit$data, lambda))
+  (fit$data$weights %||% 1) * if (fit$settings$family == "binomial") stats::dlogis(link) else exp(link)
+}
+
+# The loss, its gradient, and its Hessian in the coefficients of `columns`, over the rows of
+# positive weight.
+expand_at <- function(fit, lambda, columns = matrix(0, fit$nobs, 0L)) {
+  data <- fit$data
+  used <- positive_rows(data)
+  eta <- linear_predictor(fit, data["x"], lambda)[used]
+  engine_expand(problem_of(fit), data$weights[used] %||% rep(1, fit$nobs), eta, columns)
+}
+
+positive_rows <- function(data) if (is.null(data$weights)) TRUE else data$weights > 0
+
+# Rows whose cross-products are Cox's information, found on the smaller side of the data.
+cox_root <- function(fit, lambda) {
+  moments <- lapply(moments_of(fit)[c("mean", "sd")], `[`, seq_along(fit$predictors))
+  scales <- ifelse(moments$sd > 0, moments$sd, 1)
+  z <- scale(columns_as_matrix(fit$data$x)[positive_rows(fit$data), , drop = FALSE], moments$mean, scales)
+  is_wide <- ncol(z) > nrow(z)
+  parts <- eigen(expand_at(fit, lambda, if (is_wide) diag(nrow(z)) else z)$hessian, symmetric = TRUE)
+  root <- t(parts$vectors) * sqrt(parts$values * (parts$values > 1e-14 * parts$values[1L]))
+  if (is_wide) root <- root %*% z
+  new_columns(list(root * rep(scales, each = nrow(root))), nrow(root))
+}
+
+deviance_at <- function(fit, lambda) fit$null.deviance * (1 - solve_at(fit, lambda)$dev.ratio)
+
+likelihood_at <- function(fit, lambda) {
+  data <- rows_of(fit, "`logLik()`")
+  family <- fit$settings$family
+  weights <- data$weights %||% rep(1, data$x$nrow)
+  value <- switch(family,
+    mgaussian = abort("unavailable", "`logLik()` is not available for the mgaussian family."),
+    multinomial = sum(weights * data$y * log(data$y + (data$y == 0))) - deviance_at(fit, lambda) / 2,
+    cox = -expand_at(fit, lambda)$loss,
+    poisson = -expand_at(fit, lambda)$loss - sum(weights * lgamma(data$y + 1)),
+    binomial = {
+      trials <- if (any(data$trials > 1)) data$trials else weights
+      ways <- weights / pmax(trials, 1e-300) * lchoose(round(trials), round(trials * data$y))
+      sum(ways) - expand_at(fit, lambda)$loss
+    }
+  )
+  df <- if (family == "multinomial") solve_at(fit, lambda)$df else likelihood_model(fit, lambda, "`logLik()`")$df
+  intercepts <- fit$settings$intercept * max(length(fit$outputs) - 1L, 1L)
+  rows <- if (family == "cox") sum(data$y[positive_rows(data), 2L]) else fit$nobs
+  structure(value, nobs = rows, df = df + intercepts, class = "logLik")
+}
+
+likelihood_residuals <- function(fit, lambda, type) {
+  data <- fit$data
+  if (type == "martingale") {
+    used <- positive_rows(data)
+    values <- linear_predictor(fit, data, lambda) * NA
+    for (k in seq_along(lambda)) values[used, k] <- -expand_at(fit, lambda[k])$gradient / (data$weights[used] %||% 1)
+    return(values)
+  }
+  mean <- families[[fit$settings$family]]$mean(linear_predictor(fit, data, lambda))
+  errors <- as.vector(data$y) - mean
+  weights <- rep_len(data$weights %||% 1, length(mean))
+  switch(type,
+    response = errors,
+    pearson = errors * sqrt(weights / glm_family(fit)$variance(mean)),
+    deviance = sign(errors) * sqrt(pmax(glm_family(fit)$dev.resids(rep_len(data$y, length(mean)), mean, weights), 0))
+  )
+}
+
+# The penalties at which a likelihood has these degrees of freedom, which fall as the penalty rises.
+penalties_for_df <- function(problem, df, threads = NULL) {
+  df_at <- function(log_lambda) engine_fit(problem, list(lambda = exp(log_lambda)), threads)$df
+  ends <- log(rev(engine_fit(problem, list(nlambda = 2L), threads)$lambda))
+  limits <- vapply(ends, df_at, 0)
+  if (anyNA(limits) || any(df > limits[1L] | df < limits[2L])) {
+    abort("argument", "`df` must lie within the default path's, %.4g to %.4g.", limits[2L], limits[1L])
+  }
+  vapply(df, function(target) exp(stats::uniroot(function(u) df_at(u) - target, ends, tol = 1e-9)$root), 0)
+}

@@ -1,0 +1,203 @@
+//! Preconditioned L-BFGS on several penalties at once: each iteration is one pass over the data.
+
+use super::design::{Design, HEIGHT};
+use super::family::Family;
+use super::hessian::Inverse;
+use crate::control::Control;
+use crate::linalg::simd::{add_scaled, dot, vectorised};
+use crate::memory::zeros;
+use crate::parallel::for_column_tiles;
+use faer::{MatMut, MatRef};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+/// Pairs of steps and gradient changes that are remembered.
+pub const MEMORY: usize = 8;
+const MAX_BACKTRACKS: usize = 60;
+
+/// One training set's objective, but for the penalty.
+#[derive(Clone, Copy)]
+pub struct Objective<'a> {
+    pub design: &'a dyn Design,
+    pub family: &'a dyn Family,
+    pub weights: &'a [f64],
+    /// The design's leading columns, which are not penalised.
+    pub unpenalised: usize,
+    /// The least loss, and how far the null model's is above it.
+    pub saturated: f64,
+    pub scale: f64,
+    pub control: &'a Control,
+}
+
+/// The search for one penalty's optimum.
+pub struct Descent {
+    /// The best parameters so far.
+    pub theta: Vec<f64>,
+    /// For each column of the design. Infinity holds a parameter at zero.
+    penalty: Vec<f64>,
+    inverse: Arc<Inverse>,
+    /// The objective above its least conceivable value, and its gradient; NaN before any pass.
+    value: f64,
+    gradient: Vec<f64>,
+    /// The next trial is `theta + step`.
+    step: Vec<f64>,
+    history: VecDeque<Pair>,
+    is_backtracking: bool,
+    pub is_converged: bool,
+}
+
+struct Pair {
+    step: Vec<f64>,
+    change: Vec<f64>,
+    /// `step'change`
+    curvature: f64,
+}
+
+impl Descent {
+    pub fn new(mut theta: Vec<f64>, penalty: Vec<f64>, inverse: Arc<Inverse>) -> Self {
+        hold(&mut theta, &penalty);
+        let (step, gradient, history) = (vec![0.0; theta.len()], Vec::new(), VecDeque::new());
+        Self { theta, penalty, inverse, value: f64::NAN, gradient, step, history, is_backtracking: false, is_converged: false }
+    }
+
+    /// Takes the trial point if it is better, or else shortens the step. True if it was taken.
+    fn judge(&mut self, trial: &[f64], loss: f64, mut gradient: Vec<f64>, scale: f64) -> bool {
+        let mut value = loss;
+        for ((gradient, theta), penalty) in gradient.iter_mut().zip(trial).zip(self.penalty.iter().cycle()) {
+            let pull = if *theta == 0.0 { 0.0 } else { penalty * theta };
+            (*gradient, value) = (*gradient + pull, value + 0.5 * pull * theta);
+        }
+        hold(&mut gradient, &self.penalty);
+        if !self.gradient.is_empty() {
+            let (before, after) = (dot(&self.gradient, &self.step), dot(&gradient, &self.step));
+            // Near the optimum rounding hides the decrease, but the slopes still show it.
+            let is_level = after.abs() <= -0.9 * before && value <= self.value + 1e-10 * scale;
+            if !(value.is_finite() && (value <= self.value + 1e-4 * before || after <= 0.0 || is_level)) {
+                let parabola = -before / (2.0 * (value - self.value - before));
+                let share = if parabola.is_nan() { 0.1 } else { parabola.clamp(0.1, 0.5) };
+                self.step.iter_mut().for_each(|step| *step *= share);
+                return false;
+            }
+            if after > before {
+                self.history.truncate(MEMORY - 1);
+                let change = gradient.iter().zip(&self.gradient).map(|(new, old)| new - old).collect();
+                self.history.push_front(Pair { step: self.step.clone(), change, curvature: after - before });
+            }
+        }
+        self.theta.copy_from_slice(trial);
+        (self.value, self.gradient) = (value, gradient);
+        true
+    }
+
+    /// The first loop of the recursion: what is left of minus the gradient for the preconditioner.
+    fn unwind(&self, rest: &mut [f64]) -> Vec<f64> {
+        rest.iter_mut().zip(&self.gradient).for_each(|(rest, gradient)| *rest = -gradient);
+        let share = |pair: &Pair| {
+            let share = dot(&pair.step, rest) / pair.curvature;
+            add_scaled(rest, -share, &pair.change);
+            share
+        };
+        self.history.iter().map(share).collect()
+    }
+
+    /// The second loop, and the test of convergence.
+    fn rewind(&mut self, preconditioned: &[f64], shares: &[f64], objective: &Objective<'_>, tolerance: f64) {
+        self.step.copy_from_slice(preconditioned);
+        hold(&mut self.step, &self.penalty);
+        for (pair, share) in self.history.iter().zip(shares).rev() {
+            let excess = dot(&pair.change, &self.step) / pair.curvature;
+            add_scaled(&mut self.step, share - excess, &pair.step);
+        }
+        let slope_squares = |values: &[f64]| -> f64 {
+            let slopes = values.chunks(self.penalty.len()).map(|part| &part[objective.unpenalised..]);
+            slopes.map(|slopes| dot(slopes, slopes)).sum()
+        };
+        // The predicted decrease watches the intercept, and columns whose slopes are tiny.
+        let decrease = -dot(&self.gradient, &self.step) / (self.value.abs() + 1e-12 * objective.scale);
+        let is_short = slope_squares(&self.step) <= tolerance * tolerance * slope_squares(&self.theta);
+        self.is_converged = decrease <= 1e-22 || (is_short && decrease <= tolerance * tolerance);
+        if self.is_converged {
+            add_scaled(&mut self.theta, 1.0, &self.step);
+        }
+    }
+}
+
+fn hold(values: &mut [f64], penalty: &[f64]) {
+    for (value, penalty) in values.iter_mut().zip(penalty.iter().cycle()) {
+        *value = if penalty.is_infinite() { 0.0 } else { *value };
+    }
+}
+
+impl Objective<'_> {
+    /// The loss above its least value, and its gradient, for each run of `outputs` columns.
+    pub fn sweep(&self, theta: MatRef<'_, f64>) -> super::design::Sweep {
+        let (family, outputs) = (self.family, self.family.outputs());
+        let descend = |first: usize, eta: MatMut<'_, f64>| {
+            let losses = Mutex::new(vec![0.0; eta.ncols() / outputs]);
+            // A block of rows is already one of many parallel tasks; all the rows are not.
+            let together = if family.is_rowwise() { eta.ncols() } else { outputs };
+            for_column_tiles(eta, together, &|columns, mut tile| {
+                self.control.step(40 * tile.nrows() * tile.ncols());
+                let descend = |k| family.descend(first, self.weights, tile.as_mut().subcols_mut(k * outputs, outputs));
+                let found: Vec<f64> = (0..columns.len() / outputs).map(descend).collect();
+                let mut losses = losses.lock().expect("no task panics under the lock");
+                losses[columns.start / outputs..columns.end / outputs].copy_from_slice(&found);
+            });
+            losses.into_inner().expect("no task panics under the lock")
+        };
+        let height = if family.is_rowwise() { HEIGHT } else { self.design.nrows() };
+        let mut sweep = self.design.sweep(theta, height, &descend, self.control);
+        sweep.losses.iter_mut().for_each(|loss| *loss -= self.saturated);
+        sweep
+    }
+
+    /// Up to `passes` iterations for one descent, and more for as long as it is backtracking.
+    pub fn advance(&self, descent: &mut Descent, passes: usize, tolerance: f64) {
+        self.descend(std::slice::from_mut(descent), passes, tolerance);
+        for _ in 0..MAX_BACKTRACKS {
+            if descent.is_converged || !descent.is_backtracking {
+                return;
+            }
+            self.descend(std::slice::from_mut(descent), 1, tolerance);
+        }
+    }
+
+    /// Up to `passes` iterations, ending each descent once its next step is below `tolerance`,
+    /// relative to its parameters.
+    pub fn descend(&self, descents: &mut [Descent], passes: usize, tolerance: f64) {
+        let (dimension, outputs) = (self.design.ncols(), self.family.outputs());
+        let length = dimension * outputs;
+        for _ in 0..passes {
+            let active: Vec<&mut Descent> = descents.iter_mut().filter(|descent| !descent.is_converged).collect();
+            if active.is_empty() {
+                return;
+            }
+            let trials: Vec<f64> = active.iter().flat_map(|d| d.theta.iter().zip(&d.step).map(|(x, step)| x + step)).collect();
+            let sweep = self.sweep(MatRef::from_column_major_slice(&trials, dimension, outputs * active.len()));
+            let mut moved = Vec::new();
+            for (k, descent) in active.into_iter().enumerate() {
+                let gradient: Vec<_> = (0..outputs).map(|output| sweep.gradient.col_as_slice(k * outputs + output)).collect();
+                let trial = &trials[k * length..][..length];
+                descent.is_backtracking = !descent.judge(trial, sweep.losses[k], gradient.concat(), self.scale);
+                if !descent.is_backtracking {
+                    moved.push(descent);
+                }
+            }
+            // Penalties that share a preconditioner go through it together.
+            for group in moved.chunk_by_mut(|a, b| Arc::ptr_eq(&a.inverse, &b.inverse)) {
+                let mut vectors = zeros(length, group.len());
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        let unwind = |(k, descent): (usize, &&mut Descent)| descent.unwind(vectors.col_as_slice_mut(k));
+                        let shares: Vec<_> = group.iter().enumerate().map(unwind).collect();
+                        group[0].inverse.apply(vectors.as_mut());
+                        for (k, descent) in group.iter_mut().enumerate() {
+                            descent.rewind(vectors.col_as_slice(k), &shares[k], self, tolerance);
+                        }
+                    },
+                );
+            }
+        }
+    }
+}

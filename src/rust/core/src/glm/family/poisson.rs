@@ -1,0 +1,34 @@
+//! Log-linear regression of counts.
+
+use super::rowwise::Likelihood;
+use super::{HeldOut, entropy};
+use crate::linalg::elementary::exp;
+use crate::summary::moments::Moments;
+use crate::validation::Measure;
+
+pub struct Poisson;
+
+impl Likelihood for Poisson {
+    #[inline(always)]
+    fn derivatives(y: f64, eta: f64) -> [f64; 3] {
+        let mean = exp(eta);
+        [mean - y * eta.min(700.0), mean - y, mean]
+    }
+
+    fn saturated(y: f64) -> f64 {
+        y - entropy(y)
+    }
+
+    fn score(measure: Measure, y: &[f64], eta: impl Fn(usize) -> f64, held_out: HeldOut<'_>) -> Option<Moments> {
+        held_out.tally(|i| {
+            // A wild prediction must give a huge loss whose square is still finite.
+            let eta = eta(i).min(150.0);
+            let error = eta.exp() - y[i];
+            match measure {
+                Measure::Squared => error * error,
+                Measure::Absolute => error.abs(),
+                _ => 2.0 * (error + entropy(y[i]) - y[i] * eta),
+            }
+        })
+    }
+}

@@ -1,0 +1,299 @@
+//! Follows one training set's path of penalties.
+//!
+//! Newton's method visits a few anchors in turn. All the penalties then start from between their
+//! anchors, and descend together, preconditioned by the anchors' Hessians. A fold on the same
+//! columns skips the anchors: it starts from the full path, with the full path's preconditioners.
+
+use super::descent::{Descent, Objective};
+use super::family::Family;
+use super::frame::Frame;
+use super::hessian::{Hessian, Inverse, Shape};
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::linalg::simd::add_scaled;
+use faer::{Mat, MatRef};
+use std::sync::Arc;
+
+/// The relative step at which a descent ends, where the preconditioner is close to the Hessian and
+/// where it may not be. The step is taken, and the promise is 1e-6.
+const TOLERANCE: f64 = 1e-7;
+const ROUGH_TOLERANCE: f64 = 1e-8;
+/// The greatest ratio between neighbouring anchors.
+const ANCHOR_RATIO: f64 = 4.0;
+/// The penalty, beside its null curvature, that keeps an unpenalised parameter finite.
+const TETHER: f64 = 1e-11;
+const MAX_NEWTON_STEPS: usize = 200;
+
+/// A start and a preconditioner for each of some penalties.
+pub struct Guide(Vec<(Vec<f64>, Arc<Inverse>)>);
+
+pub struct Trainer<'a> {
+    pub frame: Arc<Frame<'a>>,
+    pub weights: Vec<f64>,
+    family: &'a dyn Family,
+    /// Each column's penalty for each unit of `λ`, and its curvature under the null model.
+    per_lambda: Vec<f64>,
+    sizes: Vec<f64>,
+    saturated: f64,
+    /// The null model, and its loss above the saturated one.
+    null: Vec<f64>,
+    pub null_loss: f64,
+    /// The null model's curvature for each unit of weight, and a penalty that swamps it.
+    pub null_curvature: f64,
+    pub swamping: f64,
+    pub shape: Shape,
+    /// Solutions so far, by decreasing penalty.
+    solved: Vec<(f64, Vec<f64>)>,
+    control: &'a Control,
+}
+
+impl<'a> Trainer<'a> {
+    pub fn new(
+        frame: Arc<Frame<'a>>,
+        per_lambda: Vec<f64>,
+        weights: Vec<f64>,
+        family: &'a dyn Family,
+        control: &'a Control,
+    ) -> Self {
+        let (design, outputs) = (frame.design.as_ref(), family.outputs());
+        let saturated = family.saturated(&weights);
+        let (intercepts, null_loss, curvature) = null_model(family, &weights, frame.intercept, saturated, control);
+        let mut null = vec![0.0; design.ncols() * outputs];
+        intercepts.iter().enumerate().for_each(|(k, &intercept)| null[k * design.ncols()] = intercept);
+        let sizes: Vec<f64> = design.squares(&weights).into_iter().map(|squares| squares * curvature).collect();
+        let penalised = sizes.iter().zip(&per_lambda).skip(frame.unpenalised);
+        Self {
+            swamping: penalised.map(|(size, penalty)| size / penalty).sum(),
+            sizes,
+            shape: Shape::affordable(design, outputs),
+            null_curvature: curvature,
+            solved: Vec::new(),
+            frame,
+            weights,
+            family,
+            per_lambda,
+            saturated,
+            null,
+            null_loss,
+            control,
+        }
+    }
+
+    pub fn objective(&self) -> Objective<'_> {
+        let Self { family, saturated, control, .. } = *self;
+        let (design, unpenalised) = (self.frame.design.as_ref(), self.frame.unpenalised);
+        let scale = self.null_loss.max(1e-10 * self.weights.iter().sum::<f64>());
+        Objective { design, family, weights: &self.weights, unpenalised, saturated, scale, control }
+    }
+
+    pub fn penalty(&self, lambda: f64) -> Vec<f64> {
+        // Under separation all curvature falls with the penalty, and the tether must fall with it.
+        let tether = if lambda > 0.0 { TETHER.min(1e-8 * lambda / self.swamping) } else { TETHER };
+        let of_column = |(&per_lambda, &size): (&f64, &f64)| match per_lambda * lambda {
+            _ if per_lambda.is_infinite() => per_lambda,
+            0.0 => tether * size,
+            penalty => penalty.min(1e300),
+        };
+        self.per_lambda.iter().zip(&self.sizes).map(of_column).collect()
+    }
+
+    /// The linear predictors of every row, a run of columns for each solution.
+    pub fn eta(&self, solutions: &[Vec<f64>]) -> Mat<f64> {
+        self.frame.design.times(self.as_columns(solutions).as_ref(), self.control)
+    }
+
+    pub fn as_columns(&self, solutions: &[Vec<f64>]) -> Mat<f64> {
+        let (dimension, outputs) = (self.frame.design.ncols(), self.family.outputs());
+        Mat::from_fn(dimension, outputs * solutions.len(), |j, k| solutions[k / outputs][k % outputs * dimension + j])
+    }
+
+    pub fn hessian(&self, shape: Shape, eta: MatRef<'_, f64>) -> Hessian {
+        Hessian::new(shape, self.frame.design.as_ref(), self.family, &self.weights, eta, self.control)
+    }
+
+    /// The optima at decreasing penalties, and a guide to them for the folds.
+    pub fn solve(&mut self, lambdas: &[f64]) -> Result<(Vec<Vec<f64>>, Guide)> {
+        let mut guide = self.scout(lambdas);
+        let mut descents = self.descend(lambdas, &guide, if self.shape == Shape::Full { 25 } else { 60 });
+        for (descent, &lambda) in descents.iter_mut().zip(lambdas).filter(|(descent, _)| !descent.is_converged) {
+            let (theta, is_converged) = self.newton(std::mem::take(&mut descent.theta), lambda, self.tolerance(), &mut None);
+            descent.theta = if is_converged { theta } else { return Err(Error::Unconverged { lambda }) };
+        }
+        let solutions: Vec<Vec<f64>> = descents.into_iter().map(|descent| descent.theta).collect();
+        guide.0.iter_mut().zip(&solutions).for_each(|((start, _), solution)| start.clone_from(solution));
+        self.remember(lambdas, &solutions);
+        Ok((solutions, guide))
+    }
+
+    /// The optima, from another training set's guide. Those that it serves badly are found afresh.
+    pub fn follow(&mut self, lambdas: &[f64], guide: &Guide) -> Result<Vec<Vec<f64>>> {
+        let descents = self.descend(lambdas, guide, if self.shape == Shape::Full { 20 } else { 200 });
+        let (mut solutions, mut slow) = (Vec::new(), Vec::new());
+        for (k, descent) in descents.into_iter().enumerate() {
+            if descent.is_converged {
+                self.remember(&lambdas[k..=k], std::slice::from_ref(&descent.theta));
+            } else {
+                slow.push(k);
+            }
+            solutions.push(descent.theta);
+        }
+        if !slow.is_empty() {
+            let (found, _) = self.solve(&slow.iter().map(|&k| lambdas[k]).collect::<Vec<_>>())?;
+            slow.into_iter().zip(found).for_each(|(k, solution)| solutions[k] = solution);
+        }
+        Ok(solutions)
+    }
+
+    /// Fails if `theta` is finite only because the search stopped: without the tether the next Newton
+    /// step would still move some linear predictor, as it does for ever when the data are separated.
+    pub fn check_exists(&self, theta: &[f64], lambda: f64) -> Result<()> {
+        if lambda > 0.0 && self.frame.unpenalised == self.frame.intercept {
+            return Ok(());
+        }
+        let penalty = self.penalty(lambda);
+        let loss = self.objective().sweep(self.as_columns(&[theta.to_vec()]).as_ref()).gradient;
+        let gradient = |k: usize| {
+            let j = k % penalty.len();
+            loss[(j, k / penalty.len())] + self.per_lambda[j] * lambda * theta[k]
+        };
+        let mut step = Mat::from_fn(theta.len(), 1, |k, _| gradient(k));
+        let hessian = self.hessian(self.shape, self.eta(&[theta.to_vec()]).as_ref());
+        hessian.invert(&penalty, self.control).apply(step.as_mut());
+        let moves = self.eta(&[step.col_as_slice(0).to_vec()]).norm_max() > 1e-2;
+        if moves { Err(Error::Separation { lambda }) } else { Ok(()) }
+    }
+
+    fn tolerance(&self) -> f64 {
+        if self.shape == Shape::Full { TOLERANCE } else { ROUGH_TOLERANCE }
+    }
+
+    fn descend(&self, lambdas: &[f64], guide: &Guide, passes: usize) -> Vec<Descent> {
+        let start = |(&lambda, (theta, inverse)): (&f64, &(Vec<f64>, Arc<Inverse>))| {
+            Descent::new(theta.clone(), self.penalty(lambda), inverse.clone())
+        };
+        let mut descents: Vec<Descent> = lambdas.iter().zip(&guide.0).map(start).collect();
+        self.objective().descend(&mut descents, passes, self.tolerance());
+        descents
+    }
+
+    fn remember(&mut self, lambdas: &[f64], solutions: &[Vec<f64>]) {
+        self.solved.extend(lambdas.iter().copied().zip(solutions.iter().cloned()));
+        self.solved.sort_by(|a, b| b.0.total_cmp(&a.0));
+        // Of long solutions only the latest are kept: the path goes on from there.
+        let affordable = (2_000_000 / self.null.len().max(1)).max(2);
+        self.solved.drain(..self.solved.len().saturating_sub(affordable));
+    }
+
+    /// Solves the anchors roughly, on the way down to and through `lambdas`.
+    fn scout(&self, lambdas: &[f64]) -> Guide {
+        let known = self.solved.iter().rfind(|(lambda, _)| *lambda >= lambdas[0]).cloned();
+        let mut anchor = known.unwrap_or_else(|| (lambdas[0].max(self.swamping), self.null.clone()));
+        let mut curved = None;
+        // Below this a penalty matters only under separation, so anchors lie far apart.
+        let negligible = 1e-16 * self.swamping;
+        let mut visit = |from: &(f64, Vec<f64>), lambda: f64| {
+            let theta = match self.shape {
+                Shape::Diagonal => from.1.clone(),
+                _ => self.newton(from.1.clone(), lambda, 3e-2, &mut curved).0,
+            };
+            self.refresh(&theta, &mut curved);
+            ((lambda, theta), curved.as_ref().map(|(hessian, _)| hessian.clone()).expect("it was just refreshed"))
+        };
+        let mut hessian;
+        (anchor, hessian) = visit(&anchor, anchor.0);
+        let mut above = (anchor.clone(), hessian.clone());
+
+        // Sharing a factorisation costs passes, so penalties share one only where it is dear.
+        let design = &self.frame.design;
+        let is_cheap = self.shape == Shape::Diagonal || design.nrows() * design.row_cost() > 40 * self.null.len().pow(2);
+        let spread = if is_cheap { 1.2 } else { 2.0 };
+        let mut guide = Vec::new();
+        while let Some(&largest) = lambdas.get(guide.len()) {
+            let group = &lambdas[guide.len()..];
+            let group = &group[..group.partition_point(|&lambda| lambda * spread >= largest)];
+            let least = group[group.len() - 1];
+            while anchor.0 > least {
+                let ratio = if anchor.0 > ANCHOR_RATIO * largest { 4.0 * ANCHOR_RATIO } else { ANCHOR_RATIO };
+                let next = if anchor.0 < negligible { least } else { anchor.0.min(self.swamping * ratio) / ratio };
+                if anchor.0 >= largest {
+                    above = (anchor.clone(), hessian);
+                }
+                (anchor, hessian) = visit(&anchor, next.max(lambdas[lambdas.len() - 1]));
+            }
+            let ((high, upper), (low, lower)) = (&above.0, &anchor);
+            let position = |lambda: f64| if lambda > *low { ((high / lambda).ln() / (high / low).ln()).max(0.0) } else { 1.0 };
+            let middle = largest.sqrt() * least.sqrt();
+            let nearer = if position(middle) < 0.5 { &above.1 } else { &hessian };
+            let inverse = Arc::new(nearer.invert(&self.penalty(middle), self.control));
+            for &lambda in group {
+                let share = if high > low { position(lambda) } else { 1.0 };
+                let mut start: Vec<f64> = upper.iter().map(|value| (1.0 - share) * value).collect();
+                add_scaled(&mut start, share, lower);
+                guide.push((start, inverse.clone()));
+            }
+        }
+        Guide(guide)
+    }
+
+    /// Computes the Hessian at `theta`, unless that in hand was for much the same linear predictors.
+    fn refresh(&self, theta: &[f64], curved: &mut Option<(Arc<Hessian>, Mat<f64>)>) {
+        let eta = self.eta(&[theta.to_vec()]);
+        if curved.as_ref().is_none_or(|(_, earlier)| (&eta - earlier).norm_max() > 0.5) {
+            *curved = Some((Arc::new(self.hessian(self.shape, eta.as_ref())), eta));
+        }
+    }
+
+    /// Descends for one penalty, renewing the Hessian every few passes. True if it converged.
+    fn newton(
+        &self,
+        mut theta: Vec<f64>,
+        lambda: f64,
+        tolerance: f64,
+        curved: &mut Option<(Arc<Hessian>, Mat<f64>)>,
+    ) -> (Vec<f64>, bool) {
+        let penalty = self.penalty(lambda);
+        let passes = if self.shape == Shape::Full { 6 } else { 40 };
+        for _ in 0..MAX_NEWTON_STEPS {
+            self.refresh(&theta, curved);
+            let inverse = curved.as_ref().map(|(hessian, _)| hessian.invert(&penalty, self.control));
+            let mut descent = Descent::new(theta, penalty.clone(), Arc::new(inverse.expect("it was just refreshed")));
+            self.objective().advance(&mut descent, passes, tolerance);
+            let Descent { theta: reached, is_converged, .. } = descent;
+            if is_converged {
+                return (reached, true);
+            }
+            theta = reached;
+        }
+        (theta, false)
+    }
+}
+
+/// The intercepts alone: their values, their loss, and the mean curvature there.
+fn null_model(
+    family: &dyn Family,
+    weights: &[f64],
+    intercept: usize,
+    saturated: f64,
+    control: &Control,
+) -> (Vec<f64>, f64, f64) {
+    let (design, outputs) = (Mat::<f64>::ones(weights.len(), intercept), family.outputs());
+    let scale: f64 = weights.iter().sum();
+    let objective = Objective { design: &design, family, weights, unpenalised: intercept, saturated, scale, control };
+    let mut theta = vec![0.0; intercept * outputs];
+    let eta = |theta: &[f64]| &design * MatRef::from_column_major_slice(theta, intercept, outputs);
+    let penalty = vec![1e-3 * TETHER * scale; intercept];
+    for _ in 0..intercept * 5 * MAX_NEWTON_STEPS {
+        let hessian = Hessian::new(Shape::Full, &design, family, weights, eta(&theta).as_ref(), control);
+        let mut descent = Descent::new(theta, penalty.clone(), Arc::new(hessian.invert(&penalty, control)));
+        objective.advance(&mut descent, 4, TOLERANCE);
+        let Descent { theta: reached, is_converged, .. } = descent;
+        theta = reached;
+        if is_converged {
+            break;
+        }
+    }
+    let curvature = family.curvature(weights, eta(&theta).as_ref());
+    let trace: f64 = (0..outputs).map(|k| curvature.col(k * (k + 3) / 2).sum()).sum();
+    let loss = family.descend(0, weights, eta(&theta).as_mut()) - saturated;
+    (theta, loss, (trace / outputs as f64 / scale).max(1e-8))
+}

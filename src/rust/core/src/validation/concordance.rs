@@ -1,0 +1,39 @@
+//! The weighted share of comparable pairs that a risk score orders rightly: Harrell's C, of which
+//! the area under the ROC curve is the case of two times.
+
+pub struct Outcome {
+    pub time: f64,
+    pub is_event: bool,
+    pub risk: f64,
+    pub weight: f64,
+}
+
+/// An event is comparable with whatever outlasts it, or is censored at its time. Tied risks count
+/// half. `None` where no pair is comparable.
+pub fn concordance(mut outcomes: Vec<Outcome>) -> Option<f64> {
+    let mut risks: Vec<f64> = outcomes.iter().map(|outcome| outcome.risk).collect();
+    risks.sort_by(f64::total_cmp);
+    let rank = |outcome: &Outcome| risks.partition_point(|&risk| risk < outcome.risk);
+    outcomes.sort_by(|a, b| b.time.total_cmp(&a.time).then(a.is_event.cmp(&b.is_event)));
+
+    // A Fenwick tree of the weight at each rank among those that last longer.
+    let mut tree = vec![0.0; risks.len() + 1];
+    let below = |tree: &[f64], end: usize| -> f64 {
+        std::iter::successors(Some(end), |&k| (k > 0).then(|| k & (k - 1))).map(|k| tree[k]).sum()
+    };
+    let (mut right, mut comparable) = (0.0, 0.0);
+    for group in outcomes.chunk_by(|a, b| a.time == b.time && a.is_event == b.is_event) {
+        for event in group.iter().filter(|outcome| outcome.is_event) {
+            right += event.weight * (below(&tree, rank(event)) + below(&tree, rank(event) + 1)) / 2.0;
+            comparable += event.weight * below(&tree, risks.len());
+        }
+        for outcome in group {
+            let mut k = rank(outcome) + 1;
+            while k < tree.len() {
+                tree[k] += outcome.weight;
+                k += k & k.wrapping_neg();
+            }
+        }
+    }
+    (comparable > 0.0).then(|| right / comparable)
+}

@@ -1,0 +1,23 @@
+//! From R's description of a likelihood to the engine's family.
+
+use crate::value::Value;
+use exactridge_core::glm::family::Family;
+use exactridge_core::glm::family::binomial::Binomial;
+use exactridge_core::glm::family::cox::{Cox, Ties};
+use exactridge_core::glm::family::multinomial::Multinomial;
+use exactridge_core::glm::family::poisson::Poisson;
+use exactridge_core::glm::family::rowwise::Rowwise;
+
+/// `None` for least squares. The response and offset hold the rows of positive weight.
+pub fn family(arguments: Value<'_>) -> Option<Box<dyn Family>> {
+    let likelihood = arguments.get("likelihood").present()?;
+    let [y, offset] = ["y", "offset"].map(|name| likelihood.get(name).matrix());
+    Some(match likelihood.get("name").text() {
+        "binomial" => Box::new(Rowwise::<Binomial>::new(y, offset)),
+        "poisson" => Box::new(Rowwise::<Poisson>::new(y, offset)),
+        "multinomial" => Box::new(Multinomial::new(y, offset)),
+        "cox" if likelihood.get("ties").text() == "efron" => Box::new(Cox::new(y, offset, Ties::Efron)),
+        "cox" => Box::new(Cox::new(y, offset, Ties::Breslow)),
+        other => panic!("unknown family {other}"),
+    })
+}
