@@ -52,7 +52,7 @@ column_kind <- function(values) {
 
 # Checks new columns against their kinds. Numbers may name a factor's levels, and a column of
 # nothing but NA, which R reads as logical, is of any kind.
-restore_kinds <- function(columns, kinds) {
+restore_kinds <- function(columns, kinds, where = "`newdata`") {
   found <- vapply(columns, column_kind, "")
   for (name in names(kinds)[found != kinds]) {
     values <- columns[[name]]
@@ -62,7 +62,7 @@ restore_kinds <- function(columns, kinds) {
     } else if (is_empty) {
       as.double(values)
     } else {
-      refuse_retyped(name, kinds[[name]], values)
+      refuse_retyped(name, kinds[[name]], values, where)
     }
   }
   columns
@@ -97,7 +97,7 @@ factor_codings <- function(variables, contrasts) {
   Map(code, variables, names(variables))
 }
 
-apply_coding <- function(values, coding, name) {
+apply_coding <- function(values, coding, name, is_sparse = FALSE) {
   levels <- coding$levels
   codes <- if (is.factor(values)) match(levels(values), levels)[values] else match(values, levels)
   if (anyNA(codes)) {
@@ -111,7 +111,7 @@ apply_coding <- function(values, coding, name) {
   }
   coded <- structure(codes, levels = levels, class = "factor")
   if (identical(coding$contrasts, "full")) {
-    attr(coded, "contrasts") <- structure(diag(length(levels)), dimnames = list(levels, levels))
+    if (!is_sparse) attr(coded, "contrasts") <- structure(diag(length(levels)), dimnames = list(levels, levels))
   } else {
     context <- sprintf("The contrasts of `%s` could not be used", name)
     with_context("argument", context, stats::contrasts(coded) <- coding$contrasts)
@@ -129,7 +129,10 @@ code_columns <- function(blueprint, variables, hidden, rows) {
   }
   if (length(variables) < nrow(attr(terms, "factors"))) terms <- stats::delete.response(terms)
   for (name in names(blueprint$factors)) {
-    variables[[name]] <- apply_coding(variables[[name]], blueprint$factors[[name]], name)
+    variables[[name]] <- apply_coding(variables[[name]], blueprint$factors[[name]], name, isTRUE(blueprint$sparse))
+  }
+  if (isTRUE(blueprint$sparse)) {
+    return(sparse_terms(terms, variables, blueprint$factors, rows))
   }
   variable <- match(labels, rownames(attr(terms, "factors")))
   is_direct <- vapply(variables, function(v) is_number_storage(v) && is.null(dim(v)), NA)[variable]

@@ -1,15 +1,22 @@
 # Numeric columns held by reference: `blocks` are vectors and matrices of `nrow` rows, side by
 # side, and `select` picks and orders their columns (NULL for all). Nothing is copied.
+# Sparse columns have `sparse` in place of both; see R/sparse.R.
 new_columns <- function(blocks, nrow, select = NULL) {
   list(blocks = blocks, nrow = nrow, select = select)
 }
 
 columns_as_matrix <- function(x) {
+  if (!is.null(x$sparse)) {
+    return(as.matrix(columns_as_sparse(x)))
+  }
   values <- matrix(as.double(unlist(x$blocks, use.names = FALSE)), x$nrow)
   if (is.null(x$select)) values else values[, x$select, drop = FALSE]
 }
 
 columns_cell <- function(x, row, column) {
+  if (!is.null(x$sparse)) {
+    return(columns_as_sparse(x)[row, column])
+  }
   column <- if (is.null(x$select)) column else x$select[column]
   ends <- cumsum(vapply(x$blocks, NCOL, 0L))
   block <- which(ends >= column)[1L]

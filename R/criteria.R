@@ -27,7 +27,7 @@ ridge_criteria <- function(fit) {
     inform("The data leave too few residual degrees of freedom for %s.", quoted(lacking, most = Inf))
   }
   if (is.null(fit[["data"]])) {
-    inform("`loo` needs the rows of the data, which `model = FALSE` left out.")
+    inform("`loo` needs the rows of the data, which this fit does not keep.")
     lacking <- c(lacking, "loo")
   }
   for (method in setdiff(c("gcv", "loo", "reml", "aicc", "bic"), lacking)) {

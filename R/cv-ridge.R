@@ -58,7 +58,7 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
                      formula, data, weights = NULL, offset = NULL, subset = NULL, na.action = NULL,
                      contrasts = NULL, standardize = TRUE, intercept = TRUE, penalty.factor = NULL,
                      nlambda = 100, lambda.min.ratio = NULL, df = NULL,
-                     lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE,
+                     lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE, sparse = FALSE,
                      threads = NULL) {
   check_no_dots(...)
   job <- new_job(environment(), own_call(match.call(), "cv_ridge"))
@@ -85,7 +85,7 @@ check_scheme <- function(args, job) {
     abort("argument", "`per.response` needs a matrix of gaussian responses.")
   }
   data <- job$design$data
-  rows <- if (is.null(data$weights)) data$x$nrow else sum(data$weights > 0)
+  rows <- job$design$summary$count %||% if (is.null(data$weights)) data$x$nrow else sum(data$weights > 0)
   if (rows < 2L) abort("data", "Choosing a penalty needs at least two rows, but the data have one.")
   repeats <- check_count(args$repeats, "repeats", most = 10000L)
   nfolds <- check_count(args$nfolds, "nfolds", least = 2L)
@@ -95,7 +95,11 @@ check_scheme <- function(args, job) {
     if (method %in% c("gcv", "reml")) c(if (scheme$keep) "keep", if (measure == "mae") "type.measure")
   )
   if (length(unused) > 0L) abort("argument", "`method = \"%s\"` cannot use %s.", method, quoted(unused))
-  if (method == "kfold") scheme$folds <- make_folds(job$design$extras, data, nfolds, repeats)
+  if (method == "kfold" && is.null(job$design$summary)) {
+    scheme$folds <- make_folds(job$design$extras, data, nfolds, repeats)
+  } else if (method == "kfold") {
+    scheme$summaries <- check_fold_summaries(job$design$summaries, rows)
+  }
   scheme
 }
 
@@ -113,7 +117,7 @@ new_cv_ridge <- function(result, job, scheme) {
   cv <- c(list(lambda = fit$lambda), choose_penalties(result, fit, scheme), list(
     name = measure_names[if (scheme$method %in% c("gcv", "reml")) scheme$method else scheme$measure],
     method = scheme$method,
-    nfolds = if (scheme$method == "kfold") max(scheme$folds[[1L]]),
+    nfolds = if (scheme$method == "kfold") max(scheme[["folds"]][[1L]], length(scheme$summaries)),
     repeats = length(scheme$folds),
     capped = scheme$method == "gcv" && result$floor > 0 && is.null(job$penalties$min_ratio),
     call = call,
@@ -168,7 +172,7 @@ limit_reached <- function(best, result, penalties, is_capped) {
     "none"
   } else if (is_largest) {
     "null"
-  } else if (best <= result$floor) {
+  } else if (best <= result$floor || (result$floor > 0 && anyNA(result$fit$df) && best == min(result$fit$lambda))) {
     "floor"
   } else {
     "unpenalised"

@@ -153,4 +153,8 @@ row_variances <- function(model, x) {
   model$mean_variance + forms[, 1L]
 }
 
-centred_rows <- function(model, x) columns_as_matrix(x) - rep(model$centre, each = x$nrow)
+# Whether a fit has standard errors at a cost that its size allows.
+has_inference <- function(fit) {
+  is_large <- min(fit$nobs, length(fit$predictors)) > 2500L
+  is.null(fit$outputs) && !is_large && (fit$settings$family == "gaussian" || !is.null(fit[["data"]]))
+}

@@ -3,7 +3,12 @@
 formula_design <- function(formula, data, extras, args) {
   if (length(formula) != 3L) abort("argument", "The formula must have a response, as in `y ~ x`.")
   na_action <- args$na.action %||% getOption("na.action") %||% stats::na.fail
-  frame_design(formula, as_frame(data, "data"), extras, na_action, args)
+  source <- as_source(data)
+  if (is.null(source)) {
+    return(frame_design(formula, as_frame(data, "data"), extras, na_action, args))
+  }
+  check_chunked_request(args)
+  chunked_design(formula, source, extras, na_action, args)
 }
 
 as_frame <- function(data, name) {
@@ -20,7 +25,7 @@ as_frame <- function(data, name) {
 
 frame_design <- function(formula, data, extras, na_action, args) {
   columns <- if (!is.null(data)) frame_columns(data, detach = args$model)
-  runs <- dot_runs(formula, columns)
+  runs <- if (!args$sparse) dot_runs(formula, columns)
   terms <- expand_formula(formula, columns, runs)
   if (!args$intercept) attr(terms, "intercept") <- 0L
   if (args$is_cox) terms <- split_strata(terms)
@@ -34,8 +39,8 @@ frame_design <- function(formula, data, extras, na_action, args) {
   )
 
   blueprint <- new_blueprint(terms, kept$variables, columns, length(row_names), runs, args$contrasts)
-  blueprint$formula <- if (is.null(runs)) terms else formula
-  attributes(blueprint$formula) <- list(class = "formula", .Environment = environment(blueprint$terms))
+  blueprint$formula <- bare_formula(if (is.null(runs)) terms else formula, environment(blueprint$terms))
+  blueprint$sparse <- args$sparse
   coded <- code_columns(blueprint, kept$variables, kept$hidden, length(kept$row_names))
   offset <- add_offsets(c(kept$variables[attr(terms, "offset")], kept$extras["offset"]))
   has_response <- attr(terms, "response") == 1L
@@ -51,6 +56,12 @@ frame_design <- function(formula, data, extras, na_action, args) {
     response = if (has_response) names(kept$variables)[1L],
     intercept = attr(terms, "intercept") == 1L
   )
+}
+
+bare_formula <- function(formula, env = environment(formula)) {
+  force(env)
+  attributes(formula) <- list(class = "formula", .Environment = env)
+  formula
 }
 
 expand_formula <- function(formula, columns, runs) {
@@ -146,7 +157,7 @@ is_added_dot <- function(rhs) {
 
 # Applies `subset` and `na.action` to everything with a value for each row, in step. Where neither
 # drops a row, nothing is copied.
-keep_rows <- function(parts, row_names, na_action, terms) {
+keep_rows <- function(parts, row_names, na_action, terms, may_empty = FALSE) {
   subset <- parts$extras$subset
   parts$extras$subset <- NULL
   is_used <- used_variables(terms) | seq_along(parts$variables) == attr(terms, "response")
@@ -159,7 +170,7 @@ keep_rows <- function(parts, row_names, na_action, terms) {
   na_action <- with_context("argument", "`na.action` must be a function", match.fun(na_action))
   if (!is.null(subset)) whole <- whole[check_subset(subset, row_names), , drop = FALSE]
   kept <- with_context("data", missing_context(whole), na_action(whole))
-  if (nrow(kept) == 0L && nrow(whole) > 0L) abort("data", "No row is complete. %s.", missing_context(whole))
+  if (nrow(kept) == 0L && nrow(whole) > 0L && !may_empty) abort("data", "No row is complete. %s.", missing_context(whole))
   columns <- frame_columns(kept)
   part_of <- rep(seq_along(parts), lengths(parts))
   for (k in seq_along(parts)) parts[[k]] <- stats::setNames(columns[part_of == k], names(parts[[k]]))

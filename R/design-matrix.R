@@ -2,7 +2,8 @@
 
 matrix_design <- function(inputs, extras, args) {
   x <- inputs$x
-  design <- if (is.data.frame(x) && !all(vapply(x, is_plain_number, NA, USE.NAMES = FALSE))) {
+  if (is_lazy(x)) abort("argument", "Data that are read in chunks need a formula, as in `ridge_fit(y ~ ., data)`.")
+  design <- if (is.data.frame(x) && (args$sparse || !all(vapply(x, is_plain_number, NA, USE.NAMES = FALSE)))) {
     coded_design(x, args)
   } else {
     given <- matrix_columns(x, "x", detach = args$model)
@@ -44,11 +45,15 @@ matrix_columns <- function(x, name, detach = FALSE) {
       row_names = attr(x, "row.names")
     ))
   }
+  if (isS4(x) && methods::is(x, "sparseMatrix")) {
+    return(list(x = sparse_columns(x, name), ncol = ncol(x), names = colnames(x), row_names = rownames(x)))
+  }
+  if (isS4(x) && methods::is(x, "Matrix")) x <- as.matrix(x)
   if (is.character(x) && is.matrix(x)) {
     for (j in seq_len(ncol(x))) check_text(x[, j], fill_names(colnames(x), ncol(x))[j], TRUE)
   }
   if (!(is.numeric(x) || is.logical(x)) || length(dim(x)) > 2L) {
-    refuse(name, "a numeric matrix or a data frame", x)
+    refuse(name, "a numeric or sparse matrix, or a data frame", x)
   }
   list(
     x = new_columns(list(decode_integer64(x)), NROW(x)), ncol = NCOL(x),
@@ -78,6 +83,8 @@ forge_matrix <- function(blueprint, newdata) {
     given$x$blocks <- given$x$blocks[used]
     retyped <- Position(Negate(is_plain_number), given$x$blocks)
     if (!is.na(retyped)) refuse_retyped(given$names[used][retyped], "numeric", given$x$blocks[[retyped]])
+  } else if (!is.null(given$x$sparse) && !is.null(select)) {
+    given$x <- sparse_columns(newdata[, select, drop = FALSE], "newdata")
   } else {
     given$x$select <- select
   }
@@ -126,10 +133,7 @@ check_columns_present <- function(wanted, names, argument = "newdata") {
   }
 }
 
-refuse_retyped <- function(name, kind, values) {
+refuse_retyped <- function(name, kind, values, where = "`newdata`") {
   if (is.character(values) && kind == "numeric") check_text(values, name, TRUE)
-  abort(
-    "data", "Column `%s` of `newdata` must be %s, as it was in the fit, not %s.",
-    name, kind, column_kind(values)
-  )
+  abort("data", "Column `%s` of %s must be %s, as it was before, not %s.", name, where, kind, column_kind(values))
 }

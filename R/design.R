@@ -3,6 +3,7 @@
 #   blueprint  what prediction needs to build x again
 #   extras     the other arguments with a value for each row, after dropping rows
 #   na.action  the rows dropped
+# Data that are read in chunks have summaries in place of rows; see R/design-chunks.R.
 
 # `args` is the frame of ridge_fit() or cv_ridge().
 new_design <- function(args) {
@@ -17,11 +18,14 @@ new_design <- function(args) {
     formula_design(inputs$formula, inputs$data, extras, args)
   }
   data <- design$data
-  if (data$x$nrow == 0L) abort("data", "The data must have at least one row, but have none.")
+  if (identical(data$x$nrow, 0L)) abort("data", "The data must have at least one row, but have none.")
   if (length(data$names) == 0L) {
     abort("data", "The model must have at least one predictor column, but has none.")
   }
-  design$data$weights <- check_weights(design$extras$weights)
+  if (is.null(design$summary)) {
+    design$data$weights <- check_weights(design$extras$weights)
+    design$log_weights <- sum_log_weights(design$data$weights)
+  }
   design$call <- inputs$call
   design
 }
@@ -69,6 +73,8 @@ check_weights <- function(weights) {
   if (max(weights) == 0) abort("argument", "`weights` must not all be zero.")
   weights
 }
+
+sum_log_weights <- function(weights) sum(log(as.double(weights[weights > 0])))
 
 check_offset <- function(offset, name = "offset") {
   if (is.null(offset)) {

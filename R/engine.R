@@ -34,6 +34,24 @@ engine_expand <- function(problem, weights, eta, columns) {
   call_engine(wrap__expand_likelihood, arguments)
 }
 
+# A summary for each fold of a chunk that has weight.
+engine_summarise <- function(data, labels, threads) {
+  arguments <- list(x = data$x, y = response_columns(data), weights = data$weights, labels = labels)
+  call_engine(wrap__summarise_chunk, arguments, threads, list(data = data))
+}
+
+engine_merge <- function(summaries, predictors) {
+  call_engine(wrap__merge_summaries, list(summaries = summaries, predictors = predictors))
+}
+
+engine_hash_folds <- function(labels, seed, nfolds) {
+  call_engine(wrap__hash_folds, list(labels = labels, seed = seed, nfolds = nfolds))
+}
+
+response_columns <- function(data) {
+  new_columns(list(if (is.null(data$offset)) data$y else data$y - data$offset), data$x$nrow)
+}
+
 # The response and offset of the rows of positive weight.
 engine_likelihood <- function(problem) {
   data <- problem$data %||% refuse_without_rows("A penalty off the path")
@@ -47,11 +65,11 @@ engine_problem <- function(problem) {
   data <- problem$data
   settings <- problem$settings
   likelihood <- if (!is_least_squares(settings)) engine_likelihood(problem)
-  y <- if (!is.null(likelihood)) logical(data$x$nrow) else if (is.null(data$offset)) data$y else data$y - data$offset
   list(
     likelihood = likelihood,
     x = data$x,
-    y = if (!is.null(y)) new_columns(list(y), data$x$nrow),
+    # A likelihood's predictors are summarised beside a response of zeros.
+    y = if (!is.null(data)) response_columns(if (is.null(likelihood)) data else list(x = data$x, y = logical(data$x$nrow))),
     weights = data$weights,
     summary = if (is.null(likelihood)) problem$summary,
     stands_alone = problem$stands_alone,

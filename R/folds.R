@@ -45,3 +45,13 @@ renumber <- function(labels) {
   }
   match(labels, sort(unique(labels), method = "radix"))
 }
+
+check_fold_summaries <- function(summaries, rows) {
+  if (length(summaries) < 2L || rows < 3 * length(summaries)) {
+    abort(
+      "argument", "Data that are read in chunks need two folds or more, and three rows a fold, not %s in %s.",
+      counted(rows, "row"), counted(length(summaries), "fold")
+    )
+  }
+  summaries[order(names(summaries), method = "radix")]
+}

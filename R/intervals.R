@@ -44,7 +44,7 @@ new_weights <- function(weights, rows) {
 prediction_variances <- function(model, x) {
   variances <- row_variances(model, x)
   if (model$has_outside || model$free_rank < length(model$free)) {
-    centred <- centred_rows(model, x)
+    centred <- columns_as_matrix(x) - rep(model$centre, each = x$nrow)
     outside <- outside_span(model, replace(centred, !is.finite(centred), 0))
     if (model$lambda > 0) variances <- variances + outside$squares / model$lambda
     if (model$lambda == 0) variances[!outside$estimable] <- NA
@@ -60,7 +60,9 @@ jackknife_margins <- function(fit, model, x, level) {
   used <- which(!is.na(held_out))
   errors <- (data$y - (data$offset %||% 0) - held_out)[used]
   pull <- (data$weights[used] %||% 1) * errors
-  scores <- function(x) cbind(rep(1, x$nrow), centred_rows(model, x) %*% model$directions)
+  scores <- function(x) {
+    cbind(rep(1, x$nrow), engine_predict(x, -drop(model$centre %*% model$directions), model$directions))
+  }
   training <- scores(data$x)[used, , drop = FALSE] * pull
   new <- t(scores(x)) * c(model$mean_variance, model$posterior)
 

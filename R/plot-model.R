@@ -4,7 +4,7 @@ plot_coefficients <- function(fit, lambda) {
   slopes <- solve_at(fit, lambda)$beta
   count <- nrow(slopes)
   limits <- matrix(NA_real_, count, 2L)
-  if (is.null(fit$outputs)) {
+  if (has_inference(fit)) {
     model <- model_at(fit, lambda, "The plot of coefficients")
     limits <- unname(coefficient_limits(model, estimates_at(fit, lambda), 0.95))[seq_len(count) + model$intercept, , drop = FALSE]
   }

@@ -4,7 +4,9 @@
 #' and by position otherwise. A row with a missing value gives `NA`.
 #'
 #' @inheritParams coef.ridge_path
-#' @param newdata A data frame or a matrix. The default is the fit's own rows.
+#' @param newdata A data frame, or a dense or sparse matrix. The default is the fit's own rows. An Arrow,
+#'   dbplyr or sparklyr table is returned, still lazy, with a column `.pred`; the model's terms must then
+#'   be numeric columns or factors, and a level that the fit never saw gives `NA`.
 #' @param type For predictions: `"link"`, the linear predictor (for Cox, `x %*% beta` uncentred);
 #'   `"response"`, the mean, probability or relative risk; `"class"`; or `"coefficients"`. For
 #'   residuals: `"response"`, `"pearson"` or `"deviance"`, with the defaults of [lm()] and [glm()];
@@ -41,7 +43,12 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
     return(coef.ridge_path(object, s, lambda = lambda, drop = drop))
   }
   if (!is.null(newdata) && !is.null(newx)) abort("argument", "Give `newdata` or `newx`, not both.")
-  rows <- new_rows(fit, newdata %||% newx, newoffset)
+  newdata <- newdata %||% newx
+  if (is_lazy(newdata)) {
+    if (!isFALSE(se.fit) || interval != "none") abort("unavailable", "A lazy table gets no standard errors or intervals.")
+    return(predict_lazily(fit, newdata, penalty_of(object, s, lambda), type))
+  }
+  rows <- new_rows(fit, newdata, newoffset)
   if (check_flag(se.fit, "se.fit") || interval != "none") {
     wanted <- list(type = type, se.fit = se.fit, interval = interval, level = check_fraction(level, "level"))
     return(predict_uncertainty(fit, rows, penalty_of(object, s, lambda), wanted, weights))

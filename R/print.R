@@ -35,7 +35,7 @@ print.cv_ridge <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
         if (is_least_squares(fit$settings)) "mean" else "null model"
       ),
       unpenalised = "No shrinkage helps: the error is least as the penalty goes to zero.",
-      floor = sprintf("The error was still falling at lambda = %.3g, the smallest searched.", min(x$lambda))
+      floor = sprintf("The error is least at lambda = %.3g, the smallest searched.", min(x$lambda))
     ),
     if (x$capped) "GCV collapses near interpolation, so the path stops at df = 0.9 (n - 1)."
   )

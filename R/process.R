@@ -12,6 +12,8 @@ thread_count <- function(threads = NULL) {
   )
 }
 
+shows_progress <- function() !isTRUE(getOption("knitr.in.progress"))
+
 # The engine calls tick() on R's thread while it works, and stops when the answer is FALSE. The
 # condition that stopped it is signalled again once the workers have let go of R's memory.
 new_watcher <- function() {
@@ -20,7 +22,7 @@ new_watcher <- function() {
   advance <- function(progress) {
     Sys.sleep(0) # R handles a pending interrupt here.
     ticks <<- ticks + 1L
-    if (ticks == 15L && !isTRUE(getOption("knitr.in.progress"))) {
+    if (ticks == 15L && shows_progress()) {
       bar <<- cli::cli_progress_bar("Fitting", total = 100, current = FALSE, .auto_close = FALSE)
     }
     if (!is.null(bar)) cli::cli_progress_update(set = floor(100 * progress), id = bar)

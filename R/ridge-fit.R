@@ -33,14 +33,18 @@
 #' (`"3,14"`, `"1,200"`, a stray `"n/a"`), like an identifier, or whose values differ only by spaces
 #' is refused. Write `factor(column)` in the formula to insist.
 #'
-#' @param x A numeric matrix or a data frame of predictors; or a formula.
+#' @param x A numeric matrix, a sparse matrix of the Matrix package, or a data frame of predictors; or a formula.
 #' @param y The response; or, after a formula, its data; or, after a data frame, a formula.
 #' @param family One of the names under Families, or `gaussian()`, `binomial()` or `poisson()`.
 #' @param ties `"efron"` or `"breslow"`: how a Cox model treats tied times (glmnet's `cox.ties`).
 #' @param lambda A numeric vector of penalties, none negative. The default path is log-spaced, from
 #'   within 0.001 degrees of freedom of the null model to within 0.001 of least squares.
 #' @param ... Must be empty: an unknown argument is an error.
-#' @param formula,data A formula and a data frame, as in [lm()].
+#' @param formula,data A formula and a data frame, as in [lm()]. For a gaussian fit, `data` may also be
+#'   an Arrow dataset, a dbplyr or sparklyr table, or a `function(reset)` that hands out data frames;
+#'   see `vignette("large-data")`.
+#' @param sparse Logical: build a sparse design from the formula or data frame, for factors with very
+#'   many levels?
 #' @param weights,offset Numeric vectors with a value for each row, looked up in `data` first.
 #'   Weights are used as given, not rescaled; a zero weight drops its row.
 #' @param subset,na.action As in [lm()]. They need a formula.
@@ -86,7 +90,7 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
                       weights = NULL, offset = NULL, subset = NULL, na.action = NULL,
                       contrasts = NULL, standardize = TRUE, intercept = TRUE,
                       penalty.factor = NULL, nlambda = 100, lambda.min.ratio = NULL, df = NULL,
-                      lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE,
+                      lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE, sparse = FALSE,
                       ties = c("efron", "breslow"), threads = NULL) {
   check_no_dots(...)
   job <- new_job(environment(), own_call(match.call(), "ridge_fit"))

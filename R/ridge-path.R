@@ -18,9 +18,9 @@ new_ridge_path <- function(result, job, call) {
     predictors = design$data$names,
     outputs = outputs,
     levels = design$data$levels,
-    nobs = as.integer(result$summary$count),
+    nobs = if (result$summary$count > .Machine$integer.max) result$summary$count else as.integer(result$summary$count),
     lambda.scale = settings$lambda.scale,
-    log_weights = sum(log(as.double(design$data$weights[design$data$weights > 0]))),
+    log_weights = design$log_weights,
     call = call,
     na.action = design$na.action,
     response = design$response,
@@ -91,7 +91,7 @@ rows_of <- function(fit, purpose) {
 
 refuse_without_rows <- function(purpose) {
   abort(
-    "needs_rows", "%s needs the rows of the data, which `model = FALSE` left out. Refit with `model = TRUE`.",
+    "needs_rows", "%s needs the rows of the data, which a fit with `model = FALSE`, or from chunks, does not keep.",
     purpose
   )
 }
@@ -129,7 +129,8 @@ model.matrix.ridge_path <- function(object, ...) {
   fit <- fit_of(object)
   data <- rows_of(fit, "`model.matrix()`")
   intercept <- fit$settings$intercept
-  x <- cbind(if (intercept) 1, columns_as_matrix(data$x))
+  x <- if (is.null(data$x$sparse)) columns_as_matrix(data$x) else columns_as_sparse(data$x)
+  if (intercept) x <- cbind(1, x)
   dimnames(x) <- list(data$row_names, c(if (intercept) "(Intercept)", data$names))
   attr(x, "assign") <- if (!is.null(fit$blueprint$term_of)) c(if (intercept) 0L, fit$blueprint$term_of)
   contrasts <- lapply(fit$blueprint$factors, `[[`, "contrasts")

@@ -3,7 +3,7 @@
 # `args` is the frame of either function.
 new_job <- function(args, call) {
   args$call <- call
-  for (flag in c("standardize", "intercept", "model")) check_flag(args[[flag]], flag)
+  for (flag in c("standardize", "intercept", "model", "sparse")) check_flag(args[[flag]], flag)
   penalties <- check_penalties(args)
   lambda_scale <- check_lambda_scale(args)
   family <- check_family(args$family)
@@ -22,7 +22,11 @@ new_job <- function(args, call) {
     glmnet_scale = family$glmnet_scale,
     scale = if (lambda_scale == "glmnet") family$glmnet_scale else "textbook"
   )
-  problem <- list(data = design$data, settings = settings, stands_alone = !args$model)
+  is_chunked <- !is.null(design$summary)
+  problem <- list(
+    data = if (!is_chunked) design$data, settings = settings, summary = design$summary,
+    stands_alone = is_chunked || !args$model
+  )
   if (!is.null(penalties$df) && !is_least_squares(settings)) {
     penalties <- list(lambda = penalties_for_df(problem, penalties$df, args$threads))
   }

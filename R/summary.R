@@ -63,9 +63,8 @@ summarise_gaussian <- function(fit, lambda, level) {
   model <- model_at(fit, lambda, "`summary()`")
   estimates <- estimates_at(fit, model$lambda)
   has_rows <- !is.null(fit[["data"]])
-  explained <- solve_at(fit, model$lambda)$dev.ratio
   df_residual <- model$df_residual
-  list(
+  c(explained_shares(fit, model), list(
     lambda = model$lambda,
     residuals = if (has_rows) drop_penalty(residuals_at(fit, model$lambda, "pearson"), TRUE),
     weighted = length(unique(range(fit[["data"]]$weights %||% 1))) > 1L,
@@ -74,13 +73,16 @@ summarise_gaussian <- function(fit, lambda, level) {
     sigma = sqrt(model$variance),
     df = c(model$df + model$intercept, df_residual, length(estimates)),
     effective.df = model$df,
-    r.squared = explained,
-    adj.r.squared = 1 - (1 - explained) * (fit$nobs - model$intercept) / df_residual,
     fstatistic = if (model$lambda == 0 && model$df > 0) {
       c(value = f_statistic(fit, model), numdf = model$df, dendf = df_residual)
     },
     loo = if (model$lambda > 0 && has_rows && fit$nobs > 1L) leave_one_out(fit, model$lambda)$mean
-  )
+  ))
+}
+
+explained_shares <- function(fit, model) {
+  explained <- solve_at(fit, model$lambda)$dev.ratio
+  list(r.squared = explained, adj.r.squared = 1 - (1 - explained) * (fit$nobs - model$intercept) / model$df_residual)
 }
 
 f_statistic <- function(fit, model) {

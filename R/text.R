@@ -19,8 +19,9 @@ check_text_variables <- function(terms, variables) {
   }
 }
 
-# With `needs_numbers`, any text that is present is refused.
-check_text <- function(values, name, needs_numbers = FALSE) {
+# With `needs_numbers`, any text that is present is refused. `rows` is the column's length, where
+# `values` are only its distinct values.
+check_text <- function(values, name, needs_numbers = FALSE, rows = sum(values %in% raw)) {
   raw <- if (is.factor(values)) levels(values) else unique(as.vector(values))
   raw <- raw[!is.na(raw)]
   trimmed <- trimws(iconv(enc2utf8(raw), "UTF-8", "UTF-8", sub = "byte"), whitespace = "[\\h\\v]")
@@ -42,7 +43,7 @@ check_text <- function(values, name, needs_numbers = FALSE) {
   }
   insist <- sprintf(" To use it as categories, write `factor(%s)`.", backticked(name))
   if (is_numeric && !is_code) refuse_numbers_as_text(trimmed, is_number, name, insist)
-  if (is.character(values)) check_categories(raw, trimmed, sum(values %in% raw), name, insist)
+  if (is.character(values)) check_categories(raw, trimmed, rows, name, insist)
 }
 
 refuse_numbers_as_text <- function(values, is_number, name, insist) {

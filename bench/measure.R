@@ -13,8 +13,8 @@ seconds <- function(expr) {
   median(times)
 }
 
-# The most memory, in bytes, that a call adds to a fresh process. Linux only.
-peak_bytes <- function(prepare, run) {
+# In a fresh process: a call's seconds, the most bytes that it adds, and the most in all. Linux only.
+resources <- function(prepare, run) {
   callr::r(function(prepare, run) {
     library(exactridge)
     field <- function(name) 1024 * as.double(gsub("\\D", "", grep(name, readLines("/proc/self/status"), value = TRUE)))
@@ -23,8 +23,8 @@ peak_bytes <- function(prepare, run) {
     gc()
     writeLines("5", "/proc/self/clear_refs")
     before <- field("VmRSS")
-    run(input)
-    field("VmHWM") - before
+    seconds <- system.time(run(input))[["elapsed"]]
+    list(seconds = seconds, bytes = field("VmHWM") - before, total = field("VmHWM"))
   }, list(prepare, run))
 }
 

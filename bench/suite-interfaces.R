@@ -47,7 +47,7 @@ suite_memory <- function() {
   rows_of(cases, function(case) {
     list(
       call = case[[1L]], "input, MB" = case[[2L]],
-      "peak beyond it, MB" = round(peak_bytes(case[[3L]], case[[4L]]) / 1e6)
+      "peak beyond it, MB" = round(resources(case[[3L]], case[[4L]])$bytes / 1e6)
     )
   })
 }

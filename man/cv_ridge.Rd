@@ -17,6 +17,8 @@ cv_ridge(
   repeats = 1,
   type.measure = "default",
   keep = FALSE,
+  per.response = FALSE,
+  ties = c("efron", "breslow"),
   formula,
   data,
   weights = NULL,
@@ -33,15 +35,16 @@ cv_ridge(
   lambda.scale = c("textbook", "glmnet"),
   alpha = NULL,
   model = TRUE,
+  sparse = FALSE,
   threads = NULL
 )
 }
 \arguments{
-\item{x}{A numeric matrix or a data frame of predictors; or a formula.}
+\item{x}{A numeric matrix, a sparse matrix of the Matrix package, or a data frame of predictors; or a formula.}
 
 \item{y}{The response; or, after a formula, its data; or, after a data frame, a formula.}
 
-\item{family}{\code{"gaussian"}.}
+\item{family}{One of the names under Families, or \code{gaussian()}, \code{binomial()} or \code{poisson()}.}
 
 \item{lambda}{A numeric vector of penalties, none negative. The default path is log-spaced, from
 within 0.001 degrees of freedom of the null model to within 0.001 of least squares.}
@@ -59,11 +62,21 @@ repeat. Looked up in \code{data} first.}
 
 \item{repeats}{A whole number: how many times to draw the folds.}
 
-\item{type.measure}{\code{"mse"} (the default) or \code{"mae"}.}
+\item{type.measure}{The loss, defined as in glmnet. Gaussian: \code{"mse"} (the default) or \code{"mae"}.
+Otherwise \code{"deviance"} (the default); \code{"mse"} and \code{"mae"} except for Cox; \code{"class"} for classes;
+\code{"auc"} for two classes; \code{"C"} for Cox. The last two are maximised. Cox's deviance is always
+Breslow's, and counts what a fold adds to its training set's.}
 
 \item{keep}{Logical: return the held-out predictions and the folds?}
 
-\item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}.}
+\item{per.response}{Logical: choose a penalty for each of several gaussian responses? The curves
+then have a column, and the choices an element, for each.}
+
+\item{ties}{\code{"efron"} or \code{"breslow"}: how a Cox model treats tied times (glmnet's \code{cox.ties}).}
+
+\item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. For a gaussian fit, \code{data} may also be
+an Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that hands out data frames;
+see \code{vignette("large-data")}.}
 
 \item{weights, offset}{Numeric vectors with a value for each row, looked up in \code{data} first.
 Weights are used as given, not rescaled; a zero weight drops its row.}
@@ -93,8 +106,11 @@ on which every penalty going in or out means what it does in \code{glmnet(alpha 
 
 \item{alpha}{\code{0}, which marks a call ported from glmnet and makes \code{"glmnet"} the default scale.}
 
-\item{model}{Logical: keep the data with the fit? They are shared, not copied. Without them the
-fit still solves at any penalty, but has no residuals or leverages.}
+\item{model}{Logical: keep the data with the fit? They are shared, not copied. Without them a
+gaussian fit still solves at any penalty, but has no residuals or leverages.}
+
+\item{sparse}{Logical: build a sparse design from the formula or data frame, for factors with very
+many levels?}
 
 \item{threads}{A whole number. The default is the option \code{exactridge.threads}, or else the cores
 available. \code{OMP_THREAD_LIMIT} caps it. Results do not depend on it.}
@@ -122,12 +138,17 @@ least over all penalties.
 \item \code{"kfold"} equals refitting on each training set, centred and scaled from that set alone. The
 same seed gives the same folds as \code{cv.glmnet()}.
 \item \code{"loo"} equals a refit without each row, with the columns' scales held at their full-data
-values, in closed form. (\code{nfolds = n} rescales too.)
+values, in closed form. (\code{nfolds = n} rescales too.) For the binomial and Poisson families it
+is the approximation that takes one Newton step from the full fit.
 \item \code{"gcv"} is \code{(RSS/n) / (1 - (df + 1)/n)^2}. It collapses near interpolation, so with at least
 \verb{0.9 n} predictors its default path stops at \code{df = 0.9 (n - 1)}.
 \item \code{"reml"} is -2 times the restricted log-likelihood of the mixed model in which the penalised
 coefficients are independent normal, up to a constant.
 }
+
+GCV and REML are gaussian, and the multinomial and Cox families have only \code{"kfold"}. For a
+likelihood, the search goes at most six decades below the default path, and says so if the error is
+still falling there.
 
 \code{cvm} is the weighted mean held-out loss, and \code{cvsd} its standard error between folds (between
 rows, under three rows a fold). With \code{repeats}, both are averaged over the repeats.

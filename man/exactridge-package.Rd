@@ -6,14 +6,14 @@
 \alias{exactridge-package}
 \title{exactridge: Exact and Fast Ridge Regression}
 \description{
-Fits whole ridge regression paths by direct linear algebra, and chooses the penalty by k-fold or leave-one-out cross-validation, generalised cross-validation or restricted maximum likelihood. Results stay exact on collinear data and at any penalty, on or off the path. Includes standard errors, diagnostics and plots. The engine is written in 'Rust'.
+Fits whole ridge regression paths for gaussian, binomial, Poisson, multinomial and Cox models, and chooses the penalty by k-fold or leave-one-out cross-validation, generalised cross-validation or restricted maximum likelihood. Results stay exact on collinear data and at any penalty, on or off the path. Data may be dense, sparse, or read in chunks from 'Arrow', a database or 'Spark'. Includes standard errors, diagnostics and plots. The engine is written in 'Rust'.
 }
 \section{Options}{
 
 \itemize{
 \item \code{exactridge.threads}: the default number of threads.
 \item \code{exactridge.route}: forces a decomposition, for testing. One of \code{"automatic"}, \code{"factor"},
-\code{"eigen"} and \code{"orthogonal"}; all give the same answers.
+\code{"eigen"}, \code{"orthogonal"} and \code{"iterative"}; all give the same answers.
 }
 }
 

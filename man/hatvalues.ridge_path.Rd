@@ -28,7 +28,7 @@ A named numeric vector.
 The leverage \code{h} is the diagonal of the ridge hat matrix, intercept included. The standardised
 residual is \verb{sqrt(w) e / (sigma sqrt(1 - h))}. Cook's distance is its square times
 \verb{h / ((1 - h) k)}, with \code{k} the effective number of coefficients. At \code{lambda = 0} all three
-equal \code{\link[=lm]{lm()}}'s, which leaves out rows of zero weight.
+equal those of \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, which leave out rows of zero weight.
 }
 \examples{
 fit <- ridge_fit(mpg ~ wt + hp + disp, mtcars, lambda = 5)

@@ -81,6 +81,8 @@ significant at 5\% are marked. Of more than 120 slopes, the 40 largest standardi
 \item \code{"residuals"}: residuals against fitted values at one penalty, binned beyond 20,000 rows.
 \item \code{"cv"}, for a \code{cv_ridge}: the error curve with its band, and both choices marked.
 }
+
+Several responses or classes get a panel each, for the first nine.
 }
 \examples{
 path <- ridge_fit(mpg ~ ., mtcars)

@@ -10,7 +10,7 @@
   object,
   newdata = NULL,
   s = NULL,
-  type = c("link", "response", "coefficients"),
+  type = c("link", "response", "class", "coefficients"),
   ...,
   newx = NULL,
   lambda = NULL,
@@ -24,26 +24,22 @@
 
 \method{fitted}{ridge_path}(object, s = NULL, ..., lambda = NULL, drop = TRUE)
 
-\method{residuals}{ridge_path}(
-  object,
-  s = NULL,
-  type = c("response", "pearson", "deviance"),
-  ...,
-  lambda = NULL,
-  drop = TRUE
-)
+\method{residuals}{ridge_path}(object, s = NULL, type = NULL, ..., lambda = NULL, drop = TRUE)
 }
 \arguments{
 \item{object}{A result of \code{\link[=ridge_fit]{ridge_fit()}} or \code{\link[=cv_ridge]{cv_ridge()}}.}
 
-\item{newdata}{A data frame or a matrix. The default is the fit's own rows.}
+\item{newdata}{A data frame, or a dense or sparse matrix. The default is the fit's own rows. An Arrow,
+dbplyr or sparklyr table is returned, still lazy, with a column \code{.pred}; the model's terms must then
+be numeric columns or factors, and a level that the fit never saw gives \code{NA}.}
 
 \item{s}{A numeric vector of penalties, on the fit's scale. For a \code{cv_ridge} also \code{"lambda.min"}
 (the default) or \code{"lambda.1se"}. For a \code{ridge_path} the default is its whole path.}
 
-\item{type}{\code{"link"} or \code{"response"}, which are the same for a gaussian fit; or
-\code{"coefficients"}. For residuals: \code{"response"}, or \code{"pearson"} or \code{"deviance"}, which are
-multiplied by the square roots of the weights.}
+\item{type}{For predictions: \code{"link"}, the linear predictor (for Cox, \code{x \%*\% beta} uncentred);
+\code{"response"}, the mean, probability or relative risk; \code{"class"}; or \code{"coefficients"}. For
+residuals: \code{"response"}, \code{"pearson"} or \code{"deviance"}, with the defaults of \code{\link[=lm]{lm()}} and \code{\link[=glm]{glm()}};
+for Cox, \code{"martingale"}.}
 
 \item{...}{Must be empty.}
 
@@ -67,7 +63,8 @@ which covers at least \code{2 * level - 1} of exchangeable new rows, and in prac
 \item{weights}{A numeric vector: the weights of the new rows, for a prediction interval.}
 }
 \value{
-A vector with a value for each row, or a matrix with a column for each penalty. With
+A vector with a value for each row, or a matrix with a column for each penalty. Several
+responses or classes add a middle dimension. With
 \code{interval}, a matrix with columns \code{fit}, \code{lwr} and \code{upr}; with \code{se.fit}, a list as from
 \code{\link[=predict.lm]{predict.lm()}}.
 }

@@ -26,22 +26,26 @@ ridge_fit(
   lambda.scale = c("textbook", "glmnet"),
   alpha = NULL,
   model = TRUE,
+  sparse = FALSE,
+  ties = c("efron", "breslow"),
   threads = NULL
 )
 }
 \arguments{
-\item{x}{A numeric matrix or a data frame of predictors; or a formula.}
+\item{x}{A numeric matrix, a sparse matrix of the Matrix package, or a data frame of predictors; or a formula.}
 
 \item{y}{The response; or, after a formula, its data; or, after a data frame, a formula.}
 
-\item{family}{\code{"gaussian"}.}
+\item{family}{One of the names under Families, or \code{gaussian()}, \code{binomial()} or \code{poisson()}.}
 
 \item{lambda}{A numeric vector of penalties, none negative. The default path is log-spaced, from
 within 0.001 degrees of freedom of the null model to within 0.001 of least squares.}
 
 \item{...}{Must be empty: an unknown argument is an error.}
 
-\item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}.}
+\item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. For a gaussian fit, \code{data} may also be
+an Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that hands out data frames;
+see \code{vignette("large-data")}.}
 
 \item{weights, offset}{Numeric vectors with a value for each row, looked up in \code{data} first.
 Weights are used as given, not rescaled; a zero weight drops its row.}
@@ -71,8 +75,13 @@ on which every penalty going in or out means what it does in \code{glmnet(alpha 
 
 \item{alpha}{\code{0}, which marks a call ported from glmnet and makes \code{"glmnet"} the default scale.}
 
-\item{model}{Logical: keep the data with the fit? They are shared, not copied. Without them the
-fit still solves at any penalty, but has no residuals or leverages.}
+\item{model}{Logical: keep the data with the fit? They are shared, not copied. Without them a
+gaussian fit still solves at any penalty, but has no residuals or leverages.}
+
+\item{sparse}{Logical: build a sparse design from the formula or data frame, for factors with very
+many levels?}
+
+\item{ties}{\code{"efron"} or \code{"breslow"}: how a Cox model treats tied times (glmnet's \code{cox.ties}).}
 
 \item{threads}{A whole number. The default is the option \code{exactridge.threads}, or else the cores
 available. \code{OMP_THREAD_LIMIT} caps it. Results do not depend on it.}
@@ -81,9 +90,12 @@ available. \code{OMP_THREAD_LIMIT} caps it. Results do not depend on it.}
 A list of class \code{ridge_path}, safe to save with \code{\link[=saveRDS]{saveRDS()}}:
 \itemize{
 \item \code{lambda}: the penalties, decreasing.
-\item \code{a0}, \code{beta}: the intercepts, and the slopes as predictors by penalties.
+\item \code{a0}, \code{beta}: the intercepts, and the slopes as predictors by penalties. Several responses or
+classes give a row of \code{a0} and a list element of \code{beta} each. Past five million gaussian
+coefficients both are \code{NULL}, and \code{\link[=coef]{coef()}} solves for those wanted.
 \item \code{coefficients}: both together, where there is one penalty.
-\item \code{df}: the effective degrees of freedom, without the intercept.
+\item \code{df}: the effective degrees of freedom, without the intercept; \code{NA} where they would cost more
+than the fit.
 \item \code{dev.ratio}: the share of the null deviance explained.
 \item \code{nobs}: the rows of positive weight.
 }
@@ -95,6 +107,24 @@ sum(w * (y - offset - a - z \%*\% b)^2) + lambda * sum(f * b^2),}
 where \code{z} is \code{x} centred by its weighted mean and, with \code{standardize = TRUE}, divided by its
 weighted standard deviation (denominator \code{sum(w)}). Coefficients are returned on the scale of \code{x}.
 }
+\section{Families}{
+
+The others minimise \code{-sum(w * loglik) + lambda / 2 * sum(f * b^2)}, to within 1e-6 of the optimum.
+Where there is none, as at \code{lambda = 0} on separated data, that is an error.\tabular{ll}{
+   \code{family} \tab Response \cr
+   \code{"gaussian"} \tab Numbers. \cr
+   \code{"mgaussian"} \tab A matrix of numbers, which chooses this family by itself. \cr
+   \code{"binomial"} \tab Two classes, the second modelled; proportions; or two columns of counts. \cr
+   \code{"poisson"} \tab Counts. \cr
+   \code{"multinomial"} \tab Classes, or a column of counts for each. \cr
+   \code{"cox"} \tab A right-censored \code{survival::Surv()}. Strata come from \code{strata()} or \code{glmnet::stratifySurv()}. \cr
+}
+
+
+Of two columns of counts, the successes are the first in a formula, as in \code{\link[=glm]{glm()}}, and the second in
+\code{y}, as in glmnet.
+}
+
 \section{Accuracy}{
 
 Gaussian coefficients are within 1e-8 of the true solution (relative, in norm), or as close as a

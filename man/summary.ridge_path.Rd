@@ -29,6 +29,10 @@ errors over repeated samples, posterior intervals, the effective degrees of free
 leave-one-out error, but no p-values: a t-test that ignores the shrinkage bias can reject a true
 zero almost every time. For a path of several penalties and no \code{s}, it summarises the path.
 }
+\details{
+Binomial and Poisson fits follow \code{\link[=summary.glm]{summary.glm()}}, and Cox fits \code{survival::coxph()}. Fits with several
+responses or classes give their coefficients and deviance.
+}
 \examples{
 path <- ridge_fit(mpg ~ wt + hp + disp, mtcars)
 summary(path, s = 0)

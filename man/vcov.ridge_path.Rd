@@ -53,6 +53,10 @@ coefficients that cannot be estimated have \code{NA} variances.
 Where the design, intercept included, has rank \code{n}, those degrees of freedom can vanish. There
 \code{sigma^2} is the penalised residual sum of squares over \code{n - m}, on \code{n - m} degrees of freedom,
 with \code{m} the number of unpenalised coefficients; and at \code{lambda = 0} there are no intervals.
+
+For the binomial, Poisson and Cox families the cross-products are the information at the fit,
+\code{sigma} is 1 and the intervals are normal (Wald) intervals. Fits with several responses or classes
+have a deviance, but no covariance.
 }
 \examples{
 fit <- ridge_fit(mpg ~ wt + hp + disp, mtcars, lambda = 5)

@@ -7,18 +7,23 @@ export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$cache/target}"
 export R_LIBS="$cache/library"
 conda=${EXACTRIDGE_CONDA-$(command -v micromamba || command -v conda || true)}
 
-# The R packages that each task needs, in lower case.
-packages_demo="cli ggplot2 knitr rlang rmarkdown"
-packages_test="$packages_demo bit64 callr data.table glmnet lintr mass mgcv nnet pkgload readr survival testthat tibble withr"
+# The R packages that each task needs, in lower case. Debian lacks those in the lists ending _conda,
+# and the tests that need them are skipped there.
+packages_demo="cli generics ggplot2 jsonlite knitr rlang rmarkdown"
+packages_test="$packages_demo bit64 callr caret data.table dbi dplyr glmnet lintr mass matrix mgcv nnet
+  pkgload readr recipes rsample rsqlite survival testthat tibble withr"
+packages_test_conda="arrow dbplyr<2.6 duckdb parsnip pkgdown sparklyr tune workflows"
 packages_bench="$packages_demo callr glmnet lme4 modeldata survival"
+packages_bench_conda="arrow dbplyr<2.6 sparklyr"
+packages_installs="$packages_demo devtools git2r remotes"
 
 provide() {
-  local list="packages_$1" package missing=()
+  local list="packages_$1" extra="packages_$1_conda" package missing=()
   mkdir -p "$R_LIBS"
   if [ -n "$conda" ]; then
     local prefix="$cache/env" verb=install
     [ -d "$prefix/conda-meta" ] || { verb=create; missing+=("r-base=4.5"); }
-    for package in pandoc $(printf 'r-%s ' ${!list}); do
+    for package in pandoc $(printf 'r-%s ' ${!list} ${!extra:-}); do
       compgen -G "$prefix/conda-meta/${package%%[<=]*}-[0-9]*.json" >/dev/null || missing+=("$package")
     done
     if [ ${#missing[@]} -gt 0 ]; then
@@ -42,4 +47,20 @@ provide() {
 
 install_package() {
   R CMD INSTALL --preclean --clean --library="$R_LIBS" .
+}
+
+# Installs Python packages, if they are missing, into an environment of the project's own.
+provide_python() {
+  export EXACTRIDGE_PYTHON="$cache/python/bin/python"
+  [ -x "$EXACTRIDGE_PYTHON" ] || python3 -m venv "$cache/python"
+  "$EXACTRIDGE_PYTHON" -m pip install --quiet "$@"
+}
+
+# PyPI's pyspark is a whole Spark. It goes with sparklyr, which only conda-forge has.
+provide_spark() {
+  [ -n "$conda" ] || return 0
+  command -v java >/dev/null || "$conda" install --yes --quiet --prefix "$cache/env" --override-channels --channel conda-forge openjdk=17
+  provide_python 'pyspark==3.5.*'
+  SPARK_HOME=$("$EXACTRIDGE_PYTHON" -c 'import pyspark; print(pyspark.__path__[0])')
+  export SPARK_HOME SPARK_LOCAL_IP=127.0.0.1
 }

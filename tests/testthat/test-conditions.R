@@ -28,7 +28,7 @@ test_that("data of the wrong shape or type are refused", {
   expect_refused(ridge_fit(mpg ~ wt, mtcars[0L, ]), "at least one row", "data")
   expect_refused(ridge_fit(cars_x[, 0L], cars_y), "at least one predictor", "data")
   expect_refused(ridge_fit(mpg ~ 1, mtcars), "at least one predictor", "data")
-  expect_refused(ridge_fit(list(1), 1), "numeric matrix or a data frame")
+  expect_refused(ridge_fit(list(1), 1), "matrix, or a data frame")
   expect_refused(ridge_fit(as.matrix(iris), iris[[1L]]), "`Species` must be numeric", "data")
   expect_refused(ridge_fit(Species ~ ., iris), "`Species` must be numeric", "data")
   expect_refused(ridge_fit(~wt, mtcars), "must have a response")

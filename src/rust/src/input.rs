@@ -2,6 +2,7 @@
 
 use crate::value::Value;
 use exactridge_core::data::dense::{Column, Dense};
+use exactridge_core::data::sparse::Sparse;
 use exactridge_core::data::{Data, Storage, Units};
 use exactridge_core::gaussian::criteria::Criterion;
 use exactridge_core::gaussian::problem::Problem;
@@ -14,9 +15,14 @@ use exactridge_core::summary::{Form, Summary};
 use faer::MatRef;
 use std::sync::Arc;
 
-/// Columns: `blocks` of `nrow` rows each, side by side, of which `select` picks some or all.
+/// Columns: `blocks` of `nrow` rows each, side by side, of which `select` picks some or all;
+/// or the slots of a `sparse` matrix.
 pub fn storage<'a>(x: Value<'a>) -> Box<dyn Storage + 'a> {
     let nrows = x.get("nrow").count();
+    if let Some(sparse) = x.get("sparse").present() {
+        let [starts, rows] = ["p", "i"].map(|name| sparse.get(name).integers());
+        return Box::new(Sparse { nrows, starts, rows, values: sparse.get("x").reals() });
+    }
     let mut columns = Vec::new();
     for block in x.get("blocks").items() {
         if block.is_real() {
@@ -82,6 +88,7 @@ fn model(arguments: Value<'_>) -> Model {
             "factor" => Route::Factor,
             "eigen" => Route::Eigen,
             "orthogonal" => Route::Orthogonal,
+            "iterative" => Route::Iterative,
             other => panic!("unknown route {other}"),
         },
     }
@@ -126,6 +133,10 @@ impl<'a> SavedSummary<'a> {
     }
 }
 
+pub fn summaries(arguments: Value<'_>) -> Vec<Summary> {
+    arguments.get("summaries").items().map(|summary| SavedSummary::new(summary).load()).collect()
+}
+
 pub fn penalties(arguments: Value<'_>) -> Penalties {
     let values = |name| arguments.get(name).present().map(|values| values.reals().to_vec());
     match (values("lambda"), values("df")) {
@@ -141,6 +152,7 @@ pub fn penalties(arguments: Value<'_>) -> Penalties {
 pub fn request(arguments: Value<'_>) -> Request<'_> {
     Request {
         scheme: match arguments.get("method").text() {
+            "kfold" if arguments.get("summaries").present().is_some() => Scheme::Summarised(summaries(arguments)),
             "kfold" => Scheme::KFold(arguments.get("folds").items().map(Value::integers).collect()),
             "loo" => Scheme::LeaveOneOut,
             "gcv" => Scheme::Criterion(Criterion::Gcv),

@@ -10,6 +10,9 @@ mod output;
 mod runtime;
 mod value;
 
+use exactridge_core::control::Control;
+use exactridge_core::data::{Data, Storage};
+use exactridge_core::gaussian::chunks;
 use exactridge_core::{gaussian, glm, predict};
 use extendr_api::prelude::*;
 use input::Inputs;
@@ -66,6 +69,34 @@ fn expand_likelihood(arguments: Robj) -> Robj {
 }
 
 #[extendr]
+fn summarise_chunk(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let [x, y] = ["x", "y"].map(|name| input::storage(arguments.get(name)));
+        let (x, y, labels) = (x.as_ref(), y.as_ref(), arguments.get("labels").integers());
+        let weights = arguments.get("weights").present().map(Value::reals);
+        let summaries = run(arguments, |control| chunks::summarise_chunk(Data::new(x, y, weights), labels, control))??;
+        Ok(List::from_values(summaries.iter().map(output::summary)).into())
+    })
+}
+
+#[extendr]
+fn merge_summaries(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let (summaries, predictors) = (input::summaries(arguments), arguments.get("predictors").count());
+        Ok(output::summary(&run(arguments, |control| chunks::merge(summaries, predictors, control))?))
+    })
+}
+
+#[extendr]
+fn hash_folds(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let [seed, folds] = ["seed", "nfolds"].map(|name| arguments.get(name).count() as u64);
+        let labels = arguments.get("labels").texts();
+        Ok(labels.map(|label| chunks::hashed_fold(label, seed, folds)).collect::<Vec<_>>().into())
+    })
+}
+
+#[extendr]
 fn predict_rows(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let (intercepts, slopes) =
@@ -99,9 +130,9 @@ fn fill_rows(
     arguments: Value<'_>,
     ncols: usize,
     fill: impl FnOnce(
-        &dyn exactridge_core::data::Storage,
+        &dyn Storage,
         faer::MatMut<'_, f64>,
-        &exactridge_core::control::Control,
+        &Control,
     ) + Send,
 ) -> Outcome<Robj> {
     let x = input::storage(arguments.get("x"));
@@ -121,6 +152,9 @@ extendr_module! {
     fn validate_path;
     fn decompose_design;
     fn expand_likelihood;
+    fn summarise_chunk;
+    fn merge_summaries;
+    fn hash_folds;
     fn predict_rows;
     fn quadratic_forms;
     fn available_cores;

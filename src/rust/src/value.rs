@@ -55,7 +55,11 @@ impl<'a> Value<'a> {
         assert!(self.kind() == SEXPTYPE::STRSXP && k < self.len(), "expected text");
         unsafe { CStr::from_ptr(R_CHAR(STRING_ELT(self.0, k as isize))) }
             .to_str()
-            .expect("expected ASCII")
+            .expect("expected UTF-8")
+    }
+
+    pub fn texts(self) -> impl Iterator<Item = &'a str> {
+        (0..self.len()).map(move |k| self.text_at(k))
     }
 
     pub fn text(self) -> &'a str {

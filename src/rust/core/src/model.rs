@@ -21,6 +21,8 @@ pub enum Route {
     Eigen,
     /// Solve through the singular value decomposition.
     Orthogonal,
+    /// Iterate, with no decomposition.
+    Iterative,
 }
 
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ use crate::data::Storage;
 use crate::linalg::column_mut;
 use crate::linalg::products::multiply;
 use crate::memory::zeros;
-use crate::parallel::{blocks, for_row_tiles};
+use crate::parallel::{blocks, for_column_tiles, for_row_tiles};
 use faer::{Accum, MatMut, MatRef};
 use std::ops::Range;
 
@@ -17,6 +17,15 @@ pub fn predict(
     out: MatMut<'_, f64>,
     control: &Control,
 ) {
+    // A sparse column is searched once for each tile, so there the tiles are whole columns.
+    if x.as_sparse().is_some() {
+        return for_column_tiles(out, 1, &|columns, tile| {
+            let (k, sums) = (columns.start, column_mut(tile, 0));
+            control.step(0);
+            sums.fill(intercepts[k]);
+            (0..x.ncols()).for_each(|j| x.add_scaled(j, 0, slopes[(j, k)], sums));
+        });
+    }
     let is_single = intercepts.len() == 1;
     let height = if is_single { (x.nrows() / 8).clamp(256, 4096) } else { 480 };
     for_row_tiles(out, height, &|span, mut tile| {

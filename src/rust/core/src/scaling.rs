@@ -89,6 +89,11 @@ impl Scaling {
         &self.terms[self.penalised..]
     }
 
+    /// The trace of the penalised columns' cross-products.
+    pub fn trace(&self) -> f64 {
+        self.terms[..self.penalised].iter().map(|term| term.norm * term.norm).sum()
+    }
+
     /// The shift `s` for a penalty.
     pub fn shift(&self, lambda: f64) -> f64 {
         (lambda * self.shift_root * self.shift_root).min(1e300)

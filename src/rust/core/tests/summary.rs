@@ -39,7 +39,7 @@ fn training_sets_survive_a_shift_and_a_held_out_outlier() {
             (n * sum(|[x, y]| x * y) - sum(|[x, _]| x) * sum(|[_, y]| y)) as f64 / n as f64;
         for form in [Form::Cross, Form::Factor] {
             let merged =
-                Tree::new(&data, &folds, form, control).training(&data, &folds, 0, control);
+                Tree::new(&data, &folds, form, control).training(Some((&data, &folds)), 0, control);
             for summary in [merged, summarise(&data, &rows, form, control)] {
                 assert_eq!(summary.moments.count, rows.len());
                 assert!((covariance(&summary) / expected - 1.0).abs() < 1e-13);

@@ -1,6 +1,8 @@
 //! The storage axis: borrowed predictors, responses and weights, read a column at a time.
 
+pub mod compressed;
 pub mod dense;
+pub mod sparse;
 
 use crate::error::Error;
 use crate::linalg::spectral::power_of_two;
@@ -14,6 +16,10 @@ pub trait Storage: Sync {
     fn read(&self, column: usize, rows: &[u32], out: &mut [f64]);
     /// Adds `factor` times the values of `column`, from `first_row` on, to `out`.
     fn add_scaled(&self, column: usize, first_row: usize, factor: f64, out: &mut [f64]);
+    /// The non-zeros, for work that can skip the zeros.
+    fn as_sparse(&self) -> Option<&sparse::Sparse<'_>> {
+        None
+    }
 }
 
 /// Powers of two by which columns and weights are multiplied as they are read, so that their

@@ -7,7 +7,7 @@ use super::design::add_cyclically;
 use super::rank::reveal_rank;
 use super::source::Source;
 use crate::control::Control;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fit::Coefficients;
 use crate::linalg::products::{multiply, product};
 use crate::linalg::{column, scale_columns};
@@ -38,15 +38,20 @@ impl Basis {
     ) -> Result<Self> {
         let (mut free_root, mut loadings) = (zeros(0, 0), zeros(0, scaling.terms.len()));
         if !scaling.free.is_empty() {
-            let source = source.expect("unpenalised columns need rows or a factor");
+            let source = source.ok_or(Error::Inexact)?;
             let nrows = source.nrows();
             let mut free = zeros(nrows, scaling.free.len());
             source.fill(0..nrows, &scaling.free, free.as_mut());
             let svd = reveal_rank(free, &scaling.free, count - usize::from(intercept), control)?;
             loadings = zeros(svd.values.len(), scaling.terms.len());
-            for_column_tiles(loadings.as_mut(), 256, &|columns, tile| {
+            let sparse = source.sparse_transpose_times(&scaling, 0..nrows, svd.left.as_ref(), control);
+            let first = sparse.map_or(0, |found| {
+                loadings.get_mut(.., ..scaling.penalised).copy_from(found.transpose());
+                scaling.penalised
+            });
+            for_column_tiles(loadings.get_mut(.., first..), 256, &|columns, tile| {
                 let mut block = zeros(nrows, columns.len());
-                source.fill(0..nrows, &scaling.terms[columns], block.as_mut());
+                source.fill(0..nrows, &scaling.terms[first..][columns], block.as_mut());
                 multiply(tile, Accum::Replace, svd.left.transpose(), block.as_ref(), 1.0, control);
             });
             free_root = svd.right;

@@ -36,7 +36,7 @@ pub struct Decomposition {
 
 pub fn decompose(problem: Problem<'_>, control: &Control) -> Result<Decomposition> {
     problem.settle(|problem| {
-        problem.plan(Aim::Spectrum, 1, 3, problem.order() as usize, control);
+        problem.plan(Aim::Spectrum, 1, 3, problem.order() as usize, control)?;
         let summary = problem.summary(control)?;
         let solver = problem.solver(&summary, Aim::Spectrum, control)?;
         let (basis, spectrum, units) = (&solver.basis, solver.spectrum(), &summary.units);

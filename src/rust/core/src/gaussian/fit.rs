@@ -11,9 +11,10 @@ use crate::summary::pass::summarise;
 use crate::summary::{Form, Summary};
 
 pub fn fit(problem: Problem<'_>, penalties: &Penalties, control: &Control) -> Result<Fit> {
-    problem.settle(|problem| {
+    let needs_spectrum = matches!(penalties, Penalties::DegreesOfFreedom(_));
+    if needs_spectrum { problem } else { problem.allowing_iteration() }.settle(|problem| {
         let aim = aim_for(problem, penalties);
-        problem.plan(aim, 1, 3, penalties.count(), control);
+        problem.plan(aim, 1, 3, penalties.count(), control)?;
         let summary = problem.summary(control)?;
         let mut solver = problem.solver(&summary, aim, control)?;
         let lambdas = resolve(penalties, &mut solver)?;
@@ -77,7 +78,7 @@ pub(super) fn finish(
         models.undo(&summary.units);
         (Some(models), residual_squares)
     };
-    if let Some(data) = problem.data.as_ref().filter(|_| problem.stands_alone && summary.form != Form::Factor) {
+    if let Some(data) = problem.data.as_ref().filter(|_| problem.stands_alone && summary.form != Form::Factor && problem.iterations.is_none()) {
         summary = summarise(data, &data.rows, Form::Factor, control);
     }
 

@@ -1,13 +1,14 @@
 //! Refits on each training set of one partition, and scores the rows held out.
 
-use super::design::{Design, HEIGHT};
+use super::chunks::share_units;
+use super::design::Design;
 use super::loss::Batch;
 use super::problem::Problem;
 use super::solver::{Aim, HeldOut, Solver, Training};
 use super::source::{Source, centre_gap};
 use crate::control::Control;
 use crate::data::Data;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::linalg::column;
 use crate::linalg::products::multiply;
 use crate::linalg::simd::{dot, sum_pairs};
@@ -32,8 +33,8 @@ pub struct KFold<'a> {
 
 struct Context<'a> {
     problem: &'a Problem<'a>,
-    data: &'a Data<'a>,
-    folds: &'a Folds,
+    /// Absent where only each fold's summary is known.
+    rows: Option<(&'a Data<'a>, &'a Folds)>,
     tree: Tree,
     /// The moments that set every fold's scales, where folds do not use their own.
     reference: Option<&'a Moments>,
@@ -42,49 +43,48 @@ struct Context<'a> {
 
 impl<'a> KFold<'a> {
     /// Makes the pass over the data. Up to `keep` solvers will be kept between batches.
-    pub fn new(
-        problem: &'a Problem<'a>,
-        folds: &'a Folds,
-        reference: Option<&'a Moments>,
-        keep: usize,
-        control: &'a Control,
-    ) -> Result<Self> {
+    pub fn new(problem: &'a Problem<'a>, folds: &'a Folds, reference: Option<&'a Moments>, keep: usize, control: &'a Control) -> Result<Self> {
         let data = problem.rows()?;
         let tree = Tree::new(data, folds, problem.form_for(data.rows.len()), control);
         let kept = (0..keep.min(folds.held)).map(|_| None).collect();
-        Ok(Self { context: Context { problem, data, folds, tree, reference, control }, kept })
+        Ok(Self { context: Context { problem, rows: Some((data, folds)), tree, reference, control }, kept })
+    }
+
+    /// For squared error alone, from a factor of each fold.
+    pub fn of_summaries(problem: &'a Problem<'a>, mut summaries: Vec<Summary>, keep: usize, control: &'a Control) -> Self {
+        share_units(&mut summaries, problem.model.predictors());
+        let kept = (0..keep.min(summaries.len())).map(|_| None).collect();
+        let tree = Tree::of_folds(summaries, control);
+        Self { context: Context { problem, rows: None, tree, reference: None, control }, kept }
     }
 
     /// A new solver for the rows outside `fold`.
     pub fn solver(&self, fold: usize, aim: Aim) -> Result<Solver<'a>> {
-        let Context { data, folds, .. } = self.context;
-        self.context.solver(fold, &Source::held_out(data, folds.members(fold)), aim)
+        self.context.solver(fold, aim)
     }
 
     /// The summary of all the rows.
     pub fn total(&self) -> Result<Summary> {
-        let Context { data, tree, .. } = &self.context;
-        tree.total.check(data)?;
+        let Context { rows, tree, .. } = &self.context;
+        rows.map_or(Ok(()), |(data, _)| tree.total.check(data))?;
         Ok(tree.total.clone())
     }
 
     /// The moments of the held-out losses over folds, or over rows where folds are tiny.
     pub fn losses(&mut self, batch: Batch<'_>) -> Result<Moments> {
         let context = &self.context;
-        let by_row = context.folds.are_scored_by_row();
+        let by_row = context.rows.is_some_and(|(_, folds)| folds.are_scored_by_row());
+        let held = context.rows.map_or(context.tree.count(), |(_, folds)| folds.held);
+        let in_flight = folds_in_flight(context.problem);
         let slots = self.kept.iter_mut().map(Some).chain(std::iter::repeat_with(|| None));
         let score = |(fold, slot): (usize, Option<&mut Option<Solver<'a>>>)| {
             context.score(fold, slot.unwrap_or(&mut None), batch, by_row)
         };
         let mut losses = Moments::default();
-        let mut jobs = (0..context.folds.held).zip(slots);
+        let mut jobs = (0..held).zip(slots);
         // A thousand results at a time: there may be as many folds as rows.
-        for _ in (0..context.folds.held).step_by(1024) {
-            for fold in map_bounded(
-                jobs.by_ref().take(1024),
-                folds_in_flight(context.problem.order()),
-                &score,
-            )? {
+        for _ in (0..held).step_by(1024) {
+            for fold in map_bounded(jobs.by_ref().take(1024), in_flight, &score)? {
                 losses.merge(&if by_row { fold } else { as_one_observation(fold) });
             }
         }
@@ -92,51 +92,54 @@ impl<'a> KFold<'a> {
     }
 }
 
-/// How many solvers of this order are built at once.
-pub fn folds_in_flight(order: f64) -> usize {
-    rayon::current_num_threads().min((5e8 / (order * order)) as usize).max(1)
+/// How many solvers are built at once. Each holds a square matrix, or a copy of the sparse rows.
+pub fn folds_in_flight(problem: &Problem<'_>) -> usize {
+    let stored = problem.data.as_ref().and_then(|data| data.x.as_sparse()).map_or(0, |x| x.values.len());
+    let size = if problem.iterations.is_some() { 12.0 * stored as f64 } else { problem.order().powi(2) };
+    rayon::current_num_threads().min((5e8 / size) as usize).max(1)
 }
 
 impl<'a> Context<'a> {
-    fn solver(&self, fold: usize, held_out: &Source<'a>, aim: Aim) -> Result<Solver<'a>> {
-        let Self { problem, data, folds, control, .. } = *self;
-        let count = data.rows.len() - held_out.nrows();
-        let rows = || folds.training_rows(fold, data);
-        let summary = &if problem.form_for(count) == self.tree.total.form {
-            self.tree.training(data, folds, fold, control)
-        } else {
-            summarise(data, &rows(), Form::Diagonal, control)
+    fn solver(&self, fold: usize, aim: Aim) -> Result<Solver<'a>> {
+        let Self { problem, rows, control, .. } = *self;
+        let is_narrowed = |(data, folds): &(&Data<'_>, &Folds)| {
+            problem.form_for(data.rows.len() - folds.members(fold).len()) != self.tree.total.form
         };
+        let summary = &match rows.filter(is_narrowed) {
+            Some((data, folds)) => summarise(data, &folds.training_rows(fold, data), Form::Diagonal, control),
+            None => self.tree.training(rows, fold, control),
+        };
+        let held_out = rows.map(|(data, folds)| Source::held_out(data, folds.members(fold)));
+        let usable = rows.filter(|_| Solver::can_use_rows(summary));
         let training = Training {
             summary,
             reference: self.reference.unwrap_or(&summary.moments),
-            rows: Solver::can_use_rows(summary).then(|| Source::training(data, rows())),
-            held_out: Some(held_out),
+            rows: usable.map(|(data, folds)| Source::training(data, folds.training_rows(fold, data))),
+            held_out: held_out.as_ref(),
         };
-        Solver::new(&problem.model, training, aim, control)
+        Solver::new(problem, training, aim, control)
     }
 
-    fn score(
-        &self,
-        fold: usize,
-        slot: &mut Option<Solver<'a>>,
-        batch: Batch<'_>,
-        by_row: bool,
-    ) -> Result<Moments> {
-        let Self { data, folds, control, .. } = *self;
-        let rows = folds.members(fold);
-        let held_out = Source::held_out(data, rows);
+    fn score(&self, fold: usize, slot: &mut Option<Solver<'a>>, batch: Batch<'_>, by_row: bool) -> Result<Moments> {
+        let control = self.control;
         let solver = match slot {
             Some(solver) => solver,
-            None => slot.insert(self.solver(fold, &held_out, batch.aim)?),
+            None => slot.insert(self.solver(fold, batch.aim)?),
         };
+        let Some((data, folds)) = self.rows else {
+            let (b, _) = solver.solve(batch.lambdas)?;
+            let summary = self.tree.held_out(fold).expect("each fold has its summary");
+            return mean_squares(summary, solver, b.as_ref(), batch.pooled, control).ok_or(Error::Inexact);
+        };
+        let rows = folds.members(fold);
+        let held_out = Source::held_out(data, rows);
         let tally = |residuals: MatRef<'_, f64>, rows: &[u32]| batch.tally(residuals, rows, data);
         let tally_rows = |solver: &Solver<'_>, b: MatRef<'_, f64>, rows: &[u32]| {
             let design =
                 Design { basis: &solver.basis, source: &Source::held_out(data, rows), control };
             let part =
                 |span: Range<usize>| tally(design.residuals(span.clone(), b).as_ref(), &rows[span]);
-            reduce(0..rows.len(), HEIGHT, &part, &Moments::merged)
+            reduce(0..rows.len(), design.height(), &part, &Moments::merged)
         };
         if batch.predictions.is_some() && !folds.weightless(fold).is_empty() {
             let (b, _) = solver.solve(batch.lambdas)?;

@@ -1,12 +1,14 @@
 //! Gaussian ridge: reduce the rows to a summary, decompose once, solve for every penalty.
 
 mod basis;
+pub mod chunks;
 mod components;
 pub mod criteria;
 pub mod decomposition;
 mod design;
 pub mod fit;
 pub(crate) mod kfold;
+mod krylov;
 mod leave_one_out;
 mod loss;
 mod normal;

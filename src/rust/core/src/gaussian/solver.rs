@@ -3,7 +3,9 @@
 
 use super::basis::Basis;
 use super::design::{Design, add_cyclically};
+use super::krylov::Krylov;
 use super::normal::{Normal, Solution};
+use super::problem::Problem;
 use super::source::Source;
 use super::spectrum::Spectrum;
 use super::system::{System, TRUSTED, scaled_gram};
@@ -12,8 +14,8 @@ use crate::error::{Error, Result};
 use crate::linalg::products::{multiply, product};
 use crate::linalg::scale_columns;
 use crate::memory::zeros;
-use crate::model::{Model, Route};
-use crate::path::END_MARGIN;
+use crate::model::Route;
+use crate::path::{END_MARGIN, log_spaced};
 use crate::scaling::Scaling;
 use crate::summary::moments::Moments;
 use crate::summary::{Form, Summary};
@@ -23,6 +25,8 @@ use faer::{Accum, Mat, MatRef};
 const LARGE_ORDER: usize = 400;
 /// The estimated relative error up to which traces, which are not refined, are used.
 const TRACE_ERROR: f64 = 1e-4;
+/// The iterations within which the default path must end, where nothing can be decomposed.
+const PATH_ITERATIONS: usize = 150;
 
 /// What the solver will be asked for.
 #[derive(Clone, Copy)]
@@ -52,12 +56,14 @@ pub struct Training<'a, 'b> {
 enum Method {
     Normal(Normal),
     Spectral(Spectrum),
+    Iterative(Krylov),
 }
 
 pub struct Solver<'a> {
     pub basis: Basis,
     source: Option<Source<'a>>,
     method: Method,
+    problem: &'a Problem<'a>,
     pub(super) control: &'a Control,
 }
 
@@ -65,16 +71,16 @@ impl<'a> Solver<'a> {
     /// Whether going back to the rows could be cheaper than summarising them again as a factor.
     pub fn can_use_rows(summary: &Summary) -> bool {
         let order = summary.moments.columns.len();
-        summary.form != Form::Factor && (order >= LARGE_ORDER || summary.moments.count <= 4 * order)
+        summary.form == Form::Diagonal || (summary.form == Form::Cross && (order >= LARGE_ORDER || summary.moments.count <= 4 * order))
     }
 
     pub fn new(
-        model: &Model,
+        problem: &'a Problem<'a>,
         training: Training<'a, '_>,
         aim: Aim,
         control: &'a Control,
     ) -> Result<Self> {
-        let Training { summary, reference, rows, held_out } = training;
+        let (Training { summary, reference, rows, held_out }, model) = (training, &problem.model);
         let scaling = Scaling::new(model, summary, reference)?;
         let source = if summary.form == Form::Factor {
             Some(Source::factor(summary, &scaling))
@@ -89,6 +95,10 @@ impl<'a> Solver<'a> {
         )?;
         let design = source.as_ref().map(|source| Design { basis: &basis, source, control });
 
+        if let Some((design, iterations)) = design.zip(problem.iterations) {
+            let method = Method::Iterative(Krylov::new(design, iterations.budget));
+            return Ok(Self { basis, source, method, problem, control });
+        }
         let is_wide = basis.room() <= basis.penalised();
         let system = match design {
             _ if model.route == Route::Orthogonal || basis.penalised().min(basis.room()) == 0 => {
@@ -113,8 +123,8 @@ impl<'a> Solver<'a> {
                 None => Spectrum::primal(system, control)?.map(Method::Spectral),
             },
         };
-        let method = method.map_or_else(|| orthogonal(design), Ok)?;
-        Ok(Self { basis, source, method, control })
+        let method = method.map_or_else(|| orthogonal(design, problem), Ok)?;
+        Ok(Self { basis, source, method, problem, control })
     }
 
     pub fn design(&self) -> Option<Design<'_>> {
@@ -137,12 +147,15 @@ impl<'a> Solver<'a> {
 
     /// Leaves the normal equations for good.
     pub fn decompose_orthogonally(&mut self) -> Result<()> {
-        self.method = orthogonal(self.design())?;
+        self.method = orthogonal(self.design(), self.problem)?;
         Ok(())
     }
 
     fn solution(&mut self, lambdas: &[f64]) -> Result<Solution> {
         let shifts = self.basis.scaling.shifts(lambdas);
+        if let (Method::Iterative(krylov), Some(design)) = (&self.method, self.design()) {
+            return krylov.solve(&shifts, design).map_err(|k| Error::Unconverged { lambda: lambdas[k] });
+        }
         if let Method::Normal(normal) = &self.method {
             // Refinement leaves rounding noise in a null space, which a decomposition removes.
             let prefers_exact_rank =
@@ -213,6 +226,7 @@ impl<'a> Solver<'a> {
         let shifts = self.basis.scaling.shifts(lambdas);
         self.prepare_traces(shifts.iter().copied().fold(f64::INFINITY, f64::min))?;
         let penalised: Vec<f64> = match &self.method {
+            Method::Iterative(_) => vec![f64::NAN; shifts.len()],
             Method::Spectral(spectrum) => {
                 shifts.iter().map(|&s| spectrum.degrees_of_freedom(s)).collect()
             }
@@ -233,6 +247,7 @@ impl<'a> Solver<'a> {
     pub fn path_ends(&mut self) -> Result<(f64, f64)> {
         self.prepare_traces(0.0)?;
         let (trace, inverse_trace) = match &self.method {
+            Method::Iterative(_) => self.explore()?,
             Method::Spectral(Spectrum { values, .. }) if values.is_empty() => {
                 return Ok((END_MARGIN.recip(), END_MARGIN));
             }
@@ -247,11 +262,40 @@ impl<'a> Solver<'a> {
         Ok((scaling.lambda(trace / END_MARGIN), scaling.lambda(END_MARGIN / inverse_trace)))
     }
 
+    /// `Σ d`, and a stand-in for `Σ 1/d`: from the least eigenvalue if the iteration converges with
+    /// next to no penalty, and otherwise from the least shift that it reaches within its budget.
+    fn explore(&mut self) -> Result<(f64, f64)> {
+        let (Method::Iterative(krylov), Some(design)) = (&self.method, self.design()) else { unreachable!("it iterates") };
+        let has_fallback = self.problem.iterations.is_some_and(|iterations| iterations.has_fallback);
+        let trace = self.basis.scaling.trace().max(f64::MIN_POSITIVE);
+        let typical = trace / self.basis.penalised().max(1) as f64;
+        let mut shifts = log_spaced(trace, 1e-8 * typical, 40);
+        shifts.push(0.0);
+        let budget = if has_fallback { krylov.budget } else { PATH_ITERATIONS };
+        let run = krylov.explore(&shifts, budget, design);
+        let settled = END_MARGIN * if run.least > 0.0 { run.least.min(typical) } else { typical };
+        let reached = shifts[run.converged.max(1) - 1];
+        let is_cut = reached > settled;
+        if is_cut && has_fallback {
+            return Err(Error::Unconverged { lambda: 0.0 });
+        }
+        if let Method::Iterative(krylov) = &mut self.method {
+            krylov.has_cut_path = is_cut;
+        }
+        Ok((trace, END_MARGIN / reached.max(settled)))
+    }
+
+    /// Whether the iterative solver's budget, not the data, ended the default path.
+    pub fn has_cut_path(&self) -> bool {
+        matches!(&self.method, Method::Iterative(krylov) if krylov.has_cut_path)
+    }
+
     /// Whether unpenalised cross-products fall short of the promise.
     pub fn is_ill_conditioned(&self) -> bool {
         match &self.method {
             Method::Normal(normal) => normal.error(0.0) > TRUSTED,
             Method::Spectral(spectrum) => spectrum.is_ill_conditioned(),
+            Method::Iterative(_) => false,
         }
     }
 
@@ -282,9 +326,9 @@ pub enum HeldOut {
 }
 
 /// Many rows are not copied: they are summarised again, as a factor, by whoever sees the error.
-fn orthogonal(design: Option<Design<'_>>) -> Result<Method> {
+fn orthogonal(design: Option<Design<'_>>, problem: &Problem<'_>) -> Result<Method> {
     let is_short = |design: &Design<'_>| match design.source {
-        Source::Rows { data, rows, .. } => rows.len() <= 4 * data.ncols(),
+        Source::Rows { data, rows, .. } => rows.len() <= 4 * data.ncols() && !problem.prefers_iteration(),
         Source::Factor(_) => true,
     };
     Spectrum::orthogonal(design.filter(is_short).ok_or(Error::Inexact)?).map(Method::Spectral)

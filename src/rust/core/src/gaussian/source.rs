@@ -1,28 +1,32 @@
 //! Rows to compute with: the data's own, or a summary's factor standing in for them.
 
+use crate::control::Control;
 use crate::data::Data;
+use crate::data::compressed::Compressed;
 use crate::linalg::column_mut;
 use crate::linalg::simd::vectorised;
+use crate::memory::copy;
 use crate::scaling::{Scaling, Term};
 use crate::summary::{Summary, stack};
-use faer::{Mat, MatMut, RowRef};
+use faer::{Mat, MatMut, MatRef, RowRef};
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 pub enum Source<'a> {
     /// Training rows are multiplied by `√w`; rows to be predicted are not.
-    Rows { data: &'a Data<'a>, rows: Cow<'a, [u32]>, is_weighted: bool },
+    Rows { data: &'a Data<'a>, rows: Cow<'a, [u32]>, is_weighted: bool, compressed: OnceLock<Compressed> },
     /// Already centred and weighted.
     Factor(Mat<f64>),
 }
 
 impl<'a> Source<'a> {
     pub fn training(data: &'a Data<'a>, rows: impl Into<Cow<'a, [u32]>>) -> Self {
-        Self::Rows { data, rows: rows.into(), is_weighted: true }
+        Self::Rows { data, rows: rows.into(), is_weighted: true, compressed: OnceLock::new() }
     }
 
     pub fn held_out(data: &'a Data<'a>, rows: &'a [u32]) -> Self {
-        Self::Rows { data, rows: rows.into(), is_weighted: false }
+        Self::Rows { data, rows: rows.into(), is_weighted: false, compressed: OnceLock::new() }
     }
 
     /// A factor of the summarised rows' cross-products about the centres of `scaling`.
@@ -41,9 +45,32 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// Sparse rows of the penalised columns of `scaling`, which must be the same at every call.
+    pub fn compressed(&self, scaling: &Scaling, control: &Control) -> Option<&Compressed> {
+        let Self::Rows { data, rows, compressed, .. } = self else { return None };
+        data.x.as_sparse()?;
+        Some(compressed.get_or_init(|| Compressed::new(data, rows, 0, &scaling.terms[..scaling.penalised], control)))
+    }
+
+    /// Multiplies a span of training rows by `√w`.
+    pub fn weigh(&self, span: Range<usize>, rows: MatMut<'_, f64>) {
+        if let Some(roots) = self.root_weights(span) {
+            rows.col_iter_mut().for_each(|column| column.iter_mut().zip(&roots).for_each(|(x, root)| *x *= root));
+        }
+    }
+
+    /// `X'a` over a span of rows, for the centred and scaled penalised columns, if they are sparse.
+    pub fn sparse_transpose_times(&self, scaling: &Scaling, span: Range<usize>, a: MatRef<'_, f64>, control: &Control) -> Option<Mat<f64>> {
+        let compressed = self.compressed(scaling, control)?;
+        let (mut weighted, mut gathered) = (copy(a), compressed.start_gathering(a.ncols()));
+        self.weigh(span.clone(), weighted.as_mut());
+        compressed.gather(span.start, weighted.as_ref(), &mut gathered, control);
+        Some(compressed.finish_gathering(gathered))
+    }
+
     /// `√w` for a span of training rows, or `None` where rows are not to be multiplied.
     pub fn root_weights(&self, span: Range<usize>) -> Option<Vec<f64>> {
-        let Self::Rows { data, rows, is_weighted: true } = self else { return None };
+        let Self::Rows { data, rows, is_weighted: true, .. } = self else { return None };
         Some(data.weights_of(&rows[span])?.into_iter().map(f64::sqrt).collect())
     }
 

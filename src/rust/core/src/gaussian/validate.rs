@@ -20,13 +20,16 @@ use crate::validation::{Curve, Measure, Request, Scheme, Validation};
 /// The relative gain worth another batch of penalties, where that is cheap and where it is not.
 const CHEAP_TOLERANCE: f64 = 1e-5;
 const DEAR_TOLERANCE: f64 = 5e-4;
+/// How far below a path that a budget cut short the search may go.
+const ITERATIVE_REACH: f64 = 1e-4;
 
 /// Scores decreasing penalties; a default path gains the best penalty of all.
 pub fn validate(problem: Problem<'_>, request: &Request<'_>, control: &Control) -> Result<Validation> {
-    problem.settle(|problem| match &request.scheme {
-        Scheme::KFold(labels) => by_folds(problem, labels, request, control),
+    let needs_spectrum = !matches!(request.scheme, Scheme::KFold(_)) || matches!(request.penalties, Penalties::DegreesOfFreedom(_));
+    if needs_spectrum { problem } else { problem.allowing_iteration() }.settle(|problem| match &request.scheme {
+        Scheme::KFold(_) | Scheme::Summarised(_) => by_folds(problem, request, control),
         scheme => {
-            problem.plan(Aim::Spectrum, 1, 3, request.penalties.count(), control);
+            problem.plan(Aim::Spectrum, 1, 3, request.penalties.count(), control)?;
             let job = Job::new(problem, request, problem.summary(control)?, Aim::Spectrum, control)?;
             match *scheme {
                 Scheme::Criterion(criterion) => by_criterion(job, criterion),
@@ -45,32 +48,45 @@ struct Job<'a> {
     control: &'a Control,
 }
 
-fn by_folds(problem: &Problem<'_>, labels: &[&[i32]], request: &Request<'_>, control: &Control) -> Result<Validation> {
-    let data = problem.rows()?;
-    let partitions: Vec<Folds> = labels.iter().map(|labels| Folds::new(labels, data)).collect();
-    let sets: usize = partitions.iter().map(|folds| folds.held).sum();
+fn by_folds(problem: &Problem<'_>, request: &Request<'_>, control: &Control) -> Result<Validation> {
+    let (labels, summaries): (&[&[i32]], &[Summary]) = match &request.scheme {
+        Scheme::KFold(labels) => (labels, &[]),
+        Scheme::Summarised(summaries) => (&[], summaries),
+        _ => unreachable!("the scheme has folds"),
+    };
+    let partitions = labels.iter().map(|labels| Ok(Folds::new(labels, problem.rows()?)));
+    let partitions: Vec<Folds> = partitions.collect::<Result<_>>()?;
+    let sets = summaries.len() + partitions.iter().map(|folds| folds.held).sum::<usize>();
     let (order, (count, predictors, _)) = (problem.order(), problem.shape());
     let leaves = if problem.model.is_wide(count) { 0 } else { 2 * count / predictors.max(1) };
-    let matrices = 4 + 3 * folds_in_flight(order).min(sets) + 2 * sets.min(partitions.len() * leaves);
+    let matrices = 4 + 3 * folds_in_flight(problem).min(sets) + 2 * sets.min(partitions.len() * leaves);
     let is_batched = request.penalties.count() > problem.batch_size();
     let whole_aim = aim_for(problem, &request.penalties);
     let aim = if matches!(whole_aim, Aim::Spectrum) && !is_batched { Aim::Path } else { whole_aim };
-    problem.plan(aim, sets + 1, matrices, request.penalties.count(), control);
+    problem.plan(aim, sets + 1, matrices, request.penalties.count(), control)?;
 
     // Solvers are kept for later batches within a budget that does not grow with the folds.
     let affordable = ((count * predictors) as f64).max(1e7) / (order * order);
-    let budget = (affordable as usize).max(10).min(sets);
+    let budget = if problem.iterations.is_some() { 0 } else { (affordable as usize).max(10).min(sets) };
     let has_batches = is_batched || matches!(request.penalties, Penalties::Path { .. });
-    let keeps = has_batches && fits((matrices + 2 * budget) as f64 * order * order);
-    let keep = if keeps { budget / partitions.len() } else { 0 };
+    let keeps = has_batches && budget > 0 && fits((matrices + 2 * budget) as f64 * order * order);
+    let keep = if keeps { budget / partitions.len().max(1) } else { 0 };
     let repeats = partitions.iter().map(|folds| KFold::new(problem, folds, None, keep, control));
     let mut repeats: Vec<KFold<'_>> = repeats.collect::<Result<_>>()?;
+    repeats.extend((!summaries.is_empty()).then(|| KFold::of_summaries(problem, summaries.to_vec(), keep, control)));
 
     let mut job = Job::new(problem, request, repeats[0].total()?, whole_aim, control)?;
     // The route that the full fit will need is settled before the folds are paid for.
     job.solver.degrees_of_freedom(&job.path[job.path.len() - 1..])?;
     // Where each batch decomposes again, one finer batch usually suffices.
-    let search = if budget == sets { job.search(CHEAP_TOLERANCE, 100) } else { job.search(DEAR_TOLERANCE, 298) };
+    let mut search = match budget {
+        _ if budget == sets => job.search(CHEAP_TOLERANCE, 100),
+        0 => job.search(DEAR_TOLERANCE, 100),
+        _ => job.search(DEAR_TOLERANCE, 298),
+    };
+    if let Some(search) = search.as_mut().filter(|_| job.solver.has_cut_path()) {
+        search.reach = search.reach.max(ITERATIVE_REACH);
+    }
     job.score_rows(search, aim, |_, batch| {
         let curves = repeats.iter_mut().enumerate().map(|(k, folds)| Ok(scores(&folds.losses(batch(k))?)));
         Ok(average(&curves.collect::<Result<Vec<_>>>()?))
@@ -136,9 +152,10 @@ impl<'a> Job<'a> {
         aim: Aim,
         mut evaluate: impl for<'b> FnMut(&mut Solver<'a>, &dyn Fn(usize) -> Batch<'b>) -> Result<Vec<Score>>,
     ) -> Result<Validation> {
-        let (data, measure, pooled) = (self.problem.rows()?, self.request.measure, self.pooled());
-        let (size, responses) = (self.problem.batch_size(), data.y.ncols());
-        let mut curve = self.request.curve(&self.path, search, (data.x.nrows(), responses), |lambdas, predictions| {
+        let (measure, pooled, size) = (self.request.measure, self.pooled(), self.problem.batch_size());
+        let (_, predictors, responses) = self.problem.shape();
+        let nrows = self.problem.data.as_ref().map_or(0, |data| data.x.nrows());
+        let mut curve = self.request.curve(&self.path, search, (nrows, responses), |lambdas, predictions| {
             let mut curve = Vec::new();
             for (position, lambdas) in lambdas.chunks(size).enumerate() {
                 let kept = |k: usize| predictions.get(k).map(|kept| (kept, position * size * responses));
@@ -146,7 +163,7 @@ impl<'a> Job<'a> {
             }
             Ok(curve)
         })?;
-        let unit = data.units.columns[data.x.ncols()];
+        let unit = self.summary.units.columns[predictors];
         let in_data_units = |value: f64| value / unit / if measure == Measure::Absolute { 1.0 } else { unit };
         for score in &mut curve.scores {
             *score = Score { mean: in_data_units(score.mean), error: in_data_units(score.error) };

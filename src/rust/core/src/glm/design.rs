@@ -35,14 +35,14 @@ pub struct Sweep {
     pub gradient: Mat<f64>,
 }
 
-impl Sweep {
-    pub fn add_losses(&mut self, losses: Vec<f64>) {
-        self.losses.resize(losses.len(), 0.0);
-        self.losses.iter_mut().zip(losses).for_each(|(total, loss)| *total += loss);
-    }
+pub fn add_losses(totals: &mut Vec<f64>, losses: Vec<f64>) {
+    totals.resize(losses.len(), 0.0);
+    totals.iter_mut().zip(losses).for_each(|(total, loss)| *total += loss);
+}
 
-    pub fn merged(mut self, other: Self) -> Self {
-        self.add_losses(other.losses);
+impl Sweep {
+    fn merged(mut self, other: Self) -> Self {
+        add_losses(&mut self.losses, other.losses);
         self.gradient += other.gradient;
         self
     }
@@ -75,7 +75,7 @@ impl Design for Mat<f64> {
                 let block = self.get(first..stripe.end.min(first + height), ..);
                 let mut eta = buffer.get_mut(..block.nrows(), ..);
                 multiply(eta.as_mut(), Accum::Replace, block, theta, 1.0, control);
-                sweep.add_losses(descend(first, eta.as_mut()));
+                add_losses(&mut sweep.losses, descend(first, eta.as_mut()));
                 multiply(sweep.gradient.as_mut(), Accum::Add, block.transpose(), eta.as_ref(), 1.0, control);
             }
             sweep

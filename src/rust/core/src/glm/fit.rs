@@ -8,17 +8,19 @@ use crate::control::Control;
 use crate::data::Data;
 use crate::error::Result;
 use crate::fit::Fit;
-use crate::gaussian::problem::Problem;
+use crate::gaussian::problem::{DIRECT_ORDER, Problem};
 use crate::gaussian::solver::Aim;
 use crate::memory::require;
 use crate::model::Route;
-use crate::path::{Penalties, default_path};
+use crate::path::{END_MARGIN, Penalties, default_path};
 use crate::scaling::Scaling;
 use crate::summary::{Form, Summary};
 use std::sync::Arc;
 
 /// The least ratio of a penalty to the design's curvature for which the columns serve as they are.
 const SAFE_PENALTY: f64 = 1e-12;
+/// Where the spectrum is out of reach, the default path ends at this share of its mean.
+const LARGE_PATH_END: f64 = 1e-1;
 
 /// `problem` describes the predictors, with a response of zeros: its summaries give the scales, and
 /// its solver the spectrum. Given penalties must decrease.
@@ -53,7 +55,8 @@ impl<'a> Whole<'a> {
         let data = problem.rows()?;
         let (count, predictors, _) = problem.shape();
         let models = (family.outputs() * penalties.count()) as f64;
-        require(4.0 * predictors as f64 * models + 4.0 * problem.order().powi(2));
+        let is_decomposable = problem.order() <= DIRECT_ORDER as f64 && problem.model.route != Route::Iterative;
+        require(4.0 * predictors as f64 * models);
         let summary = problem.summary_as(Form::Diagonal, control)?;
         let intercept = problem.model.intercept && family.is_rowwise();
         let trainer = |frame: Frame<'a>| {
@@ -65,23 +68,35 @@ impl<'a> Whole<'a> {
             let mut solver = problem.solver(&problem.summary(control)?, Aim::Spectrum, control)?;
             Ok((solver.path_ends()?, trainer(Frame::principal(solver, data, &[], intercept, control))))
         };
-        let is_principal = problem.model.is_wide(count) || matches!(problem.model.route, Route::Eigen | Route::Orthogonal);
+        let is_forced = matches!(problem.model.route, Route::Eigen | Route::Orthogonal);
+        let is_principal = is_decomposable && (problem.model.is_wide(count) || is_forced);
         let (ends, mut chosen) = if is_principal {
             principal().map(|(ends, trainer)| (Some(ends), trainer))?
         } else {
             let scaling = Scaling::new(&problem.model, &summary, &summary.moments)?;
-            (None, trainer(Frame::standardised(data, scaling, intercept)))
+            (None, trainer(Frame::standardised(data, scaling, intercept, control)))
         };
+        if problem.model.route == Route::Iterative {
+            chosen.shape = Shape::Diagonal;
+        }
         let path = match *penalties {
             Penalties::Given(ref lambdas) => lambdas.clone(),
             Penalties::DegreesOfFreedom(_) => panic!("degrees of freedom are converted by the caller"),
             Penalties::Path { count, min_ratio } => {
                 let spectral = || problem.solver(&problem.summary(control)?, Aim::Path, control)?.path_ends();
-                let (first, last) = ends.map_or_else(spectral, Ok)?;
+                let (first, last) = match ends {
+                    Some(ends) => ends,
+                    None if is_decomposable => spectral()?,
+                    None => {
+                        let scaling = chosen.frame.scaling();
+                        let trace = scaling.lambda(scaling.trace());
+                        (trace / END_MARGIN, LARGE_PATH_END * trace / scaling.penalised.max(1) as f64)
+                    }
+                };
                 default_path(first * chosen.null_curvature, last * chosen.null_curvature, count, min_ratio)
             }
         };
-        if !is_principal && path[path.len() - 1] < SAFE_PENALTY * chosen.swamping {
+        if is_decomposable && !is_principal && path[path.len() - 1] < SAFE_PENALTY * chosen.swamping {
             drop(chosen);
             chosen = principal()?.1;
         }

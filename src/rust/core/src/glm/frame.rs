@@ -4,6 +4,7 @@
 use super::design::Design;
 use crate::control::Control;
 use crate::data::Data;
+use crate::data::compressed::Compressed;
 use crate::fit::Coefficients;
 use crate::gaussian::solver::Solver;
 use crate::gaussian::source::Source;
@@ -29,18 +30,21 @@ enum Columns<'a> {
 }
 
 impl<'a> Frame<'a> {
-    pub fn standardised(data: &Data<'_>, scaling: Scaling, intercept: bool) -> Self {
+    pub fn standardised(data: &Data<'_>, scaling: Scaling, intercept: bool, control: &Control) -> Self {
         let terms = [&scaling.free, &scaling.terms[..scaling.penalised]].concat();
         let (nrows, intercept) = (data.rows.len(), usize::from(intercept));
-        require((nrows * terms.len()) as f64);
-        let mut matrix = zeros(nrows, intercept + terms.len());
-        matrix.get_mut(.., ..intercept).fill(1.0);
-        let source = Source::held_out(data, &data.rows);
-        for_column_tiles(matrix.get_mut(.., intercept..), 8, &|columns, tile| {
-            source.fill(0..nrows, &terms[columns], tile);
-        });
+        let design: Box<dyn Design> = if data.x.as_sparse().is_some() {
+            Box::new(Compressed::new(data, &data.rows, intercept, &terms, control))
+        } else {
+            require((nrows * terms.len()) as f64);
+            let mut matrix = zeros(nrows, intercept + terms.len());
+            matrix.get_mut(.., ..intercept).fill(1.0);
+            let source = Source::held_out(data, &data.rows);
+            for_column_tiles(matrix.get_mut(.., intercept..), 8, &|columns, tile| source.fill(0..nrows, &terms[columns], tile));
+            Box::new(matrix)
+        };
         let unpenalised = intercept + scaling.free.len();
-        Self { design: Box::new(matrix), intercept, unpenalised, columns: Columns::Standardised(scaling) }
+        Self { design, intercept, unpenalised, columns: Columns::Standardised(scaling) }
     }
 
     /// `held_out` are the rows that `solver` was not trained on.

@@ -11,5 +11,6 @@ pub mod fit;
 mod frame;
 mod hessian;
 pub mod local;
+mod sparse;
 mod trainer;
 pub mod validate;

@@ -130,7 +130,7 @@ impl<'a> Context<'a> {
         let data = problem.rows()?;
         let (frame, per_lambda) = match &self.origin {
             Origin::Shared(frame, tree) => {
-                let summary = tree.training(data, folds, fold, control);
+                let summary = tree.training(Some((data, folds)), fold, control);
                 (frame.clone(), frame.penalties(&Scaling::new(&problem.model, &summary, &summary.moments)?))
             }
             Origin::Own(kfold) => {

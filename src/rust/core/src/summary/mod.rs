@@ -2,6 +2,7 @@
 
 pub mod moments;
 pub mod pass;
+mod sparse;
 pub mod tree;
 
 use crate::control::Control;

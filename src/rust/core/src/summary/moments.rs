@@ -73,6 +73,21 @@ impl Spread {
         )
     }
 
+    /// Adds other rows. Returns the gap between the means, weighted so that its square is what the
+    /// union's squares have beyond those of the parts.
+    pub fn merge(&mut self, weight: f64, other: &Self, other_weight: f64) -> f64 {
+        let (share, other_share) = (weight / (weight + other_weight), other_weight / (weight + other_weight));
+        let gap = other.mean.minus(self.mean);
+        // Move from the heavier mean, by the shorter step.
+        let (start, step) = if share >= other_share { (self.mean, gap * other_share) } else { (other.mean, -gap * share) };
+        let (anchor, offset) = two_sum(start.anchor, start.offset + step);
+        let link = (share * other_weight).sqrt() * gap;
+        self.mean = Mean { anchor, offset };
+        self.squares += other.squares + link * link;
+        (self.low, self.high) = (self.low.min(other.low), self.high.max(other.high));
+        link
+    }
+
     /// A mean alone.
     pub fn at(mean: f64) -> Self {
         Self { mean: Mean { anchor: mean, offset: 0.0 }, ..Self::default() }
@@ -106,25 +121,9 @@ impl Moments {
             }
             return vec![0.0; self.columns.len()];
         }
-        let total = self.weight + other.weight;
-        let root = (self.weight / total * other.weight).sqrt();
-        let (own_share, other_share) = (self.weight / total, other.weight / total);
-        let merge_column = |(own, other): (&mut Spread, &Spread)| {
-            let gap = other.mean.minus(own.mean);
-            // Move from the heavier mean, by the shorter step.
-            let (start, step) = if own_share >= other_share {
-                (own.mean, gap * other_share)
-            } else {
-                (other.mean, -gap * own_share)
-            };
-            let (anchor, offset) = two_sum(start.anchor, start.offset + step);
-            own.mean = Mean { anchor, offset };
-            own.squares += other.squares + (root * gap).powi(2);
-            (own.low, own.high) = (own.low.min(other.low), own.high.max(other.high));
-            root * gap
-        };
+        let merge_column = |(own, part): (&mut Spread, &Spread)| own.merge(self.weight, part, other.weight);
         let link = self.columns.iter_mut().zip(&other.columns).map(merge_column).collect();
-        (self.count, self.weight) = (self.count + other.count, total);
+        (self.count, self.weight) = (self.count + other.count, self.weight + other.weight);
         link
     }
 

@@ -1,9 +1,10 @@
 //! The one pass over the data: blocked, threaded and in place.
 
 use super::moments::{BlockWeights, Moments, Spread};
-use super::{Form, Summary};
+use super::{Form, Summary, sparse};
 use crate::control::Control;
 use crate::data::Data;
+use crate::data::sparse::Sparse;
 use crate::linalg::column_mut;
 use crate::parallel::{blocks, reduce};
 use rayon::prelude::*;
@@ -29,6 +30,12 @@ pub fn summarise_groups(
 ) -> Vec<Summary> {
     if form == Form::Diagonal {
         return summarise_columns(data, groups, control);
+    }
+    // Past a tenth filled, a dense product of blocks outruns a sparse one.
+    let is_thin = |x: &Sparse<'_>| 10 * x.values.len() < x.nrows * data.x.ncols();
+    if form == Form::Cross && data.x.as_sparse().is_some_and(is_thin) {
+        let diagonals = summarise_columns(data, groups, control).into_par_iter().zip(groups);
+        return diagonals.map(|(summary, rows)| sparse::with_cross_products(summary, data, rows, control)).collect();
     }
     let ncols = data.ncols();
     let together = (TASK_DOUBLES / (ncols * ncols)).clamp(1, 128);
@@ -115,17 +122,25 @@ fn summarise_columns(data: &Data<'_>, groups: &[&[u32]], control: &Control) -> V
         groups.iter().map(|rows| BlockWeights::new(rows.len(), data.weights_of(rows))).collect();
     let nrows: usize = groups.iter().map(|rows| rows.len()).sum();
     let mut spreads = vec![Spread::default(); data.ncols() * groups.len()];
+    let mut labels = vec![groups.len() as u32; data.x.as_sparse().map_or(0, |x| x.nrows)];
+    for (label, rows) in (0..).zip(groups).filter(|_| data.x.as_sparse().is_some()) {
+        rows.iter().for_each(|&row| labels[row as usize] = label);
+    }
     let measure = |buffer: &mut Vec<f64>, (j, spreads): (usize, &mut [Spread])| {
-        for ((spread, rows), weights) in spreads.iter_mut().zip(groups).zip(&weights) {
-            data.read(j, rows, &mut buffer[..rows.len()]);
-            *spread = Spread::centre(&mut buffer[..rows.len()], weights);
-        }
         if j % 64 == 0 {
-            control.step(256 * nrows);
+            control.step(0);
+        }
+        if let Some(x) = data.x.as_sparse().filter(|_| j < data.x.ncols()) {
+            return sparse::measure(data, x, j, &labels, &weights, spreads);
+        }
+        for ((spread, rows), weights) in spreads.iter_mut().zip(groups).zip(&weights) {
+            buffer.resize(rows.len(), 0.0);
+            data.read(j, rows, buffer);
+            *spread = Spread::centre(buffer, weights);
         }
     };
     let columns = spreads.par_chunks_mut(groups.len()).enumerate().with_min_len(1 + 32_768 / nrows);
-    columns.for_each_init(|| vec![0.0; nrows], measure);
+    columns.for_each_init(Vec::new, measure);
     let summary = |(k, weights): (usize, &BlockWeights)| {
         let columns = spreads[k..].iter().step_by(groups.len()).copied().collect();
         let moments = Moments { count: weights.count, weight: weights.total, columns };

@@ -30,6 +30,16 @@ impl Tree {
         Self::join(summaries.into_iter().zip(bundles).map(leaf).collect(), control)
     }
 
+    /// From a summary of each fold, all in the same units.
+    pub fn of_folds(summaries: Vec<Summary>, control: &Control) -> Self {
+        let leaf = |(fold, total)| Self { total, folds: fold..fold + 1, halves: None };
+        Self::join(summaries.into_iter().enumerate().map(leaf).collect(), control)
+    }
+
+    pub fn count(&self) -> usize {
+        self.folds.len()
+    }
+
     fn join(mut leaves: Vec<Self>, control: &Control) -> Self {
         if leaves.len() == 1 {
             return leaves.remove(0);
@@ -64,20 +74,15 @@ impl Tree {
         (leaf.folds.len() == 1).then_some(&leaf.total)
     }
 
-    /// The summary of every row outside `fold`.
-    pub fn training(
-        &self,
-        data: &Data<'_>,
-        folds: &Folds,
-        fold: usize,
-        control: &Control,
-    ) -> Summary {
+    /// The summary of every row outside `fold`. `rows` are needed where folds share a leaf.
+    pub fn training(&self, rows: Option<(&Data<'_>, &Folds)>, fold: usize, control: &Control) -> Summary {
         let (leaf, mut others) = self.descend(fold);
-        let mut summary = if leaf.folds.len() == 1 {
-            others.pop().expect("there are two folds or more").total.clone()
-        } else {
-            let neighbours = folds.rows_of(leaf.folds.clone().filter(|&other| other != fold));
-            summarise(data, &neighbours, self.total.form, control)
+        let mut summary = match rows.filter(|_| leaf.folds.len() > 1) {
+            None => others.pop().expect("there are two folds or more").total.clone(),
+            Some((data, folds)) => {
+                let neighbours = folds.rows_of(leaf.folds.clone().filter(|&other| other != fold));
+                summarise(data, &neighbours, self.total.form, control)
+            }
         };
         others.iter().rev().for_each(|other| summary.merge(&other.total, control));
         summary

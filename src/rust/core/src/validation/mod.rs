@@ -11,6 +11,7 @@ use crate::fit::Fit;
 use crate::gaussian::criteria::Criterion;
 use crate::memory::require;
 use crate::path::Penalties;
+use crate::summary::Summary;
 use curve::Score;
 use faer::Mat;
 use predictions::Predictions;
@@ -19,6 +20,8 @@ use search::Search;
 pub enum Scheme<'a> {
     /// The fold of each row, numbered from 1, in each repeat.
     KFold(Vec<&'a [i32]>),
+    /// A summary of each fold, for gaussian data whose rows cannot be read again.
+    Summarised(Vec<Summary>),
     LeaveOneOut,
     Criterion(Criterion),
 }

@@ -15,6 +15,7 @@ use crate::summary::moments::Moments;
 use crate::validation::Measure;
 use crate::validation::concordance::{Outcome, concordance};
 use faer::{Mat, MatMut, MatRef};
+use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ties {
@@ -22,135 +23,160 @@ pub enum Ties {
     Breslow,
 }
 
+/// Subjects are sorted by stratum, and within it from the latest time to the earliest, events last.
+/// A risk set is then a stratum's subjects up to some position.
 pub struct Cox {
-    /// By stratum, and within it from the latest time to the earliest, events last.
-    subjects: Vec<Subject>,
+    /// Each subject's row, its status, and the first of the events that it is tied with.
+    rows: Vec<u32>,
+    events: Vec<f64>,
+    first_tied: Vec<u32>,
+    strata: Vec<Range<usize>>,
+    /// The subjects who have an event at each time.
+    times: Vec<Range<usize>>,
+    /// By row.
     time: Vec<f64>,
     is_event: Vec<bool>,
     offset: Vec<f64>,
     ties: Ties,
 }
 
-#[derive(Clone, Copy)]
-struct Subject {
-    row: u32,
-    is_event: bool,
-    starts_stratum: bool,
-    /// Whether it is the last of the events at its time.
-    closes_events: bool,
+/// Subjects whose risks are measured from one level of the linear predictor. The level rises as
+/// the risk set grows, so that no sum overflows or vanishes however far apart the predictors lie.
+struct Stretch {
+    subjects: Range<usize>,
+    level: f64,
+    /// Carries sums over from the stretch before; 0 at a new stratum.
+    carry: f64,
 }
 
-/// The risk sets at one linear predictor, in the order of the subjects.
+/// The risk sets at one linear predictor.
 struct RiskSets {
-    /// `w e^(η − level)`. The level rises in steps as the risk set grows, so that no sum overflows
-    /// or vanishes however far apart the predictors lie.
-    risks: Vec<f64>,
-    /// The factor that carries sums from the previous subject's level; 0 at a new stratum.
-    carries: Vec<f64>,
-    /// For each term of the loss: the subject that closes it, `w̄`, `j/d` and `S − (j/d) E`.
-    closers: Vec<u32>,
+    stretches: Vec<Stretch>,
+    /// Each subject's `w` and `w e^(η − level)`.
     weights: Vec<f64>,
-    fractions: Vec<f64>,
-    sums: Vec<f64>,
+    risks: Vec<f64>,
+    terms: Vec<Term>,
     /// `Σ w (level − η)` over the events.
     linear: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Term {
+    /// The position of its time, and `w̄`, `j/d` and `S − (j/d) E`.
+    time: usize,
+    weight: f64,
+    fraction: f64,
+    sum: f64,
 }
 
 impl Cox {
     /// The columns of `y` are time, status and stratum.
     pub fn new(y: MatRef<'_, f64>, offset: MatRef<'_, f64>, ties: Ties) -> Self {
         let [time, status, stratum] = [0, 1, 2].map(|j| column(y, j));
-        let key = |row: usize| (stratum[row], -time[row], status[row]);
-        let mut order: Vec<usize> = (0..y.nrows()).collect();
-        order.sort_by(|&a, &b| key(a).partial_cmp(&key(b)).expect("the response is finite"));
-        let subject = |(k, &row): (usize, &usize)| Subject {
-            row: row as u32,
-            is_event: status[row] > 0.0,
-            starts_stratum: k == 0 || stratum[order[k - 1]] != stratum[row],
-            closes_events: status[row] > 0.0 && order.get(k + 1).is_none_or(|&next| key(next) != key(row)),
+        let key = |&row: &u32| (stratum[row as usize], -time[row as usize], status[row as usize]);
+        let mut rows: Vec<u32> = (0..y.nrows() as u32).collect();
+        rows.sort_by(|a, b| key(a).partial_cmp(&key(b)).expect("the response is finite"));
+        let runs = |is_same: &dyn Fn(&u32, &u32) -> bool| -> Vec<Range<usize>> {
+            let mut end = 0;
+            let lengths = rows.chunk_by(is_same).map(<[u32]>::len);
+            let run = |len: usize| {
+                end += len;
+                end - len..end
+            };
+            lengths.map(run).collect()
         };
+        let strata = runs(&|a, b| key(a).0 == key(b).0);
+        let mut times = runs(&|a, b| key(a) == key(b));
+        times.retain(|run| status[rows[run.start] as usize] > 0.0);
+        let mut first_tied: Vec<u32> = (0..rows.len() as u32).collect();
+        times.iter().for_each(|run| first_tied[run.clone()].fill(run.start as u32));
         Self {
-            subjects: order.iter().enumerate().map(subject).collect(),
-            time: time.to_vec(),
+            events: rows.iter().map(|&row| status[row as usize]).collect(),
             is_event: status.iter().map(|&status| status > 0.0).collect(),
+            time: time.to_vec(),
             offset: column(offset, 0).to_vec(),
+            rows,
+            first_tied,
+            strata,
+            times,
             ties,
         }
     }
 
-    fn risk_sets(&self, weights: &[f64], eta: &[f64], ties: Ties) -> RiskSets {
-        let count = self.subjects.len();
-        let (mut risks, mut carries, mut level) = (vec![0.0; count], vec![1.0; count], f64::MIN);
-        let (mut linear, mut open_weight) = (0.0, 0.0);
-        for ((subject, risk), carry) in self.subjects.iter().zip(&mut risks).zip(&mut carries) {
-            let row = subject.row as usize;
-            let (eta, weight) = (eta[row] + self.offset[row], weights[row]);
-            if subject.starts_stratum {
-                (*carry, level) = (0.0, f64::MIN);
-            }
-            if eta > level + 30.0 && weight > 0.0 {
-                // Tied events already counted follow the level up.
-                linear += if open_weight > 0.0 { open_weight * (eta - level) } else { 0.0 };
-                (*carry, level) = (*carry * (level - eta).exp(), eta);
-            }
-            *risk = (eta - level).min(30.0);
-            let event_weight = f64::from(u8::from(subject.is_event)) * weight;
-            linear -= event_weight * *risk;
-            open_weight = if subject.closes_events { 0.0 } else { open_weight + event_weight };
-        }
-        vectorised(
-            #[inline(always)]
-            || risks.iter_mut().for_each(|risk| *risk = exp(*risk)),
-        );
-        let room = || Vec::with_capacity(count);
-        let closers = Vec::with_capacity(count);
-        let mut sets = RiskSets { risks, carries, closers, weights: room(), fractions: room(), sums: room(), linear };
-        let (mut total, mut among_events, mut events, mut event_weight) = (0.0, 0.0, 0u32, 0.0);
-        for (k, subject) in self.subjects.iter().enumerate() {
-            let (weight, carry) = (weights[subject.row as usize], sets.carries[k]);
-            sets.risks[k] *= weight;
-            if carry != 1.0 {
-                (total, among_events) = (total * carry, among_events * carry);
-            }
-            total += sets.risks[k];
-            if subject.is_event && weight > 0.0 {
-                (among_events, events, event_weight) = (among_events + sets.risks[k], events + 1, event_weight + weight);
-            }
-            if subject.closes_events && events > 0 {
-                let terms = if ties == Ties::Efron { events } else { 1 };
-                let share = if terms == 1 { 1.0 } else { f64::from(terms).recip() };
-                for j in 0..terms {
-                    sets.closers.push(k as u32);
-                    sets.weights.push(event_weight * share);
-                    sets.fractions.push(f64::from(j) * share);
-                    sets.sums.push(total - f64::from(j) * share * among_events);
+    fn stretches(&self, weights: &[f64], eta: &[f64]) -> Vec<Stretch> {
+        let mut stretches = Vec::new();
+        for stratum in &self.strata {
+            let mut open = Stretch { subjects: stratum.clone(), level: f64::MIN, carry: 0.0 };
+            for k in stratum.clone() {
+                if eta[k] > open.level + 30.0 && weights[k] > 0.0 {
+                    // Tied events share a level.
+                    let start = self.first_tied[k] as usize;
+                    let rise = (open.level - eta[k]).exp();
+                    let carry = if start == open.subjects.start { open.carry * rise } else { rise };
+                    let closed = std::mem::replace(&mut open, Stretch { subjects: start..stratum.end, level: eta[k], carry });
+                    stretches.extend((closed.subjects.start < start).then_some(Stretch { subjects: closed.subjects.start..start, ..closed }));
                 }
-                (among_events, events, event_weight) = (0.0, 0, 0.0);
+            }
+            stretches.push(open);
+        }
+        stretches
+    }
+
+    fn risk_sets(&self, weights: &[f64], eta: &[f64], ties: Ties) -> RiskSets {
+        let weights: Vec<f64> = self.rows.iter().map(|&row| weights[row as usize]).collect();
+        let mut risks: Vec<f64> = self.rows.iter().map(|&row| eta[row as usize] + self.offset[row as usize]).collect();
+        let stretches = self.stretches(&weights, &risks);
+        let event_weights: Vec<f64> = weights.iter().zip(&self.events).map(|(w, event)| w * event).collect();
+        let linear = vectorised(
+            #[inline(always)]
+            || {
+                for Stretch { subjects, level, .. } in &stretches {
+                    risks[subjects.clone()].iter_mut().for_each(|eta| *eta = (*eta - level).min(30.0));
+                }
+                let linear = -dot(&risks, &event_weights);
+                risks.iter_mut().zip(&weights).for_each(|(risk, w)| *risk = w * exp(*risk));
+                linear
+            },
+        );
+        let mut sets = RiskSets { stretches, weights, risks, terms: Vec::with_capacity(self.times.len()), linear };
+        let totals = sets.running_totals(sets.risks.clone());
+        for (time, run) in self.times.iter().enumerate() {
+            let (sum, weights) = (totals[run.end - 1], &sets.weights[run.clone()]);
+            let weight: f64 = weights.iter().sum();
+            if run.len() == 1 || ties == Ties::Breslow {
+                // A time whose events are all held out weighs nothing, and its sum may be 0.
+                sets.terms.push(Term { time, weight, fraction: 0.0, sum: sum.max(f64::MIN_POSITIVE) });
+                continue;
+            }
+            let (count, among_events) = (weights.iter().filter(|&&w| w > 0.0).count(), sets.risks[run.clone()].iter().sum::<f64>());
+            for fraction in (0..count).map(|j| j as f64 / count as f64) {
+                sets.terms.push(Term { time, weight: weight / count as f64, fraction, sum: sum - fraction * among_events });
             }
         }
         sets
     }
 
-    /// Calls `visit(subject, expected)` with each subject's expected weight of events.
-    fn expect(&self, sets: &RiskSets, mut visit: impl FnMut(&Subject, f64)) {
-        let (mut hazard, mut forgone, mut term) = (0.0, 0.0, sets.closers.len());
-        for (k, subject) in self.subjects.iter().enumerate().rev() {
-            if subject.closes_events {
-                forgone = 0.0;
-                while term > 0 && sets.closers[term - 1] as usize == k {
-                    term -= 1;
-                    let step = sets.weights[term] / sets.sums[term];
-                    (hazard, forgone) = (hazard + step, forgone + step * sets.fractions[term]);
-                }
+    /// Each subject's expected weight of events.
+    fn expected(&self, sets: &RiskSets) -> Vec<f64> {
+        let mut hazards = vec![0.0; self.rows.len()];
+        sets.terms.iter().for_each(|term| hazards[self.times[term.time].end - 1] += term.weight / term.sum);
+        let mut total = 0.0;
+        for Stretch { subjects, carry, .. } in sets.stretches.iter().rev() {
+            for hazard in hazards[subjects.clone()].iter_mut().rev() {
+                total += *hazard;
+                *hazard = total;
             }
-            visit(subject, sets.risks[k] * (hazard - if subject.is_event { forgone } else { 0.0 }));
-            if sets.carries[k] != 1.0 {
-                (hazard, forgone) = (hazard * sets.carries[k], forgone * sets.carries[k]);
-            }
+            total *= carry;
         }
+        for terms in sets.terms.chunk_by(|a, b| a.time == b.time).filter(|terms| terms.len() > 1) {
+            let forgone: f64 = terms.iter().map(|term| term.fraction * term.weight / term.sum).sum();
+            hazards[self.times[terms[0].time].clone()].iter_mut().for_each(|hazard| *hazard -= forgone);
+        }
+        hazards.iter_mut().zip(&sets.risks).for_each(|(hazard, risk)| *hazard *= risk);
+        hazards
     }
 
-    /// The loss less its least value, where every risk set is dominated by its own events.
+    /// The loss less its least value.
     fn excess(&self, weights: &[f64], eta: &[f64], ties: Ties) -> f64 {
         let sets = self.risk_sets(weights, eta, ties);
         sets.loss() - sets.saturated()
@@ -158,25 +184,40 @@ impl Cox {
 }
 
 impl RiskSets {
-    fn loss(&self) -> f64 {
-        let mut logs = self.sums.clone();
+    /// Turns a value for each subject into its sum over each subject's risk set.
+    fn running_totals(&self, mut values: Vec<f64>) -> Vec<f64> {
+        let mut total = 0.0;
+        for Stretch { subjects, carry, .. } in &self.stretches {
+            total *= carry;
+            for value in &mut values[subjects.clone()] {
+                total += *value;
+                *value = total;
+            }
+        }
+        values
+    }
+
+    /// `Σ w̄ ln(value)`, with a value for each term.
+    fn weighted_logs(&self, mut values: Vec<f64>) -> f64 {
+        let weights: Vec<f64> = self.terms.iter().map(|term| term.weight).collect();
         vectorised(
             #[inline(always)]
             || {
-                logs.iter_mut().for_each(|sum| *sum = ln(*sum));
-                self.linear + dot(&logs, &self.weights)
+                values.iter_mut().for_each(|value| *value = ln(value.max(f64::MIN_POSITIVE)));
+                dot(&values, &weights)
             },
         )
     }
 
+    fn loss(&self) -> f64 {
+        self.linear + self.weighted_logs(self.terms.iter().map(|term| term.sum).collect())
+    }
+
+    /// The loss where each risk set is outweighed by its own events.
     fn saturated(&self) -> f64 {
-        let mut first = 0;
-        let of_time = |terms: &[u32]| {
-            let (count, weight) = (terms.len() as f64, self.weights[first]);
-            first += terms.len();
-            (0..terms.len()).map(|j| weight * (weight * (count - j as f64)).ln()).sum::<f64>()
-        };
-        self.closers.chunk_by(|a, b| a == b).map(of_time).sum()
+        let times = self.terms.chunk_by(|a, b| a.time == b.time);
+        let sums = times.flat_map(|terms| terms.iter().map(|term| term.weight * terms.len() as f64 * (1.0 - term.fraction)));
+        self.weighted_logs(sums.collect())
     }
 }
 
@@ -188,10 +229,9 @@ impl Family for Cox {
     fn descend(&self, _first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
         let eta = column_mut(eta, 0);
         let sets = self.risk_sets(weights, eta, self.ties);
-        self.expect(&sets, |subject, expected| {
-            let row = subject.row as usize;
-            eta[row] = expected - f64::from(u8::from(subject.is_event)) * weights[row];
-        });
+        for (k, expected) in self.expected(&sets).into_iter().enumerate() {
+            eta[self.rows[k] as usize] = expected - self.events[k] * sets.weights[k];
+        }
         sets.loss()
     }
 
@@ -202,28 +242,26 @@ impl Family for Cox {
     fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64> {
         let mut curvature = copy(eta);
         let sets = self.risk_sets(weights, column(eta, 0), self.ties);
-        self.expect(&sets, |subject, expected| curvature[(subject.row as usize, 0)] = expected);
+        self.rows.iter().zip(self.expected(&sets)).for_each(|(&row, expected)| curvature[(row as usize, 0)] = expected);
         curvature
     }
 
     /// Subtracts `w̄ m m'` for each term, with `m` the mean row of its risk set.
     fn couple(&self, weights: &[f64], eta: &[f64], design: MatRef<'_, f64>, to: MatMut<'_, f64>, control: &Control) {
         let sets = self.risk_sets(weights, eta, self.ties);
-        let scales: Vec<f64> = sets.weights.iter().zip(&sets.sums).map(|(w, sum)| w.sqrt() / sum).collect();
-        let mut means = zeros(sets.closers.len(), design.ncols());
+        let scales: Vec<f64> = sets.terms.iter().map(|term| term.weight.sqrt() / term.sum).collect();
+        let mut means = zeros(sets.terms.len(), design.ncols());
         for_column_tiles(means.as_mut(), 1, &|columns, tile| {
-            control.step(8 * self.subjects.len());
-            let (values, means) = (column(design, columns.start), column_mut(tile, 0));
-            let (mut total, mut among_events, mut term) = (0.0, 0.0, 0);
-            for (k, subject) in self.subjects.iter().enumerate() {
-                let part = sets.risks[k] * values[subject.row as usize];
-                total = total * sets.carries[k] + part;
-                among_events = if subject.is_event { among_events * sets.carries[k] + part } else { 0.0 };
-                while sets.closers.get(term) == Some(&(k as u32)) {
-                    means[term] = (total - sets.fractions[term] * among_events) * scales[term];
-                    term += 1;
+            control.step(8 * self.rows.len());
+            let values = column(design, columns.start);
+            let parts: Vec<f64> = self.rows.iter().zip(&sets.risks).map(|(&row, risk)| risk * values[row as usize]).collect();
+            let (totals, mut among_events) = (sets.running_totals(parts.clone()), 0.0);
+            for ((mean, term), scale) in column_mut(tile, 0).iter_mut().zip(&sets.terms).zip(&scales) {
+                let run = self.times[term.time].clone();
+                if term.fraction == 0.0 {
+                    among_events = parts[run.clone()].iter().sum();
                 }
-                among_events = if subject.closes_events { 0.0 } else { among_events };
+                *mean = (totals[run.end - 1] - term.fraction * among_events) * scale;
             }
         });
         add_outer(to, means.transpose(), -1.0, control);

@@ -1,0 +1,56 @@
+#' A ridge model for caret
+#'
+#' Pass the result as the `method` of `caret::train()`. It fits once for each resample, and takes its
+#' default grid from the data's own path. A factor response is fitted as binomial or multinomial. Further
+#' arguments of `train()` go to [ridge_fit()].
+#'
+#' @return A list in caret's format for custom models. Its one parameter, `lambda`, is on the textbook
+#'   scale unless `train()` is given another `lambda.scale` together with its own `tuneGrid`.
+#' @examplesIf rlang::is_installed("caret")
+#' control <- caret::trainControl("cv", number = 4)
+#' caret::train(mpg ~ ., mtcars, method = ridge_caret(), trControl = control, tuneLength = 10)
+#' @export
+ridge_caret <- function() {
+  list(
+    label = "Exact Ridge Regression",
+    library = "exactridge",
+    type = c("Regression", "Classification"),
+    parameters = data.frame(parameter = "lambda", class = "numeric", label = "Penalty"),
+    grid = caret_grid,
+    loop = function(grid) {
+      largest <- which.max(grid$lambda)
+      list(loop = grid[largest, , drop = FALSE], submodels = list(grid[-largest, , drop = FALSE]))
+    },
+    fit = function(x, y, wts, param, lev, last, classProbs, ...) { # nolint: object_name_linter.
+      ridge_fit(x, y, caret_family(y), param$lambda, weights = wts, ...)
+    },
+    predict = function(modelFit, newdata, submodels = NULL) { # nolint: object_name_linter.
+      type <- if (is.null(modelFit$levels)) "response" else "class"
+      values <- predict.ridge_path(modelFit, newdata, c(modelFit$lambda, submodels$lambda), type, drop = FALSE)
+      for_submodels(lapply(seq_len(ncol(values)), function(k) unname(values[, k])), submodels)
+    },
+    prob = function(modelFit, newdata, submodels = NULL) { # nolint: object_name_linter.
+      lambda <- c(modelFit$lambda, submodels$lambda)
+      values <- predict.ridge_path(modelFit, newdata, lambda, "response", drop = FALSE)
+      table <- list2DF(class_probabilities(values, modelFit$levels, modelFit$obsLevels))
+      for_submodels(unname(split(table, rep(seq_along(lambda), each = nrow(values)))), submodels)
+    },
+    predictors = function(x, ...) x$predictors,
+    levels = function(x) x$obsLevels,
+    sort = function(x) x[order(-x$lambda), , drop = FALSE],
+    tags = c("Linear Regression", "Linear Classifier", "L2 Regularization", "Accepts Case Weights")
+  )
+}
+
+for_submodels <- function(results, submodels) if (is.null(submodels)) results[[1L]] else results
+
+caret_family <- function(y) {
+  if (!is.factor(y)) "gaussian" else if (nlevels(droplevels(y)) > 2L) "multinomial" else "binomial"
+}
+
+# The default path's flat ends are left out: caret's grids are short.
+caret_grid <- function(x, y, len = NULL, search = "grid") {
+  ends <- log(ridge_fit(x, y, caret_family(y), nlambda = 2L)$lambda)
+  shares <- if (search == "grid") (seq_len(len) + 0.5) / (len + 2) else stats::runif(len, 0.15, 0.9)
+  data.frame(lambda = exp(ends[1L] + shares * diff(ends)))
+}

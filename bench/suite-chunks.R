@@ -1,0 +1,59 @@
+# Data read in chunks, 10-fold with 100 penalties.
+
+# Files of a million rows and 50 predictors, in row groups of 100,000.
+write_parquet_folder <- function(millions) {
+  folder <- tempfile()
+  dir.create(folder)
+  data <- with(simulated(1e6, 50), data.frame(x, y))
+  first <- file.path(folder, "part-1.parquet")
+  arrow::write_parquet(data, first, chunk_size = 1e5, use_dictionary = FALSE)
+  file.copy(first, file.path(folder, sprintf("part-%d.parquet", seq_len(millions)[-1L])))
+  list(folder = folder, least_squares = coef(ridge_fit(y ~ ., data, lambda = 0)))
+}
+
+suite_parquet <- function() {
+  written <- write_parquet_folder(20L)
+  on.exit(unlink(written$folder, recursive = TRUE))
+  open <- eval(bquote(function() arrow::open_dataset(.(written$folder))), globalenv())
+  agree(coef(ridge_fit(y ~ ., open(), lambda = 0)), written$least_squares, 1e-10)
+  read_only <- function(dataset) {
+    for (file in dataset$files) {
+      reader <- arrow::ParquetFileReader$create(file, mmap = FALSE)
+      for (group in seq_len(reader$num_row_groups)) as.data.frame(reader$ReadRowGroup(group - 1L))
+      gc(full = FALSE)
+    }
+  }
+  ours <- resources(open, function(dataset) cv_ridge(y ~ ., dataset))
+  data.frame(
+    case = "20,000,000 × 50 from Parquet", seconds = shown(ours$seconds),
+    "of Arrow's reading alone" = ratio(ours$seconds, resources(open, read_only)$seconds),
+    "whole process, MB" = round(ours$total / 1e6), check.names = FALSE
+  )
+}
+
+suite_spark <- function() {
+  written <- write_parquet_folder(2L)
+  config <- list(`sparklyr.shell.driver-memory` = "8g", spark.sql.execution.arrow.maxRecordsPerBatch = 250000L)
+  # Attaching arrow makes sparklyr hand rows to R through it.
+  suppressMessages(attachNamespace("arrow"))
+  spark <- sparklyr::spark_connect("local[2]", config = config)
+  on.exit({
+    sparklyr::spark_disconnect(spark)
+    detach("package:arrow")
+    unlink(written$folder, recursive = TRUE)
+  })
+  table <- sparklyr::spark_read_parquet(spark, "data", written$folder)
+  agree(coef(ridge_fit(y ~ ., table, lambda = 0)), written$least_squares, 1e-10)
+  pipeline <- sparklyr::ml_pipeline(spark) |>
+    sparklyr::ft_vector_assembler(setdiff(colnames(table), "y"), "features") |>
+    sparklyr::ml_linear_regression(label_col = "y", uid = "ridge")
+  validator <- sparklyr::ml_cross_validator(
+    spark, pipeline, list(ridge = list(reg_param = 10^(-6:3))), sparklyr::ml_regression_evaluator(spark, label_col = "y"),
+    num_folds = 10L, parallelism = 2L
+  )
+  ours <- seconds(cv_ridge(y ~ ., table))
+  data.frame(
+    case = "2,000,000 × 50 on local Spark", seconds = shown(ours),
+    "MLlib, 10 penalties" = ratio(seconds(sparklyr::ml_fit(validator, table)), ours), check.names = FALSE
+  )
+}

@@ -1,0 +1,277 @@
+//! Centred and scaled sparse columns, as `Z = S − 1 c'` with `S` compressed by rows.
+//!
+//! Centring is left implicit only where it cancels little. A column whose mean outweighs its
+//! spread has few zeros, and is stored centred.
+
+use super::Data;
+use crate::control::Control;
+use crate::linalg::simd::{add_scaled, dot, vectorised};
+use crate::linalg::{column, column_mut};
+use crate::memory::{copy, require, zeros};
+use crate::parallel::{blocks, for_row_tiles, reduce};
+use crate::scaling::Term;
+use faer::{Mat, MatMut, MatRef};
+use std::ops::Range;
+
+pub struct Compressed {
+    starts: Vec<usize>,
+    columns: Vec<u32>,
+    values: Vec<f64>,
+    centres: Vec<f64>,
+}
+
+/// A matrix of right-hand sides laid out for the rows of `S`: transposed, with `c'B` beside it.
+pub struct Packed {
+    rows: Mat<f64>,
+    centred: Vec<f64>,
+}
+
+/// `A'S` and the column sums of `A`, on the way to `Z'A`.
+pub struct Gathered {
+    rows: Mat<f64>,
+    totals: Vec<f64>,
+}
+
+impl Gathered {
+    pub fn merged(mut self, other: Self) -> Self {
+        self.rows += other.rows;
+        add_scaled(&mut self.totals, 1.0, &other.totals);
+        self
+    }
+}
+
+impl Compressed {
+    /// Some increasing rows of `ones` columns of ones and then `terms`, for sparse data.
+    pub fn new(data: &Data<'_>, rows: &[u32], ones: usize, terms: &[Term], control: &Control) -> Self {
+        let x = data.x.as_sparse().expect("the data are sparse");
+        // Rows that are not wanted go to a spare position, which spares the loops a branch.
+        let spare = rows.len();
+        let mut positions = vec![spare as u32; x.nrows];
+        (0..).zip(rows).for_each(|(position, &row)| positions[row as usize] = position);
+        let is_filled = |term: &Term| term.column >= data.x.ncols() || term.raw_norm > 3.0 * term.norm;
+
+        let filled = ones + terms.iter().filter(|term| is_filled(term)).count();
+        let mut next = vec![filled; spare + 1];
+        for term in terms.iter().filter(|term| !is_filled(term)) {
+            x.column(term.column).0.iter().for_each(|&row| next[positions[row as usize] as usize] += 1);
+        }
+        let mut total = 0;
+        next.iter_mut().for_each(|count| (*count, total) = (total, total + *count));
+        let (starts, total) = (next.clone(), next[spare]);
+        require(1.5 * total as f64);
+        let (mut columns, mut values) = (vec![0; total + 1], vec![0.0; total + 1]);
+        let mut push = |position: usize, column: usize, value: f64| {
+            let slot = next[position];
+            (columns[slot], values[slot]) = (column as u32, value);
+            next[position] += usize::from(position != spare);
+        };
+        (0..ones).for_each(|j| (0..spare).for_each(|position| push(position, j, 1.0)));
+        let (mut centres, mut dense) = (vec![0.0; ones + terms.len()], vec![0.0; spare]);
+        for (j, term) in (ones..).zip(terms) {
+            if j % 256 == 0 {
+                control.step(0);
+            }
+            if is_filled(term) {
+                data.read(term.column, rows, &mut dense);
+                for (position, x) in dense.iter().enumerate() {
+                    push(position, j, ((x - term.centre.anchor) - term.centre.offset) * term.factor);
+                }
+            } else {
+                let ((stored_rows, stored), unit) = (x.column(term.column), data.units.columns[term.column]);
+                for (&row, x) in stored_rows.iter().zip(stored) {
+                    push(positions[row as usize] as usize, j, x * unit * term.factor);
+                }
+                centres[j] = term.centre.value() * term.factor;
+            }
+        }
+        Self { starts, columns, values, centres }
+    }
+
+    pub fn nrows(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn ncols(&self) -> usize {
+        self.centres.len()
+    }
+
+    pub fn stored(&self) -> usize {
+        self.starts[self.nrows()]
+    }
+
+    #[inline(always)]
+    fn row(&self, i: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
+        let span = self.starts[i]..self.starts[i + 1];
+        self.columns[span.clone()].iter().zip(&self.values[span]).map(|(&j, &value)| (j as usize, value))
+    }
+
+    /// Sparse arithmetic is counted at what it costs in dense operations.
+    fn step(&self, span: &Range<usize>, sides: usize, control: &Control) {
+        control.step((self.starts[span.end] - self.starts[span.start]) * (60 + 6 * sides));
+    }
+
+    /// The most rows in one of the parallel tasks that each hold a result of `ncols` rows.
+    pub fn grain(&self) -> usize {
+        let stripes = (self.stored() / (40 * self.ncols() + 50_000)).clamp(1, 16);
+        self.nrows().div_ceil(stripes)
+    }
+
+    pub fn pack(&self, b: MatRef<'_, f64>) -> Packed {
+        Packed { rows: copy(b.transpose()), centred: (0..b.ncols()).map(|k| dot(&self.centres, column(b, k))).collect() }
+    }
+
+    /// `out = Z B` over the rows from `first` on.
+    pub fn write_product(&self, first: usize, b: &Packed, mut out: MatMut<'_, f64>, control: &Control) {
+        let mut buffer = zeros(out.ncols(), 32);
+        for part in blocks(0..out.nrows(), 32) {
+            self.step(&(first + part.start..first + part.end), out.ncols(), control);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (k, i) in part.clone().enumerate() {
+                        let sums = buffer.col_as_slice_mut(k);
+                        sums.iter_mut().zip(&b.centred).for_each(|(sum, centred)| *sum = -centred);
+                        for (j, value) in self.row(first + i) {
+                            add_scaled(sums, value, b.rows.col_as_slice(j));
+                        }
+                    }
+                },
+            );
+            out.as_mut().get_mut(part.clone(), ..).copy_from(buffer.get(.., ..part.len()).transpose());
+        }
+    }
+
+    /// `Z B` over a span of rows.
+    pub fn times(&self, span: Range<usize>, b: MatRef<'_, f64>, control: &Control) -> Mat<f64> {
+        let (packed, mut out) = (self.pack(b), zeros(span.len(), b.ncols()));
+        for_row_tiles(out.as_mut(), 2048, &|part, tile| self.write_product(span.start + part.start, &packed, tile, control));
+        out
+    }
+
+    pub fn start_gathering(&self, sides: usize) -> Gathered {
+        Gathered { rows: zeros(sides, self.ncols()), totals: vec![0.0; sides] }
+    }
+
+    /// Adds the rows of `A` that go with the rows of `Z` from `first` on.
+    pub fn gather(&self, first: usize, a: MatRef<'_, f64>, into: &mut Gathered, control: &Control) {
+        let mut buffer = zeros(a.ncols(), 32);
+        for part in blocks(0..a.nrows(), 32) {
+            self.step(&(first + part.start..first + part.end), a.ncols(), control);
+            buffer.get_mut(.., ..part.len()).copy_from(a.get(part.clone(), ..).transpose());
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (k, i) in part.clone().enumerate() {
+                        let row = buffer.col_as_slice(k);
+                        add_scaled(&mut into.totals, 1.0, row);
+                        for (j, value) in self.row(first + i) {
+                            add_scaled(into.rows.col_as_slice_mut(j), value, row);
+                        }
+                    }
+                },
+            );
+        }
+    }
+
+    /// `Z'A`.
+    pub fn finish_gathering(&self, gathered: Gathered) -> Mat<f64> {
+        let mut result = copy(gathered.rows.transpose());
+        for (k, total) in gathered.totals.iter().enumerate() {
+            add_scaled(result.col_as_slice_mut(k), -total, &self.centres);
+        }
+        result
+    }
+
+    /// `Z' diag(weights) Z v`, reading each row once.
+    pub fn normal_product(&self, weights: Option<&[f64]>, v: &[f64], control: &Control) -> Vec<f64> {
+        let centred = dot(&self.centres, v);
+        let stripe = |span: Range<usize>| {
+            self.step(&span, 10, control);
+            let (mut result, mut total) = (vec![0.0; v.len()], 0.0);
+            for i in span {
+                let image = self.row(i).fold(-centred, |sum, (j, value)| sum + value * v[j]);
+                let image = weights.map_or(image, |weights| image * weights[i]);
+                total += image;
+                self.row(i).for_each(|(j, value)| result[j] += value * image);
+            }
+            add_scaled(&mut result, -total, &self.centres);
+            result
+        };
+        reduce(0..self.nrows(), self.grain(), &stripe, &|mut a: Vec<f64>, b| {
+            add_scaled(&mut a, 1.0, &b);
+            a
+        })
+    }
+
+    /// `S'w`, and `Σ w`.
+    fn weighted_sums(&self, weights: &[f64]) -> (Vec<f64>, f64) {
+        let mut sums = vec![0.0; self.ncols()];
+        weights.iter().enumerate().for_each(|(i, w)| self.row(i).for_each(|(j, value)| sums[j] += w * value));
+        (sums, weights.iter().sum())
+    }
+
+    /// The lower triangle of `Z' diag(weights) Z`.
+    pub fn gram(&self, weights: &[f64], control: &Control) -> Mat<f64> {
+        let mut gram = zeros(self.ncols(), self.ncols());
+        for (i, weight) in weights.iter().enumerate() {
+            control.step(30 * (self.starts[i + 1] - self.starts[i]).pow(2));
+            let mut rest = self.row(i);
+            while let Some((j, value)) = rest.clone().next() {
+                let (below, factor) = (gram.col_as_slice_mut(j), weight * value);
+                rest.clone().for_each(|(k, other)| below[k] += factor * other);
+                rest.next();
+            }
+        }
+        // − s c' − c s' + (Σ w) c c'
+        let (mut sums, total) = self.weighted_sums(weights);
+        add_scaled(&mut sums, -0.5 * total, &self.centres);
+        for j in 0..self.ncols() {
+            let below = &mut gram.col_as_slice_mut(j)[j..];
+            let (own_sum, own_centre) = (sums[j], self.centres[j]);
+            for (entry, (sum, centre)) in below.iter_mut().zip(sums[j..].iter().zip(&self.centres[j..])) {
+                *entry -= sum * own_centre + centre * own_sum;
+            }
+        }
+        gram
+    }
+
+    /// The diagonal of [`Self::gram`].
+    pub fn squares(&self, weights: &[f64]) -> Vec<f64> {
+        let total: f64 = weights.iter().sum();
+        let mut squares: Vec<f64> = self.centres.iter().map(|centre| total * centre * centre).collect();
+        for (i, w) in weights.iter().enumerate() {
+            self.row(i).for_each(|(j, value)| squares[j] += w * value * (value - 2.0 * self.centres[j]));
+        }
+        squares
+    }
+
+    /// `out = Z T'`, for the rows `T` of `other`, which has the same terms.
+    pub fn write_kernel(&self, other: &Self, out: MatMut<'_, f64>, control: &Control) {
+        let lean = |of: &Self, i: usize| of.row(i).map(|(j, value)| value * self.centres[j]).sum::<f64>();
+        let squares = dot(&self.centres, &self.centres);
+        let leans: Vec<f64> = (0..self.nrows()).map(|i| lean(self, i)).collect();
+        crate::parallel::for_column_tiles(out, other.nrows().div_ceil(4).max(64), &|stripe, mut tile| {
+            let mut packed = Packed { rows: zeros(16, self.ncols()), centred: Vec::new() };
+            let mut block = zeros(self.nrows(), 16);
+            for part in blocks(stripe.clone(), 16) {
+                let entries = part.clone().enumerate().flat_map(|(k, i)| other.row(i).map(move |entry| (k, entry)));
+                entries.clone().for_each(|(k, (j, value))| packed.rows[(k, j)] = value);
+                packed.centred = part.clone().map(|i| lean(other, i) - squares).chain([0.0; 16]).take(16).collect();
+                self.write_product(0, &packed, block.as_mut(), control);
+                entries.for_each(|(k, (j, _))| packed.rows[(k, j)] = 0.0);
+                for (k, i) in part.enumerate() {
+                    let target = column_mut(tile.as_mut(), i - stripe.start);
+                    target.copy_from_slice(block.col_as_slice(k));
+                    add_scaled(target, -1.0, &leans);
+                }
+            }
+        });
+    }
+
+    /// A span of rows of `Z`, dense.
+    pub fn rows(&self, span: Range<usize>) -> Mat<f64> {
+        let mut block = Mat::from_fn(span.len(), self.ncols(), |_, j| -self.centres[j]);
+        span.enumerate().for_each(|(k, i)| self.row(i).for_each(|(j, value)| block[(k, j)] += value));
+        block
+    }
+}

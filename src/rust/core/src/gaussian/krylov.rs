@@ -1,0 +1,167 @@
+//! Conjugate gradients on `(Z'Z + s I) b = Z'y`, for all shifts in one run.
+//!
+//! Every shift has the same Krylov space, so one product with the data serves them all. The least
+//! shift's recurrence is carried; each other's residual is a multiple `ζ` of its residual.
+
+use super::design::Design;
+use super::normal::Solution;
+use crate::linalg::simd::{add_scaled, dot, vectorised};
+use crate::memory::zeros;
+use faer::{Mat, MatMut};
+
+/// The bound on a solution's relative error at which it is final.
+const TOLERANCE: f64 = 5e-9;
+
+pub struct Krylov {
+    /// `Z'y` and `y'y`, for each response.
+    right: Mat<f64>,
+    totals: Vec<f64>,
+    /// The most iterations in a run.
+    pub budget: usize,
+    /// Whether the default path ended before the fit had stopped changing.
+    pub has_cut_path: bool,
+}
+
+/// What a run learnt.
+pub struct Run {
+    /// How many of the leading shifts converged.
+    pub converged: usize,
+    /// An estimate of the least eigenvalue of `Z'Z` that the response excites.
+    pub least: f64,
+}
+
+struct Shifted {
+    direction: Vec<f64>,
+    zeta: f64,
+    previous_zeta: f64,
+    norm: f64,
+}
+
+impl Krylov {
+    pub fn new(design: Design<'_>, budget: usize) -> Self {
+        let y = design.responses(design.all_rows());
+        let totals = y.col_iter().map(|y| y.squared_norm_l2()).collect();
+        Self { right: design.transpose_times(design.all_rows(), y.as_ref()), totals, budget, has_cut_path: false }
+    }
+
+    /// For decreasing shifts; or the position of the first that did not converge.
+    pub fn solve(&self, shifts: &[f64], design: Design<'_>) -> Result<Solution, usize> {
+        let (order, each) = self.right.shape();
+        let (mut values, mut residual_squares) = (zeros(order, each * shifts.len()), vec![0.0; each * shifts.len()]);
+        let mut solutions = zeros(order, if each > 1 { shifts.len() } else { 0 });
+        for response in 0..each {
+            let target = if each > 1 { solutions.as_mut() } else { values.as_mut() };
+            let run = self.run(response, shifts, self.budget, target, design);
+            if run.converged < shifts.len() {
+                return Err(run.converged);
+            }
+            for (k, shift) in shifts.iter().enumerate() {
+                if each > 1 {
+                    values.col_mut(k * each + response).copy_from(solutions.col(k));
+                }
+                let b = values.col_as_slice(k * each + response);
+                let explained = dot(b, self.right.col_as_slice(response)) + shift * dot(b, b);
+                residual_squares[k * each + response] = (self.totals[response] - explained).max(0.0);
+            }
+        }
+        Ok(Solution { values, is_dual: false, residual_squares })
+    }
+
+    /// Runs the response with the most signal, to see how far down `shifts` a budget reaches.
+    pub fn explore(&self, shifts: &[f64], budget: usize, design: Design<'_>) -> Run {
+        let strength = |&k: &usize| self.right.col(k).norm_l2().to_bits();
+        let response = (0..self.right.ncols()).max_by_key(strength).expect("there is a response");
+        self.run(response, shifts, budget, zeros(self.right.nrows(), shifts.len()).as_mut(), design)
+    }
+
+    fn run(&self, response: usize, shifts: &[f64], budget: usize, mut out: MatMut<'_, f64>, design: Design<'_>) -> Run {
+        let (right, seed) = (self.right.col_as_slice(response), shifts[shifts.len() - 1]);
+        let (mut residual, mut direction) = (right.to_vec(), right.to_vec());
+        let start = |_| Shifted { direction: right.to_vec(), zeta: 1.0, previous_zeta: 1.0, norm: 0.0 };
+        let mut states: Vec<Shifted> = shifts.iter().map(start).collect();
+        let (mut squares, mut ritz) = (dot(right, right), Ritz::default());
+        let (mut previous_step, mut previous_ratio, mut converged) = (1.0, 0.0, 0);
+        out.fill(0.0);
+        if squares == 0.0 {
+            return Run { converged: shifts.len(), least: f64::NAN };
+        }
+        for _ in 0..budget {
+            let mut image = design.normal_product(&direction);
+            add_scaled(&mut image, seed, &direction);
+            let step = squares / dot(&direction, &image);
+            add_scaled(&mut residual, -step, &image);
+            let ratio = dot(&residual, &residual) / squares;
+            squares *= ratio;
+            ritz.push(1.0 / step + previous_ratio / previous_step - seed, ratio / step / step);
+            direction.iter_mut().zip(&residual).for_each(|(p, r)| *p = r + ratio * *p);
+            for (k, state) in states.iter_mut().enumerate().skip(converged) {
+                let lag = previous_ratio * step / previous_step * (1.0 - state.zeta / state.previous_zeta);
+                let shrink = (1.0 + step * (shifts[k] - seed) + lag).recip();
+                (state.previous_zeta, state.zeta) = (state.zeta, (state.zeta * shrink).max(1e-300));
+                let solution = crate::linalg::column_mut(out.as_mut(), k);
+                let (advance, keep, zeta) = (step * shrink, ratio * shrink * shrink, state.zeta);
+                state.norm = vectorised(
+                    #[inline(always)]
+                    || {
+                        for ((b, p), r) in solution.iter_mut().zip(&mut state.direction).zip(&residual) {
+                            *b += advance * *p;
+                            *p = zeta * r + keep * *p;
+                        }
+                        if k <= converged + 8 { dot(solution, solution).sqrt() } else { 0.0 }
+                    },
+                );
+            }
+            (previous_step, previous_ratio) = (step, ratio);
+            let is_final = |k: usize| states[k].zeta * squares.sqrt() <= ritz.allowed(shifts[k]) * states[k].norm;
+            converged = (converged..shifts.len()).find(|&k| squares > 0.0 && !is_final(k)).unwrap_or(shifts.len());
+            if converged == shifts.len() || !squares.is_finite() {
+                break;
+            }
+        }
+        // The recurrence can drift from the true residual, so the hardest solution is checked.
+        let is_confirmed = |k: usize| {
+            let b = crate::linalg::column(out.as_ref(), k);
+            let mut excess = design.normal_product(b);
+            add_scaled(&mut excess, shifts[k], b);
+            add_scaled(&mut excess, -1.0, right);
+            let is_sound = f64::EPSILON * ritz.largest <= TOLERANCE * (shifts[k] + ritz.least);
+            let limit = (2.0 * ritz.allowed(shifts[k])).max(1e3 * f64::EPSILON * (ritz.largest + shifts[k]));
+            is_sound && dot(&excess, &excess).sqrt() <= limit * dot(b, b).sqrt()
+        };
+        Run { converged: (0..converged).rfind(|&k| is_confirmed(k)).map_or(0, |k| k + 1), least: ritz.least }
+    }
+}
+
+/// The tridiagonal matrix that the iteration builds, whose extreme eigenvalues approach `Z'Z`'s.
+#[derive(Default)]
+struct Ritz {
+    /// Each diagonal entry, and the square of the entry below it.
+    entries: Vec<(f64, f64)>,
+    least: f64,
+    largest: f64,
+}
+
+impl Ritz {
+    fn push(&mut self, diagonal: f64, below_squared: f64) {
+        self.entries.push((diagonal, below_squared));
+        self.largest = self.largest.max(diagonal + below_squared.sqrt());
+        let count = self.entries.len();
+        if count < 32 || count.is_multiple_of(count.next_power_of_two() / 16) {
+            // The greatest of a falling sequence that leaves every pivot positive.
+            let is_below = |bound: &f64| {
+                let pivot = |carry: f64, &(diagonal, below): &(f64, f64)| {
+                    Some(diagonal - bound - carry).filter(|&pivot| pivot > 0.0).map(|pivot| below / pivot)
+                };
+                self.entries.iter().try_fold(0.0, pivot).is_some()
+            };
+            let first = if count == 1 { diagonal } else { self.least };
+            self.least = std::iter::successors(Some(first), |bound| Some(0.7 * bound)).take(120).find(is_below).unwrap_or(0.0);
+        }
+    }
+
+    /// The residual, for each unit of a solution's norm, that bounds its error by the tolerance.
+    /// The least eigenvalue is only an estimate, so little reliance is put on it.
+    fn allowed(&self, shift: f64) -> f64 {
+        (TOLERANCE * shift.max(1e-4 * self.least)).max(4.0 * f64::EPSILON * self.largest)
+    }
+}

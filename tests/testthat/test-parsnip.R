@@ -1,0 +1,45 @@
+for (package in c("parsnip", "recipes", "rsample", "tune", "workflows")) skip_if_not_installed(package)
+
+test_that("the penalty is glmnet's, and is honoured exactly", {
+  spec <- parsnip::linear_reg(penalty = 0.926879618, engine = "exactridge")
+  expect_digits(coef(parsnip::fit(spec, mpg ~ wt + hp + disp, mtcars)$fit), cars_at_5)
+  sparse <- Matrix::Matrix(cars_x, sparse = TRUE)
+  model <- parsnip::fit_xy(spec, sparse, cars_y, case_weights = parsnip::importance_weights(cars_weights))
+  expected <- ridge_fit(cars_x, cars_y, weights = cars_weights, alpha = 0)
+  expect_false(is.null(model$fit$data$x$sparse))
+  expect_close(predict(model, sparse)$.pred, predict(expected, cars_x, s = 0.926879618))
+  expect_close(parsnip::multi_predict(model, sparse, penalty = 2:1)$.pred[[3L]]$.pred, predict(expected, cars_x, s = 1:2)[3L, ])
+  expect_error(parsnip::fit(stats::update(spec, mixture = 1), mpg ~ wt + hp, mtcars), "glmnet")
+})
+
+test_that("classes and probabilities follow parsnip's conventions", {
+  two <- droplevels(iris[51:150, ])
+  for (case in list(list(parsnip::logistic_reg, two, "binomial"), list(parsnip::multinom_reg, iris, "multinomial"))) {
+    data <- case[[2L]]
+    model <- parsnip::fit(case[[1L]](penalty = 0.01, engine = "exactridge"), Species ~ ., data)
+    expected <- ridge_fit(Species ~ ., data, case[[3L]], 0.01, alpha = 0)
+    expect_identical(predict(model, data)$.pred_class, unname(predict(expected, data, type = "class")))
+    probabilities <- predict(model, data, type = "prob")
+    expect_named(probabilities, paste0(".pred_", levels(data$Species)))
+    expect_close(probabilities$.pred_virginica, utils::tail(as.vector(fitted(expected)), nrow(data)))
+    several <- parsnip::multi_predict(model, data, type = "prob", penalty = c(0.01, 1))$.pred[[7L]]
+    expect_close(unlist(several[1L, -1L]), unlist(probabilities[7L, ]), 1e-6)
+  }
+})
+
+test_that("a workflow with a recipe is tuned with one fit for each resample", {
+  withr::local_seed(1)
+  recipe <- recipes::step_log(recipes::recipe(mpg ~ wt + hp + disp, mtcars), "hp")
+  workflow <- workflows::workflow(recipe, parsnip::linear_reg(penalty = tune::tune(), engine = "exactridge"))
+  resamples <- rsample::vfold_cv(mtcars, 4L)
+  fits <- 0L
+  suppressMessages(trace("ridge_fit", function() fits <<- fits + 1L, print = FALSE, where = asNamespace("exactridge")))
+  tuned <- tune::tune_grid(workflow, resamples, grid = data.frame(penalty = c(0.01, 0.3, 5)))
+  suppressMessages(untrace("ridge_fit", where = asNamespace("exactridge")))
+  expect_identical(fits, 4L)
+  folds <- integer(32L)
+  for (k in 1:4) folds[rsample::complement(resamples$splits[[k]])] <- k
+  cv <- suppressWarnings(cv_ridge(mpg ~ wt + log(hp) + disp, mtcars, lambda = c(0.01, 0.3, 5), alpha = 0, foldid = folds, keep = TRUE))
+  metrics <- tune::collect_metrics(tuned)
+  expect_close(metrics$mean[metrics$.metric == "rmse"], rev(colMeans(sqrt(rowsum((cars_y - cv$fit.preval)^2, folds) / 8))))
+})

@@ -1,0 +1,118 @@
+simulate_sparse <- function(n, p, density = 0.08) {
+  withr::local_seed(1)
+  x <- Matrix::rsparsematrix(n, p, density)
+  x[, 2L] <- 0
+  x[, 3L] <- 1e8 + round(rnorm(n) * 64) / 64
+  x[, 4L] <- c(1, numeric(n - 1L))
+  colnames(x) <- paste0("x", seq_len(p))
+  list(x = x, link = as.vector(x[, -3L] %*% rnorm(p - 1L)) / sqrt(p * density) + (x[, 3L] - 1e8), noise = rnorm(n))
+}
+
+test_that("sparse centring gives the dense slopes, however large the means", {
+  for (shift in c(0, 1e8)) {
+    x <- cars_x + shift
+    expect_close(ridge_fit(Matrix::Matrix(x, sparse = TRUE), cars_y, lambda = 5)$beta, ridge_fit(x, cars_y, lambda = 5)$beta)
+  }
+})
+
+test_that("a sparse matrix equals its dense copy, by decomposition and by iteration", {
+  for (shape in list(c(300L, 40L), c(45L, 120L))) {
+    data <- simulate_sparse(shape[1L], shape[2L])
+    y <- data$link + data$noise
+    variants <- list(
+      list(), list(weights = rep_len(0:3, shape[1L])), list(type.measure = "mae", keep = TRUE),
+      list(penalty.factor = c(x3 = 0, x5 = 0, x6 = Inf)), list(standardize = FALSE), list(y = cbind(y, data$noise))
+    )
+    for (variant in variants) {
+      run <- function(x, ...) {
+        arguments <- utils::modifyList(list(x = x, y = y, foldid = rep_len(1:3, shape[1L]), ...), variant)
+        suppressWarnings(do.call(cv_ridge, arguments))
+      }
+      for (route in c("automatic", "iterative")) {
+        sparse <- withr::with_options(list(exactridge.route = route), run(data$x))
+        dense <- run(as.matrix(data$x), lambda = sparse$lambda)
+        expect_close(sparse$cvm, dense$cvm)
+        expect_close(coef(sparse, s = min(dense$lambda))[-1L], coef(dense, s = min(dense$lambda))[-1L])
+        expect_close(unlist(sparse$fit$beta), unlist(dense$fit$beta))
+        expect_close(sparse$fit$dev.ratio, dense$fit$dev.ratio)
+        expect_lte(min(sparse$cvm), 1.001 * min(run(as.matrix(data$x))$cvm))
+      }
+    }
+    for (method in c("loo", "gcv", "reml")) {
+      expect_close(min(cv_ridge(data$x, y, method = method)$cvm), min(cv_ridge(as.matrix(data$x), y, method = method)$cvm))
+    }
+    fits <- lapply(list(data$x[, -3L], as.matrix(data$x[, -3L])), ridge_fit, y, lambda = 2, intercept = FALSE)
+    expect_close(vcov(fits[[1L]]), vcov(fits[[2L]]))
+    expect_close(hatvalues(fits[[1L]]), hatvalues(fits[[2L]]))
+    expect_close(predict(fits[[2L]], data$x[, shape[2L]:1], s = 1:2), predict(fits[[1L]], as.matrix(data$x), s = 1:2))
+  }
+})
+
+test_that("every family gives the dense result on a sparse matrix", {
+  for (shape in list(c(200L, 25L), c(40L, 90L))) {
+    data <- simulate_sparse(shape[1L], shape[2L])
+    score <- data$link + data$noise
+    responses <- list(
+      binomial = score > 0, poisson = round(exp(score / 2)), multinomial = cut(rank(score), 3L),
+      cox = survival::Surv(exp(-score), rep_len(c(1, 1, 0), shape[1L]))
+    )
+    for (family in names(responses)) {
+      run <- function(x) {
+        suppressWarnings(cv_ridge(x, responses[[family]], family, 10^(3:-1), foldid = rep_len(1:4, shape[1L])))
+      }
+      dense <- run(as.matrix(data$x))
+      for (route in c("automatic", "iterative")) {
+        sparse <- withr::with_options(list(exactridge.route = route), run(data$x))
+        expect_close(sparse$cvm, dense$cvm, 1e-6)
+        expect_close(unlist(sparse$fit$beta), unlist(dense$fit$beta), 1e-6)
+      }
+    }
+  }
+})
+
+test_that("the iterative solver serves dense data, and never passes off an unconverged answer", {
+  withr::local_options(exactridge.route = "iterative")
+  expect_digits(coef(ridge_fit(cars_x, cars_y), s = 5), cars_at_5)
+  expect_refused(ridge_fit(fat ~ ., tecator, lambda = 1e-9), "could not reach its tolerance", "unavailable")
+})
+
+test_that("large sparse data are solved without a decomposition, and say what they cannot give", {
+  withr::local_seed(1)
+  x <- Matrix::rsparsematrix(30000L, 9000L, nnz = 2e5)
+  y <- as.vector(x %*% rnorm(9000L)) + rnorm(30000L)
+  cv <- cv_ridge(x, y, nfolds = 3, standardize = FALSE)
+  gradient <- as.vector(Matrix::crossprod(x, residuals(cv))) - cv$lambda.min * coef(cv)[-1L]
+  expect_lt(sqrt(sum(gradient^2)) / cv$lambda.min, 1e-8 * sqrt(sum(coef(cv)[-1L]^2)))
+  expect_output(print(cv), "lambda.min")
+  expect_refused(cv_ridge(x, y, method = "gcv"), "kfold", "unavailable")
+  expect_refused(vcov(cv), "too many rows and columns", "unavailable")
+})
+
+test_that("every sparse class is accepted, and an invalid object is an error", {
+  pattern <- simulate_sparse(30L, 30L)$x != 0
+  y <- seq_len(30L)
+  symmetric <- Matrix::forceSymmetric(pattern)
+  for (x in list(pattern, as(pattern, "nMatrix"), as(pattern, "TsparseMatrix"), symmetric, Matrix::Diagonal(30L))) {
+    expect_close(coef(ridge_fit(x, y, lambda = 1)), coef(ridge_fit(as.matrix(x), y, lambda = 1)))
+  }
+  broken <- missing <- simulate_sparse(30L, 6L)$x
+  broken@i[1L] <- 1000L
+  expect_refused(ridge_fit(broken, y), "not a valid sparse matrix", "data")
+  missing[7L, 5L] <- NA
+  expect_refused(cv_ridge(missing, y), "`x5` must be finite, but row 7 is NA", "data")
+})
+
+test_that("a formula builds the same design, sparse", {
+  data <- transform(mtcars, cyl = factor(cyl), gear = ordered(gear), am = am == 1)
+  formulas <- list(mpg ~ ., mpg ~ cyl * wt + poly(hp, 2):am, mpg ~ 0 + wt + cyl + gear, mpg ~ cyl:gear)
+  for (formula in formulas) {
+    for (contrasts in list(NULL, "full")) {
+      sparse <- ridge_fit(formula, data, lambda = 1, sparse = TRUE, contrasts = contrasts)
+      dense <- ridge_fit(formula, data, lambda = 1, contrasts = contrasts)
+      expect_s4_class(model.matrix(sparse), "dgCMatrix")
+      expect_equal(coef(sparse), coef(dense), tolerance = 1e-10)
+      new <- transform(data[1:3, ], cyl = replace(cyl, 2L, NA))
+      expect_equal(predict(sparse, new), predict(dense, new), tolerance = 1e-10)
+    }
+  }
+})

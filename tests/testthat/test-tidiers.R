@@ -1,0 +1,38 @@
+test_that("a path is tidied to a row for each coefficient and penalty", {
+  path <- ridge_fit(cars_x, cars_y)
+  table <- tidy(path)
+  expect_named(table, c("term", "step", "estimate", "lambda", "dev.ratio"))
+  expect_identical(table$estimate[table$term == "hp"], unname(path$beta["hp", ]))
+  expect_identical(table$lambda[table$term == "hp"], path$lambda)
+  expect_identical(class(as.data.frame(path)), "data.frame")
+  expect_named(tidy(path, s = 5), c("term", "step", "estimate", "std.error", "lambda", "dev.ratio"))
+})
+
+test_that("one unpenalised model is tidied as lm describes it", {
+  holes <- transform(mtcars, wt = replace(wt, 2L, NA))
+  fit <- ridge_fit(mpg ~ wt + hp, holes, lambda = 0)
+  reference <- lm(mpg ~ wt + hp, holes)
+  table <- tidy(fit, conf.int = TRUE)
+  expect_close(as.matrix(table[c("estimate", "std.error", "statistic", "p.value")]), coef(summary(reference)))
+  expect_close(cbind(table$conf.low, table$conf.high), confint(reference))
+  expect_close(unlist(glance(fit)[c("r.squared", "sigma", "AIC")]), c(summary(reference)$r.squared, sigma(reference), AIC(reference)))
+  added <- augment(fit, holes)
+  expect_identical(added$mpg, holes$mpg[-2L])
+  expect_close(c(added$.resid, added$.hat, added$.cooksd), c(residuals(reference), hatvalues(reference), cooks.distance(reference)))
+  expect_identical(which(is.na(augment(update(fit, na.action = na.exclude), holes)$.fitted)), 2L)
+  expect_close(augment(fit, newdata = mtcars)$.fitted, predict(reference, mtcars))
+})
+
+test_that("every family's cross-validation is tidied", {
+  fits <- lapply(likelihoods, function(family) with(simulate_family(family, 60L, 3L, 2), cv_ridge(x, y, family)))
+  several <- cv_ridge(cars_x, cbind(a = cars_y, b = mtcars$qsec), per.response = TRUE)
+  for (cv in c(fits, list(several))) {
+    expect_identical(tidy(cv)$estimate, as.vector(cv$cvm))
+    expect_identical(tidy(cv, s = "lambda.min")$estimate, as.vector(coef(cv)))
+    expect_identical(tidy(cv$fit)$estimate, as.vector(coef(cv$fit)))
+    expect_identical(c(nrow(glance(cv)), nrow(glance(cv$fit)), nrow(glance(cv, s = 1))), c(1L, 1L, 1L))
+    added <- augment(cv)
+    expect_identical(unlist(added[startsWith(names(added), ".fitted")], use.names = FALSE), as.vector(predict(cv)))
+  }
+  expect_identical(unique(tidy(fits[[3L]]$fit)$class), c("a", "b", "c"))
+})
