@@ -11,7 +11,7 @@ chunked_design <- function(formula, source, extras, na_action, args) {
   first <- first_chunk(source, plan)
   plan$kinds <- vapply(first, column_kind, "")
   for (term in as.list(attr(plan$terms, "variables"))[-1L]) check_rowwise(term, first, environment(plan$terms))
-  for (extra in plan$extras) check_rowwise(extra[[2L]], first, environment(extra))
+  for (extra in plan$extras) check_rowwise(rlang::quo_get_expr(extra), first, rlang::quo_get_env(extra))
   variables <- prepare_chunk(plan, first)$variables
   response <- names(variables)[1L]
   read_numbers(variables[[1L]], response)

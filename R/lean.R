@@ -38,6 +38,7 @@ lean_value <- function(value, seen) {
 # Replaces inlined objects by placeholders, and formulas by their bare expressions.
 strip_call <- function(call) {
   for (k in seq_along(call)) {
+    if (inherits(call[[k]], "quosure")) call[k] <- list(rlang::quo_squash(call[[k]]))
     if (is.name(call[[k]]) || is.null(call[[k]])) next
     part <- call[[k]]
     head <- if (is.call(part)) part[[1L]]

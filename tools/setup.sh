@@ -23,7 +23,7 @@ provide() {
   if [ -n "$conda" ]; then
     local prefix="$cache/env" verb=install
     [ -d "$prefix/conda-meta" ] || { verb=create; missing+=("r-base=4.5"); }
-    for package in pandoc $(printf 'r-%s ' ${!list} ${!extra:-}); do
+    for package in pandoc python $(printf 'r-%s ' ${!list} ${!extra:-}); do
       compgen -G "$prefix/conda-meta/${package%%[<=]*}-[0-9]*.json" >/dev/null || missing+=("$package")
     done
     if [ ${#missing[@]} -gt 0 ]; then

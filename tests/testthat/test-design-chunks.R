@@ -138,7 +138,7 @@ test_that("Spark summarises each partition on its executor", {
   skip_if_not_installed("sparklyr")
   skip_if(Sys.getenv("SPARK_HOME") == "", "SPARK_HOME is not set; tools/test installs Spark")
   withr::local_dir(withr::local_tempdir())
-  spark <- sparklyr::spark_connect("local[2]", config = list(spark.ui.enabled = "false"))
+  spark <- sparklyr::spark_connect("local[2]")
   withr::defer(sparklyr::spark_disconnect(spark))
   plain <- stats::setNames(stored, replace(names(stored), 1L, "x1"))
   table <- dplyr::rename(sparklyr::sdf_copy_to(spark, plain, "stored", repartition = 4L), `x "1"` = "x1")

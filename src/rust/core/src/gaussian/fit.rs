@@ -11,8 +11,7 @@ use crate::summary::pass::summarise;
 use crate::summary::{Form, Summary};
 
 pub fn fit(problem: Problem<'_>, penalties: &Penalties, control: &Control) -> Result<Fit> {
-    let needs_spectrum = matches!(penalties, Penalties::DegreesOfFreedom(_));
-    if needs_spectrum { problem } else { problem.allowing_iteration() }.settle(|problem| {
+    problem.allowing_iteration(penalties).settle(|problem| {
         let aim = aim_for(problem, penalties);
         problem.plan(aim, 1, 3, penalties.count(), control)?;
         let summary = problem.summary(control)?;

@@ -17,7 +17,7 @@ pub struct Krylov {
     right: Mat<f64>,
     totals: Vec<f64>,
     /// The most iterations in a run.
-    pub budget: usize,
+    budget: usize,
     /// Whether the default path ended before the fit had stopped changing.
     pub has_cut_path: bool,
 }

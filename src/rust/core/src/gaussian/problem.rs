@@ -7,6 +7,7 @@ use crate::data::{Data, Units};
 use crate::error::{Error, Result};
 use crate::memory::require;
 use crate::model::{Model, Route};
+use crate::path::Penalties;
 use crate::summary::pass::summarise;
 use crate::summary::{Form, Summary};
 use std::sync::Arc;
@@ -60,12 +61,16 @@ impl<'a> Problem<'a> {
     }
 
     /// For a job that needs only solutions: chooses by estimated cost whether to iterate first.
-    pub(crate) fn allowing_iteration(mut self) -> Self {
+    pub(crate) fn allowing_iteration(mut self, penalties: &Penalties) -> Self {
         let (count, predictors, responses) = self.shape();
-        if self.data.is_none() || !matches!(self.model.route, Route::Automatic | Route::Iterative) {
+        let needs_spectrum = matches!(penalties, Penalties::DegreesOfFreedom(_));
+        if needs_spectrum || self.data.is_none() || !matches!(self.model.route, Route::Automatic | Route::Iterative) {
             return self;
         }
-        let is_dear = count.min(predictors) > DIRECT_ORDER && self.iterations_in_direct() >= WORTH_TRYING * responses as f64;
+        // A dense default path reaches too far for iteration, unless decomposing costs far more.
+        let is_far = !self.is_sparse() && matches!(penalties, Penalties::Path { .. });
+        let needed = WORTH_TRYING * responses as f64 * if is_far { 5.0 } else { 1.0 };
+        let is_dear = count.min(predictors) > DIRECT_ORDER && self.iterations_in_direct() >= needed;
         // Where cross-products fail, large sparse data are iterated on rather than factored.
         self.may_iterate = self.is_sparse() && count * predictors > 20_000_000;
         if is_dear || self.model.route == Route::Iterative || (self.may_iterate && self.tall_form == Form::Factor) {
@@ -77,7 +82,7 @@ impl<'a> Problem<'a> {
     fn iterate(&mut self, dearness: f64) {
         let budget = dearness * self.iterations_in_direct();
         let has_fallback = budget < 0.1 * MAX_ITERATIONS && self.check_decomposable().is_ok() && self.model.route != Route::Iterative;
-        let budget = if has_fallback { budget.max(WORTH_TRYING) } else { MAX_ITERATIONS } as usize;
+        let budget = if has_fallback { budget.max(10.0 * WORTH_TRYING * f64::from(self.is_sparse())) } else { MAX_ITERATIONS } as usize;
         (self.iterations, self.may_iterate) = (Some(Iterations { budget, has_fallback }), false);
     }
 

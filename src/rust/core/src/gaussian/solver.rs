@@ -25,7 +25,7 @@ use faer::{Accum, Mat, MatRef};
 const LARGE_ORDER: usize = 400;
 /// The estimated relative error up to which traces, which are not refined, are used.
 const TRACE_ERROR: f64 = 1e-4;
-/// The iterations within which the default path must end, where nothing can be decomposed.
+/// The iterations within which the default path must end, where it is not decomposed.
 const PATH_ITERATIONS: usize = 150;
 
 /// What the solver will be asked for.
@@ -247,7 +247,7 @@ impl<'a> Solver<'a> {
     pub fn path_ends(&mut self) -> Result<(f64, f64)> {
         self.prepare_traces(0.0)?;
         let (trace, inverse_trace) = match &self.method {
-            Method::Iterative(_) => self.explore()?,
+            Method::Iterative(_) => self.explore(),
             Method::Spectral(Spectrum { values, .. }) if values.is_empty() => {
                 return Ok((END_MARGIN.recip(), END_MARGIN));
             }
@@ -264,25 +264,20 @@ impl<'a> Solver<'a> {
 
     /// `Σ d`, and a stand-in for `Σ 1/d`: from the least eigenvalue if the iteration converges with
     /// next to no penalty, and otherwise from the least shift that it reaches within its budget.
-    fn explore(&mut self) -> Result<(f64, f64)> {
+    fn explore(&mut self) -> (f64, f64) {
         let (Method::Iterative(krylov), Some(design)) = (&self.method, self.design()) else { unreachable!("it iterates") };
-        let has_fallback = self.problem.iterations.is_some_and(|iterations| iterations.has_fallback);
         let trace = self.basis.scaling.trace().max(f64::MIN_POSITIVE);
         let typical = trace / self.basis.penalised().max(1) as f64;
         let mut shifts = log_spaced(trace, 1e-8 * typical, 40);
         shifts.push(0.0);
-        let budget = if has_fallback { krylov.budget } else { PATH_ITERATIONS };
-        let run = krylov.explore(&shifts, budget, design);
+        let run = krylov.explore(&shifts, PATH_ITERATIONS, design);
         let settled = END_MARGIN * if run.least > 0.0 { run.least.min(typical) } else { typical };
         let reached = shifts[run.converged.max(1) - 1];
         let is_cut = reached > settled;
-        if is_cut && has_fallback {
-            return Err(Error::Unconverged { lambda: 0.0 });
-        }
         if let Method::Iterative(krylov) = &mut self.method {
             krylov.has_cut_path = is_cut;
         }
-        Ok((trace, END_MARGIN / reached.max(settled)))
+        (trace, END_MARGIN / reached.max(settled))
     }
 
     /// Whether the iterative solver's budget, not the data, ended the default path.

@@ -25,8 +25,9 @@ const ITERATIVE_REACH: f64 = 1e-4;
 
 /// Scores decreasing penalties; a default path gains the best penalty of all.
 pub fn validate(problem: Problem<'_>, request: &Request<'_>, control: &Control) -> Result<Validation> {
-    let needs_spectrum = !matches!(request.scheme, Scheme::KFold(_)) || matches!(request.penalties, Penalties::DegreesOfFreedom(_));
-    if needs_spectrum { problem } else { problem.allowing_iteration() }.settle(|problem| match &request.scheme {
+    let is_refitted = matches!(request.scheme, Scheme::KFold(_));
+    let problem = if is_refitted { problem.allowing_iteration(&request.penalties) } else { problem };
+    problem.settle(|problem| match &request.scheme {
         Scheme::KFold(_) | Scheme::Summarised(_) => by_folds(problem, request, control),
         scheme => {
             problem.plan(Aim::Spectrum, 1, 3, request.penalties.count(), control)?;

@@ -4,7 +4,7 @@ use super::design::{Design, HEIGHT};
 use super::family::Family;
 use super::hessian::Inverse;
 use crate::control::Control;
-use crate::linalg::simd::{add_scaled, dot, vectorised};
+use crate::linalg::simd::{add_scaled, dot, sum_pairs, vectorised};
 use crate::memory::zeros;
 use crate::parallel::for_column_tiles;
 use faer::{MatMut, MatRef};
@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 /// Pairs of steps and gradient changes that are remembered.
-pub const MEMORY: usize = 8;
+pub const MEMORY: usize = 6;
 const MAX_BACKTRACKS: usize = 60;
 
 /// One training set's objective, but for the penalty.
@@ -63,9 +63,14 @@ impl Descent {
     /// Takes the trial point if it is better, or else shortens the step. True if it was taken.
     fn judge(&mut self, trial: &[f64], loss: f64, mut gradient: Vec<f64>, scale: f64) -> bool {
         let mut value = loss;
-        for ((gradient, theta), penalty) in gradient.iter_mut().zip(trial).zip(self.penalty.iter().cycle()) {
-            let pull = if *theta == 0.0 { 0.0 } else { penalty * theta };
-            (*gradient, value) = (*gradient + pull, value + 0.5 * pull * theta);
+        let size = self.penalty.len().max(1);
+        for (gradient, theta) in gradient.chunks_mut(size).zip(trial.chunks(size)) {
+            // A parameter that is held is 0, so any finite stand-in for its penalty will do.
+            let pull = |theta: f64, penalty: f64| theta * if penalty < f64::MAX { penalty } else { 0.0 };
+            value += 0.5 * sum_pairs(theta, &self.penalty, |theta, penalty| pull(theta, penalty) * theta);
+            for (gradient, (&theta, &penalty)) in gradient.iter_mut().zip(theta.iter().zip(&self.penalty)) {
+                *gradient += pull(theta, penalty);
+            }
         }
         hold(&mut gradient, &self.penalty);
         if !self.gradient.is_empty() {
@@ -90,26 +95,34 @@ impl Descent {
     }
 
     /// The first loop of the recursion: what is left of minus the gradient for the preconditioner.
+    #[inline(always)]
     fn unwind(&self, rest: &mut [f64]) -> Vec<f64> {
         rest.iter_mut().zip(&self.gradient).for_each(|(rest, gradient)| *rest = -gradient);
-        let share = |pair: &Pair| {
+        let mut shares = Vec::with_capacity(MEMORY);
+        for pair in &self.history {
             let share = dot(&pair.step, rest) / pair.curvature;
             add_scaled(rest, -share, &pair.change);
-            share
-        };
-        self.history.iter().map(share).collect()
+            shares.push(share);
+        }
+        shares
     }
 
     /// The second loop, and the test of convergence.
+    #[inline(always)]
     fn rewind(&mut self, preconditioned: &[f64], shares: &[f64], objective: &Objective<'_>, tolerance: f64) {
         self.step.copy_from_slice(preconditioned);
         hold(&mut self.step, &self.penalty);
+        // A diagonal may be far from the curvature's size, which the last step has measured.
+        if let (Inverse::Diagonal(diagonal), Some(last)) = (self.inverse.as_ref(), self.history.front()) {
+            let gain = last.curvature / sum_pairs(&last.change, diagonal, |change, inverse| change * change * inverse);
+            self.step.iter_mut().for_each(|step| *step *= gain);
+        }
         for (pair, share) in self.history.iter().zip(shares).rev() {
             let excess = dot(&pair.change, &self.step) / pair.curvature;
             add_scaled(&mut self.step, share - excess, &pair.step);
         }
         let slope_squares = |values: &[f64]| -> f64 {
-            let slopes = values.chunks(self.penalty.len()).map(|part| &part[objective.unpenalised..]);
+            let slopes = values.chunks(self.penalty.len().max(1)).map(|part| &part[objective.unpenalised..]);
             slopes.map(|slopes| dot(slopes, slopes)).sum()
         };
         // The predicted decrease watches the intercept, and columns whose slopes are tiny.
@@ -118,13 +131,16 @@ impl Descent {
         self.is_converged = decrease <= 1e-22 || (is_short && decrease <= tolerance * tolerance);
         if self.is_converged {
             add_scaled(&mut self.theta, 1.0, &self.step);
+            self.history.clear();
         }
     }
 }
 
 fn hold(values: &mut [f64], penalty: &[f64]) {
-    for (value, penalty) in values.iter_mut().zip(penalty.iter().cycle()) {
-        *value = if penalty.is_infinite() { 0.0 } else { *value };
+    for output in values.chunks_mut(penalty.len().max(1)) {
+        for (value, &penalty) in output.iter_mut().zip(penalty) {
+            *value = if penalty == f64::INFINITY { 0.0 } else { *value };
+        }
     }
 }
 
@@ -189,8 +205,10 @@ impl Objective<'_> {
                 vectorised(
                     #[inline(always)]
                     || {
-                        let unwind = |(k, descent): (usize, &&mut Descent)| descent.unwind(vectors.col_as_slice_mut(k));
-                        let shares: Vec<_> = group.iter().enumerate().map(unwind).collect();
+                        let mut shares = Vec::new();
+                        for (k, descent) in group.iter().enumerate() {
+                            shares.push(descent.unwind(vectors.col_as_slice_mut(k)));
+                        }
                         group[0].inverse.apply(vectors.as_mut());
                         for (k, descent) in group.iter_mut().enumerate() {
                             descent.rewind(vectors.col_as_slice(k), &shares[k], self, tolerance);

@@ -20,7 +20,7 @@ use std::sync::Arc;
 /// The least ratio of a penalty to the design's curvature for which the columns serve as they are.
 const SAFE_PENALTY: f64 = 1e-12;
 /// Where the spectrum is out of reach, the default path ends at this share of its mean.
-const LARGE_PATH_END: f64 = 1e-1;
+const LARGE_PATH_END: f64 = 3e-2;
 
 /// `problem` describes the predictors, with a response of zeros: its summaries give the scales, and
 /// its solver the spectrum. Given penalties must decrease.
@@ -109,8 +109,8 @@ impl<'a> Whole<'a> {
     /// where a loss needs all rows at once, their linear predictors must fit a fixed budget.
     pub fn batch_size(&self) -> usize {
         let (design, outputs) = (&self.trainer.frame.design, self.family.outputs());
-        let rows = if self.family.is_rowwise() { 0 } else { 8 * design.nrows() };
-        let steps = 16 * super::descent::MEMORY * design.ncols() * outputs;
+        let rows = if self.family.is_rowwise() { 0 } else { 2 * design.nrows() };
+        let steps = 2 * super::descent::MEMORY * design.ncols() * outputs;
         (100_000_000 / (1 + self.trainer.shape.size(design.ncols(), outputs) / 2 + steps + rows)).clamp(8, 128) / 8 * 8
     }
 

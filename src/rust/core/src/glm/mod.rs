@@ -10,6 +10,7 @@ pub mod family;
 pub mod fit;
 mod frame;
 mod hessian;
+mod ladder;
 pub mod local;
 mod sparse;
 mod trainer;

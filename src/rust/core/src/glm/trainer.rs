@@ -1,13 +1,14 @@
 //! Follows one training set's path of penalties.
 //!
-//! Newton's method visits a few anchors in turn. All the penalties then start from between their
-//! anchors, and descend together, preconditioned by the anchors' Hessians. A fold on the same
+//! Newton's method visits a few anchors in turn. The penalties then start from between their
+//! anchors, and descend a rung at a time, preconditioned by the anchors' Hessians. A fold on the same
 //! columns skips the anchors: it starts from the full path, with the full path's preconditioners.
 
 use super::descent::{Descent, Objective};
 use super::family::Family;
 use super::frame::Frame;
 use super::hessian::{Hessian, Inverse, Shape};
+use super::ladder::{interpolation, rungs};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::linalg::simd::add_scaled;
@@ -17,12 +18,14 @@ use std::sync::Arc;
 /// The relative step at which a descent ends, where the preconditioner is close to the Hessian and
 /// where it may not be. The step is taken, and the promise is 1e-6.
 const TOLERANCE: f64 = 1e-7;
-const ROUGH_TOLERANCE: f64 = 1e-8;
+const ROUGH_TOLERANCE: f64 = 2e-8;
 /// The greatest ratio between neighbouring anchors.
 const ANCHOR_RATIO: f64 = 4.0;
 /// The penalty, beside its null curvature, that keeps an unpenalised parameter finite.
 const TETHER: f64 = 1e-11;
 const MAX_NEWTON_STEPS: usize = 200;
+/// The passes that a batch gets under a partial Hessian, before its penalties go on one by one.
+const ROUGH_PASSES: usize = 600;
 
 /// A start and a preconditioner for each of some penalties.
 pub struct Guide(Vec<(Vec<f64>, Arc<Inverse>)>);
@@ -114,12 +117,12 @@ impl<'a> Trainer<'a> {
     /// The optima at decreasing penalties, and a guide to them for the folds.
     pub fn solve(&mut self, lambdas: &[f64]) -> Result<(Vec<Vec<f64>>, Guide)> {
         let mut guide = self.scout(lambdas);
-        let mut descents = self.descend(lambdas, &guide, if self.shape == Shape::Full { 25 } else { 60 });
-        for (descent, &lambda) in descents.iter_mut().zip(lambdas).filter(|(descent, _)| !descent.is_converged) {
-            let (theta, is_converged) = self.newton(std::mem::take(&mut descent.theta), lambda, self.tolerance(), &mut None);
-            descent.theta = if is_converged { theta } else { return Err(Error::Unconverged { lambda }) };
-        }
-        let solutions: Vec<Vec<f64>> = descents.into_iter().map(|descent| descent.theta).collect();
+        let results = self.descend(lambdas, &guide, false, if self.shape == Shape::Full { 25 } else { ROUGH_PASSES });
+        let finish = |((theta, is_converged), &lambda): ((Vec<f64>, bool), &f64)| {
+            let (theta, is_converged) = if is_converged { (theta, true) } else { self.newton(theta, lambda, self.tolerance(), &mut None) };
+            if is_converged { Ok(theta) } else { Err(Error::Unconverged { lambda }) }
+        };
+        let solutions: Vec<Vec<f64>> = results.into_iter().zip(lambdas).map(finish).collect::<Result<_>>()?;
         guide.0.iter_mut().zip(&solutions).for_each(|((start, _), solution)| start.clone_from(solution));
         self.remember(lambdas, &solutions);
         Ok((solutions, guide))
@@ -127,17 +130,11 @@ impl<'a> Trainer<'a> {
 
     /// The optima, from another training set's guide. Those that it serves badly are found afresh.
     pub fn follow(&mut self, lambdas: &[f64], guide: &Guide) -> Result<Vec<Vec<f64>>> {
-        let descents = self.descend(lambdas, guide, if self.shape == Shape::Full { 20 } else { 200 });
-        let (mut solutions, mut slow) = (Vec::new(), Vec::new());
-        for (k, descent) in descents.into_iter().enumerate() {
-            if descent.is_converged {
-                self.remember(&lambdas[k..=k], std::slice::from_ref(&descent.theta));
-            } else {
-                slow.push(k);
-            }
-            solutions.push(descent.theta);
-        }
-        if !slow.is_empty() {
+        let results = self.descend(lambdas, guide, true, if self.shape == Shape::Full { 20 } else { ROUGH_PASSES });
+        let slow: Vec<usize> = (0..lambdas.len()).filter(|&k| !results[k].1).collect();
+        let mut solutions: Vec<Vec<f64>> = results.into_iter().map(|(theta, _)| theta).collect();
+        if let Some(&first) = slow.first() {
+            self.remember(&lambdas[first.saturating_sub(1)..first], &solutions[first.saturating_sub(1)..first]);
             let (found, _) = self.solve(&slow.iter().map(|&k| lambdas[k]).collect::<Vec<_>>())?;
             slow.into_iter().zip(found).for_each(|(k, solution)| solutions[k] = solution);
         }
@@ -167,13 +164,31 @@ impl<'a> Trainer<'a> {
         if self.shape == Shape::Full { TOLERANCE } else { ROUGH_TOLERANCE }
     }
 
-    fn descend(&self, lambdas: &[f64], guide: &Guide, passes: usize) -> Vec<Descent> {
-        let start = |(&lambda, (theta, inverse)): (&f64, &(Vec<f64>, Arc<Inverse>))| {
-            Descent::new(theta.clone(), self.penalty(lambda), inverse.clone())
-        };
-        let mut descents: Vec<Descent> = lambdas.iter().zip(&guide.0).map(start).collect();
-        self.objective().descend(&mut descents, passes, self.tolerance());
-        descents
+    /// Each penalty's parameters, and whether they converged. `is_smooth` says that the guide's starts
+    /// are themselves a path of optima, so that only the departures from it need be interpolated.
+    fn descend(&self, lambdas: &[f64], guide: &Guide, is_smooth: bool, passes: usize) -> Vec<(Vec<f64>, bool)> {
+        let mut results = vec![(Vec::new(), false); lambdas.len()];
+        let mut solved = Vec::new();
+        for rung in rungs(lambdas) {
+            let start = |&k: &usize| {
+                let (nodes, (theta, inverse)) = (interpolation(lambdas, &solved, lambdas[k]), &guide.0[k]);
+                let mut theta = if is_smooth || nodes.is_empty() { theta.clone() } else { vec![0.0; theta.len()] };
+                for (node, weight) in nodes {
+                    add_scaled(&mut theta, weight, &results[node].0);
+                    if is_smooth {
+                        add_scaled(&mut theta, -weight, &guide.0[node].0);
+                    }
+                }
+                Descent::new(theta, self.penalty(lambdas[k]), inverse.clone())
+            };
+            let mut descents: Vec<Descent> = rung.iter().map(start).collect();
+            self.objective().descend(&mut descents, passes, self.tolerance());
+            for (k, descent) in rung.into_iter().zip(descents) {
+                solved.extend(descent.is_converged.then_some(k));
+                results[k] = (descent.theta, descent.is_converged);
+            }
+        }
+        results
     }
 
     fn remember(&mut self, lambdas: &[f64], solutions: &[Vec<f64>]) {
@@ -252,7 +267,7 @@ impl<'a> Trainer<'a> {
         curved: &mut Option<(Arc<Hessian>, Mat<f64>)>,
     ) -> (Vec<f64>, bool) {
         let penalty = self.penalty(lambda);
-        let passes = if self.shape == Shape::Full { 6 } else { 40 };
+        let passes = if self.shape == Shape::Full { 6 } else { ROUGH_PASSES / 4 };
         for _ in 0..MAX_NEWTON_STEPS {
             self.refresh(&theta, curved);
             let inverse = curved.as_ref().map(|(hessian, _)| hessian.invert(&penalty, self.control));
