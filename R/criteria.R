@@ -40,5 +40,5 @@ ridge_criteria <- function(fit) {
     # The mean eigenvalue is n for standardised columns, and carries the rule to any other scale.
     chosen[c("hkb", "lw")] <- noise * c(1 / sum(squares / model$values), mean(model$values) / sum(squares))
   }
-  chosen
+  replace(chosen, is.nan(chosen), NA)
 }

@@ -73,7 +73,9 @@ check_scheme <- function(args, job) {
   family <- families[[settings$family]]
   method <- check_choice(args$method, "method", families$gaussian$methods)
   if (!method %in% family$methods) {
-    abort("argument", "The %s family has `method` %s, not \"%s\".", settings$family, quoted(family$methods, "\""), method)
+    abort(
+      "argument", "The %s family has `method` %s, not \"%s\".", settings$family, quoted(family$methods, "\""), method
+    )
   }
   measure <- check_choice(args$type.measure, "type.measure", c("default", family$measures))
   if (measure == "default" || (measure == "deviance" && is_least_squares(settings))) measure <- family$measures[1L]
@@ -81,6 +83,9 @@ check_scheme <- function(args, job) {
     method = method, measure = measure, keep = check_flag(args$keep, "keep"),
     per_response = check_flag(args$per.response, "per.response")
   )
+  if (method == "loo" && measure == "auc") {
+    abort("argument", "AUC compares rows held out together, so it needs `method = \"kfold\"`.")
+  }
   if (scheme$per_response && settings$family != "mgaussian") {
     abort("argument", "`per.response` needs a matrix of gaussian responses.")
   }

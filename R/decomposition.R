@@ -66,7 +66,10 @@ one_model <- function(object, s, lambda, purpose) {
 }
 
 model_at <- function(fit, lambda, purpose) {
-  if (fit$settings$family == "gaussian") at_penalty(decompose(fit, purpose), lambda) else likelihood_model(fit, lambda, purpose)
+  if (fit$settings$family != "gaussian") {
+    return(likelihood_model(fit, lambda, purpose))
+  }
+  at_penalty(decompose(fit, purpose), lambda)
 }
 
 # The rows of `a` are linear functions of the slopes; these are the same functions of b, a B.

@@ -49,11 +49,14 @@ naprint.ridge_dropped <- function(x, ...) {
 check_chunked_request <- function(args) {
   family <- check_family(args$family)$name
   if (!is_least_squares(list(family = family))) {
-    abort("argument", "Data that are read in chunks can be fitted only as gaussian, not as %s. Collect them first.", family)
+    abort(
+      "argument", "Data that are read in chunks can be fitted only as gaussian, not as %s. Collect them first.", family
+    )
   }
   impossible <- c(
     "`sparse = TRUE`" = args$sparse, "`keep = TRUE`" = isTRUE(args$keep), "`repeats`" = isTRUE(args$repeats > 1),
-    "`method = \"loo\"`" = identical(args$method, "loo"), "`type.measure = \"mae\"`" = identical(args$type.measure, "mae")
+    "`method = \"loo\"`" = identical(args$method, "loo"),
+    "`type.measure = \"mae\"`" = identical(args$type.measure, "mae")
   )
   if (any(impossible)) {
     abort(
@@ -75,7 +78,10 @@ new_plan <- function(formula, source, extras, na_action, args) {
   mentioned <- unlist(lapply(c(attr(terms, "variables"), extras), all.vars))
   columns <- source$names[source$names %in% mentioned]
   if (length(columns) == 0L) abort("data", "`data` has none of the formula's columns.")
-  list(terms = terms, extras = extras, na_action = na_action, columns = columns, draws_folds = FALSE, threads = args$threads)
+  list(
+    terms = terms, extras = extras, na_action = na_action, columns = columns, draws_folds = FALSE,
+    threads = args$threads
+  )
 }
 
 chunked_nfolds <- function(args) {
@@ -118,13 +124,18 @@ with_all_levels <- function(variables, first, source, plan) {
   }
   plan$categorical <- which(is_categorical)
   found <- reduce_source(source, "chunk_levels", plan, function(a, b) {
-    list(rows = a$rows + b$rows, declared = Map(union, a$declared, b$declared), seen = check_level_count(Map(union, a$seen, b$seen)))
+    list(
+      rows = a$rows + b$rows, declared = Map(union, a$declared, b$declared),
+      seen = check_level_count(Map(union, a$seen, b$seen))
+    )
   })
   for (k in seq_along(plan$categorical)) {
     position <- plan$categorical[k]
     call <- attr(plan$terms, "variables")[[position + 1L]]
     seen <- found$seen[[k]]
-    if (is.name(call) && is.character(variables[[position]])) check_text(seen, names(variables)[position], rows = found$rows)
+    if (is.name(call) && is.character(variables[[position]])) {
+      check_text(seen, names(variables)[position], rows = found$rows)
+    }
     # Levels that R would have sorted are sorted again; declared ones keep their order.
     inner <- if (rlang::is_call(call, factor_functions, n = 1L)) call[[2L]] else call
     inner <- eval(inner, first, environment(plan$terms))
@@ -167,7 +178,9 @@ summarise_chunk <- function(plan, chunk) {
   kept <- prepare_chunk(plan, chunk)
   rows <- length(kept$row_names)
   weights <- if (rows > 0L && !is.null(kept$extras$weights)) check_numbers(kept$extras$weights, "weights", least = 0)
-  result <- list(summaries = list(), dropped = as.double(length(kept$na.action)), log_weights = sum_log_weights(weights))
+  result <- list(
+    summaries = list(), dropped = as.double(length(kept$na.action)), log_weights = sum_log_weights(weights)
+  )
   if (rows == 0L || identical(max(weights %||% 1), 0)) {
     return(result)
   }
@@ -200,7 +213,12 @@ chunk_folds <- function(plan, extras, rows) {
   distinct <- unique(given)
   labels <- if (is.numeric(distinct)) sprintf("%.17g", as.double(distinct)) else enc2utf8(as.character(distinct))
   if (is.null(extras$foldid)) {
-    return(list(numbers = engine_hash_folds(labels, plan$seed, plan$nfolds)[match(given, distinct)], labels = seq_len(plan$nfolds)))
+    return(
+      list(
+        numbers = engine_hash_folds(labels, plan$seed, plan$nfolds)[match(given, distinct)],
+        labels = seq_len(plan$nfolds)
+      )
+    )
   }
   list(numbers = match(given, distinct), labels = check_fold_count(labels))
 }

@@ -170,7 +170,9 @@ keep_rows <- function(parts, row_names, na_action, terms, may_empty = FALSE) {
   na_action <- with_context("argument", "`na.action` must be a function", match.fun(na_action))
   if (!is.null(subset)) whole <- whole[check_subset(subset, row_names), , drop = FALSE]
   kept <- with_context("data", missing_context(whole), na_action(whole))
-  if (nrow(kept) == 0L && nrow(whole) > 0L && !may_empty) abort("data", "No row is complete. %s.", missing_context(whole))
+  if (nrow(kept) == 0L && nrow(whole) > 0L && !may_empty) {
+    abort("data", "No row is complete. %s.", missing_context(whole))
+  }
   columns <- frame_columns(kept)
   part_of <- rep(seq_along(parts), lengths(parts))
   for (k in seq_along(parts)) parts[[k]] <- stats::setNames(columns[part_of == k], names(parts[[k]]))

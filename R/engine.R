@@ -69,7 +69,9 @@ engine_problem <- function(problem) {
     likelihood = likelihood,
     x = data$x,
     # A likelihood's predictors are summarised beside a response of zeros.
-    y = if (!is.null(data)) response_columns(if (is.null(likelihood)) data else list(x = data$x, y = logical(data$x$nrow))),
+    y = if (!is.null(data)) response_columns(
+      if (is.null(likelihood)) data else list(x = data$x, y = logical(data$x$nrow))
+    ),
     weights = data$weights,
     summary = if (is.null(likelihood)) problem$summary,
     stands_alone = problem$stands_alone,

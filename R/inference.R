@@ -60,7 +60,7 @@ confint.ridge_path <- function(object, parm, level = 0.95, s = NULL, ..., lambda
 }
 
 coefficient_limits <- function(model, estimates, level) {
-  half <- t_quantile(model, level) * sqrt(model$variance * unscaled_variances(model, "posterior"))
+  half <- t_quantile(model, level) * sqrt(model$variance) * sqrt(unscaled_variances(model, "posterior"))
   limits <- cbind(estimates - half, estimates + half)
   colnames(limits) <- paste(format(50 * (1 + c(-level, level)), trim = TRUE, scientific = FALSE, digits = 3L), "%")
   limits

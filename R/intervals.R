@@ -3,7 +3,9 @@
 predict_uncertainty <- function(fit, rows, lambda, wanted, weights) {
   model <- model_at(fit, lambda, "`se.fit` or `interval`")
   if (model$is_normal && (wanted$type == "class" || wanted$interval %in% c("prediction", "jackknife"))) {
-    abort("unavailable", "The %s family has only confidence intervals, for the link or the response.", fit$settings$family)
+    abort(
+      "unavailable", "The %s family has only confidence intervals, for the link or the response.", fit$settings$family
+    )
   }
   if (wanted$interval != "jackknife") check_has_intervals(model)
   estimate <- drop_penalty(linear_predictor(fit, rows, lambda), TRUE)

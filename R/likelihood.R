@@ -70,13 +70,13 @@ likelihood_at <- function(fit, lambda) {
     poisson = -expand_at(fit, lambda)$loss - sum(weights * lgamma(data$y + 1)),
     binomial = {
       trials <- if (any(data$trials > 1)) data$trials else weights
-      ways <- weights / pmax(trials, 1e-300) * lchoose(round(trials), round(trials * data$y))
-      sum(ways) - expand_at(fit, lambda)$loss
+      chance <- stats::plogis(as.vector(linear_predictor(fit, data, lambda)))
+      sum((weights / trials * stats::dbinom(round(trials * data$y), round(trials), chance, log = TRUE))[trials > 0])
     }
   )
   df <- if (family == "multinomial") solve_at(fit, lambda)$df else likelihood_model(fit, lambda, "`logLik()`")$df
   intercepts <- fit$settings$intercept * max(length(fit$outputs) - 1L, 1L)
-  rows <- if (family == "cox") sum(data$y[positive_rows(data), 2L]) else fit$nobs
+  rows <- if (family == "cox") sum(data$y[positive_rows(data), 2L]) else data$x$nrow
   structure(value, nobs = rows, df = df + intercepts, class = "logLik")
 }
 

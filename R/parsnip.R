@@ -34,7 +34,8 @@ multi_predict_ridge <- function(object, new_data, type = NULL, penalty = NULL, .
     class = list(.pred_class = factor(values, object$lvl)),
     prob = stats::setNames(class_probabilities(values, fit$levels, object$lvl), paste0(".pred_", object$lvl))
   )
-  of_row <- function(row) new_tibble(c(list(penalty = penalty), lapply(columns, `[`, row + rows * (seq_along(penalty) - 1L))))
+  steps <- rows * (seq_along(penalty) - 1L)
+  of_row <- function(row) new_tibble(c(list(penalty = penalty), lapply(columns, `[`, row + steps)))
   new_tibble(list(.pred = lapply(seq_len(rows), of_row)))
 }
 
@@ -42,7 +43,9 @@ multi_predict_ridge <- function(object, new_data, type = NULL, penalty = NULL, .
 # never saw has probability 0.
 class_probabilities <- function(values, fitted_levels, levels) {
   slices <- lapply(if (is.matrix(values)) list(1 - values, values) else output_slices(values), as.vector)
-  stats::setNames(lapply(match(levels, fitted_levels), function(k) if (is.na(k)) 0 * slices[[1L]] else slices[[k]]), levels)
+  stats::setNames(
+    lapply(match(levels, fitted_levels), function(k) if (is.na(k)) 0 * slices[[1L]] else slices[[k]]), levels
+  )
 }
 
 .onLoad <- function(libname, pkgname) {
@@ -76,7 +79,9 @@ register_engine <- function(model, mode, family, types) {
     if (type %in% c("class", "prob")) arguments$type <- if (type == "class") "class" else "response"
     if (type == "prob") arguments$drop <- FALSE
     post <- switch(type, prob = parsnip_probabilities, class = function(values, object) factor(values, object$lvl))
-    parsnip::set_pred(model, mode, engine, type, list(pre = require_penalty, post = post, func = c(fun = "predict"), args = arguments))
+    parsnip::set_pred(
+      model, mode, engine, type, list(pre = require_penalty, post = post, func = c(fun = "predict"), args = arguments)
+    )
   }
 }
 

@@ -6,7 +6,7 @@ plot_coefficients <- function(fit, lambda) {
   limits <- matrix(NA_real_, count, 2L)
   if (has_inference(fit)) {
     model <- model_at(fit, lambda, "The plot of coefficients")
-    limits <- unname(coefficient_limits(model, estimates_at(fit, lambda), 0.95))[seq_len(count) + model$intercept, , drop = FALSE]
+    limits <- unname(utils::tail(coefficient_limits(model, estimates_at(fit, lambda), 0.95), count))
   }
   is_cut <- count > 120L
   shown <- if (is_cut) order(-rowSums(standardised_slopes(fit, slopes)^2))[1:40] else seq_len(count)
@@ -41,7 +41,9 @@ plot_coefficients <- function(fit, lambda) {
     ggplot2::scale_fill_manual(values = stats::setNames(palette[c("sky", "orange")], verdicts), drop = FALSE) +
     ggplot2::scale_x_discrete(
       breaks = as.character(named), labels = bars$term[named],
-      guide = ggplot2::guide_axis(angle = if (sum(nchar(bars$term[named], "width")) * min(ncol(slopes), 3L) > 50L) 45 else 0)
+      guide = ggplot2::guide_axis(
+        angle = if (sum(nchar(bars$term[named], "width")) * min(ncol(slopes), 3L) > 50L) 45 else 0
+      )
     ) +
     ggplot2::labs(
       x = NULL, y = "Coefficient", fill = NULL, subtitle = penalty_subtitle(fit, lambda),

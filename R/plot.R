@@ -120,7 +120,10 @@ zero_line <- function() ggplot2::geom_hline(yintercept = 0, colour = "grey50", l
 lambda_title <- function(fit) bquote(lambda ~ .(sprintf("(%s scale)", fit$lambda.scale)))
 
 penalty_subtitle <- function(fit, lambda) {
-  if (length(lambda) > 1L) NULL else if (lambda == 0) "No penalty" else bquote(.(lambda_title(fit)) == .(format(lambda, digits = 3L)))
+  if (length(lambda) > 1L) {
+    return("Each response at its own penalty")
+  }
+  if (lambda == 0) "No penalty" else bquote(.(lambda_title(fit)) == .(format(lambda, digits = 3L)))
 }
 
 # The horizontal axis of a plot along the path: which penalties it shows, and where.

@@ -1,7 +1,8 @@
 # Predictions that stay where the data are: the model becomes a dplyr expression.
 
 predict_lazily <- function(fit, newdata, lambda, type) {
-  if (type == "class" || (type == "response" && fit$settings$family == "multinomial") || fit$blueprint$needs_newoffset) {
+  compares_classes <- type == "class" || (type == "response" && fit$settings$family == "multinomial")
+  if (compares_classes || fit$blueprint$needs_newoffset) {
     abort("unavailable", "A lazy table gets only links and single means, and any offset must be in the formula.")
   }
   models <- solve_at(fit, lambda)
@@ -44,7 +45,9 @@ lazy_terms <- function(fit, slopes, available) {
     call <- str2lang(labels[term])
     own <- blueprint$term_of == term
     coding <- blueprint$factors[[if (is.name(call)) as.character(call) else labels[term]]]
-    column <- lazy_column(if (!is.null(coding) && rlang::is_call(call, factor_functions, n = 1L)) call[[2L]] else call, labels[term])
+    column <- lazy_column(
+      if (!is.null(coding) && rlang::is_call(call, factor_functions, n = 1L)) call[[2L]] else call, labels[term]
+    )
     if (!is.null(coding)) {
       return(list(lazy_factor(column, blueprint$kinds[[column]], coding, slopes[own])))
     }
@@ -59,7 +62,10 @@ lazy_terms <- function(fit, slopes, available) {
 
 lazy_column <- function(call, label) {
   if (!is.name(call)) {
-    abort("unavailable", "A lazy table is predicted only from numeric columns and factors, not `%s`. Collect it first.", label)
+    abort(
+      "unavailable", "A lazy table is predicted only from numeric columns and factors, not `%s`. Collect it first.",
+      label
+    )
   }
   as.character(call)
 }

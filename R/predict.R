@@ -37,7 +37,10 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
                                level = 0.95, weights = NULL) {
   check_no_dots(...)
   fit <- fit_of(object)
-  type <- check_choice(type[1L], "type", c("link", "response", if (!is.null(fit$levels)) "class", "coefficients"))
+  type <- check_choice(
+    if (missing(type)) "link" else type, "type",
+    c("link", "response", if (!is.null(fit$levels)) "class", "coefficients")
+  )
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction", "jackknife"))
   if (type == "coefficients") {
     return(coef.ridge_path(object, s, lambda = lambda, drop = drop))
@@ -45,7 +48,9 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
   if (!is.null(newdata) && !is.null(newx)) abort("argument", "Give `newdata` or `newx`, not both.")
   newdata <- newdata %||% newx
   if (is_lazy(newdata)) {
-    if (!isFALSE(se.fit) || interval != "none") abort("unavailable", "A lazy table gets no standard errors or intervals.")
+    if (!isFALSE(se.fit) || interval != "none") {
+      abort("unavailable", "A lazy table gets no standard errors or intervals.")
+    }
     return(predict_lazily(fit, newdata, penalty_of(object, s, lambda), type))
   }
   rows <- new_rows(fit, newdata, newoffset)

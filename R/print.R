@@ -77,7 +77,9 @@ describe_fit <- function(fit) {
   c(
     sprintf(
       "Ridge regression (%s) on %s and %s; lambda on the %s scale.",
-      paste(c(fit$settings$family, sprintf("%s ties", tools::toTitleCase(as.character(fit$settings$ties)))), collapse = ", "),
+      paste(
+        c(fit$settings$family, sprintf("%s ties", tools::toTitleCase(as.character(fit$settings$ties)))), collapse = ", "
+      ),
       counted(fit$nobs, "row"), counted(length(fit$settings$penalty.factor), "predictor"),
       fit$lambda.scale
     ),

@@ -39,7 +39,9 @@ read_numbers <- function(y, name, design) {
 read_bounded <- function(y, name, rule, most = Inf) {
   y <- read_numbers(y, name)$y
   bad <- which(!is.finite(y) | y < 0 | y > most)[1L]
-  if (!is.na(bad)) abort("data", "`%s` must be %s, but row %d is %s.", name, rule, (bad - 1L) %% NROW(y) + 1L, format(y[bad]))
+  if (!is.na(bad)) {
+    abort("data", "`%s` must be %s, but row %d is %s.", name, rule, (bad - 1L) %% NROW(y) + 1L, format(y[bad]))
+  }
   if (is.matrix(y)) y + 0 else as.double(y)
 }
 
@@ -51,6 +53,7 @@ read_counts <- function(y, name, design) {
 }
 
 read_classes <- function(y, name, design) {
+  if (!is.atomic(y)) refuse(name, "a vector of classes or a matrix of counts", y)
   if (NCOL(y) > 1L) {
     counts <- read_bounded(y, name, "finite and not negative")
     trials <- rowSums(counts)
@@ -70,8 +73,12 @@ read_classes <- function(y, name, design) {
 }
 
 check_classes_occur <- function(occurs, levels, name) {
-  if (sum(occurs) < 2L) abort("data", "`%s` must have two classes or more, but has only %s.", name, quoted(levels[occurs], "\""))
-  if (!all(occurs)) abort("data", "Class %s of `%s` has no rows of positive weight.", quoted(levels[!occurs], "\""), name)
+  if (sum(occurs) < 2L) {
+    abort("data", "`%s` must have two classes or more, but has only %s.", name, quoted(levels[occurs], "\""))
+  }
+  if (!all(occurs)) {
+    abort("data", "Class %s of `%s` has no rows of positive weight.", quoted(levels[!occurs], "\""), name)
+  }
 }
 
 read_binary <- function(y, name, design) {
@@ -94,12 +101,14 @@ read_binary <- function(y, name, design) {
 }
 
 read_survival <- function(y, name, design) {
-  is_right_censored <- if (inherits(y, "Surv")) attr(y, "type") == "right" else identical(colnames(y), c("time", "status"))
-  if (!is_right_censored) {
-    abort("data", "`%s` must be a right-censored `survival::Surv(time, status)`, not %s.", name, attr(y, "type") %||% describe(y))
+  if (!setequal(colnames(y), c("time", "status")) || (attr(y, "type") %||% "right") != "right") {
+    abort(
+      "data", "`%s` must be a right-censored `survival::Surv(time, status)`, not %s.", name,
+      attr(y, "type") %||% describe(y)
+    )
   }
   strata <- c(design$strata, if (!is.null(attr(y, "strata"))) list(attr(y, "strata")))
-  y <- matrix(as.double(unclass(y)), ncol = 2L)
+  y <- matrix(as.double(unclass(y)[, c("time", "status")]), ncol = 2L)
   bad <- which(!is.finite(y[, 1L]) | !y[, 2L] %in% 0:1)[1L]
   if (!is.na(bad)) abort("data", "`%s` must have a finite time and a status of 0 or 1, but row %d does not.", name, bad)
   if (sum(y[, 2L] * (design$data$weights %||% 1)) == 0) abort("data", "`%s` must have at least one event.", name)

@@ -22,7 +22,8 @@ pinned_functions <- list(
 # `columns` is a chunk. A factor's codes differ between chunks, so it may only be compared.
 check_rowwise <- function(term, columns, env) {
   uses_data <- function(expr) any(all.vars(expr) %in% names(columns))
-  value_of <- function(expr) with_context("data", sprintf("`%s` could not be evaluated", deparse1(term)), eval(expr, env))
+  context <- sprintf("`%s` could not be evaluated", deparse1(term))
+  value_of <- function(expr) with_context("data", context, eval(expr, env))
   is_rowwise <- function(expr, takes_factors) {
     if (!uses_data(expr)) {
       return(length(value_of(expr)) == 1L)
@@ -52,8 +53,8 @@ check_rowwise <- function(term, columns, env) {
   if (!is_rowwise(term, TRUE)) {
     abort(
       "argument", paste(
-        "`%s` may depend on the whole data, which are read in chunks. Give its constants (knots and",
-        "`Boundary.knots`, `center` and `scale`, `raw = TRUE`), or add it to the data as a column."
+        "`%s` may depend on the whole data, which are read in chunks. Add it to the data as a column, or",
+        "give what it would estimate, such as `levels`, `breaks`, `center` and `scale`, or all its knots."
       ),
       deparse1(term)
     )

@@ -131,7 +131,8 @@ spark_source <- function(data) {
     environment(worker) <- baseenv()
     context <- list(task = task, plan = serialize(plan, NULL), columns = columns)
     results <- sparklyr::spark_apply(
-      data, utils::removeSource(worker), columns = list(result = "character"), memory = FALSE, packages = FALSE, context = context
+      data, utils::removeSource(worker), columns = list(result = "character"), memory = FALSE, packages = FALSE,
+      context = context
     )
     lapply(dplyr::collect(results)$result, function(text) {
       result <- unserialize(jsonlite::base64_dec(text))
@@ -160,7 +161,9 @@ reduce_source <- function(source, task, plan, combine) {
     lapply(source$map(plan$columns, task, plan), add)
     return(total)
   }
-  bar <- if (shows_progress()) cli::cli_progress_bar(format = "{cli::pb_spin} Read {cli::pb_current} rows | {cli::pb_elapsed}")
+  bar <- if (shows_progress()) cli::cli_progress_bar(
+    format = "{cli::pb_spin} Read {cli::pb_current} rows | {cli::pb_elapsed}"
+  )
   source$each(plan$columns, function(chunk) {
     add(get(task)(plan, chunk))
     if (!is.null(bar)) cli::cli_progress_update(nrow(chunk), id = bar)

@@ -27,7 +27,9 @@ sparse_terms <- function(terms, variables, codings, rows) {
     }
     suffixes <- if (NCOL(values) > 1L) colnames(values) %||% seq_len(ncol(values)) else ""
     values <- t(matrix(as.double(values), rows))
-    list(values = Matrix::Matrix(values, sparse = TRUE, doDiag = FALSE), names = paste0(rownames(involved)[k], suffixes))
+    list(
+      values = Matrix::Matrix(values, sparse = TRUE, doDiag = FALSE), names = paste0(rownames(involved)[k], suffixes)
+    )
   }
   cross <- function(first, second) {
     names <- as.vector(outer(first$names, second$names, paste, sep = ":"))

@@ -47,7 +47,7 @@ slope_norms <- function(fit, lambda) {
 standardised_slopes <- function(fit, beta) beta * moments_of(fit)$sd[seq_len(nrow(beta))]
 
 coefficient_table <- function(model, estimates) {
-  errors <- sqrt(model$variance * unscaled_variances(model, "sampling"))
+  errors <- sqrt(model$variance) * sqrt(unscaled_variances(model, "sampling"))
   table <- cbind(Estimate = estimates, `Std. Error` = errors)
   if (model$lambda > 0) {
     return(table)

@@ -100,7 +100,7 @@ ridge_vif <- function(fit, s = NULL) {
   fit <- fit_of(fit)
   parts <- decompose(fit, "`ridge_vif()`")
   moments <- moments_of(fit)
-  slopes <- seq_len(length(fit$predictors))
+  slopes <- seq_along(fit$predictors)
   squares <- moments$weight * (moments$sd^2 + (!parts$intercept) * moments$mean^2)[slopes]
   at <- function(lambda) squares * unscaled_variances(at_penalty(parts, lambda), "sampling")[slopes + parts$intercept]
   labels <- list(fit$predictors, penalty_labels(lambda))

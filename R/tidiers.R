@@ -18,7 +18,7 @@ generics::augment
 #' @param s A numeric vector of penalties, as in [coef.ridge_path()]; one penalty for `augment()`.
 #' @param conf.int Logical: add intervals, as from [confint.ridge_path()]? It needs one penalty.
 #' @param conf.level A number between 0 and 1.
-#' @param data A data frame: the one that was fitted. The default is the design's columns.
+#' @param data A data frame: the one that was fitted. The default is the response and the design.
 #' @param newdata A data frame or a matrix to predict.
 #' @param type.predict The `type` of [predict.ridge_path()].
 #' @param row.names,optional Not used.
@@ -145,16 +145,26 @@ augment.ridge_path <- function(x, data = NULL, newdata = NULL, s = NULL, type.pr
   # The columns are computed for the rows that were fitted, and `data` is cut down to them.
   omitted <- fit$na.action
   if (inherits(x, "cv_ridge")) x$fit$na.action <- NULL else x$na.action <- NULL
-  added <- c(as_columns(predict.ridge_path(x, NULL, s, type.predict, ...), ".fitted"), as_columns(residuals.ridge_path(x, s), ".resid"))
+  added <- c(
+    as_columns(predict.ridge_path(x, NULL, s, type.predict, ...), ".fitted"),
+    as_columns(residuals.ridge_path(x, s), ".resid")
+  )
   if (has_inference(fit) && fit$settings$family != "cox") {
-    added[c(".hat", ".std.resid", ".cooksd")] <- influence_table(fit, model_at(fit, lambda, "`augment()`"), "`augment()`")
+    added[c(".hat", ".std.resid", ".cooksd")] <- influence_table(
+      fit, model_at(fit, lambda, "`augment()`"), "`augment()`"
+    )
   }
-  data <- as_table(data %||% structure(columns_as_matrix(rows$x), dimnames = list(NULL, fit$predictors)))
+  if (is.null(data)) {
+    data <- as_table(structure(columns_as_matrix(rows$x), dimnames = list(NULL, fit$predictors)))
+    if (!is.matrix(rows$y)) data <- new_tibble(c(as_columns(rows$y, fit$response), data))
+  }
+  data <- as_table(data)
   if (nrow(data) != rows$x$nrow) {
     if (nrow(data) != rows$x$nrow + length(omitted)) {
       abort("argument", "`data` must have the %s of the fit, not %d.", counted(rows$x$nrow, "row"), nrow(data))
     }
-    if (inherits(omitted, "exclude")) added <- lapply(added, stats::naresid, omit = omitted) else data <- data[-omitted, ]
+    added <- lapply(added, stats::naresid, omit = omitted)
+    if (!inherits(omitted, "exclude")) data <- data[-omitted, , drop = FALSE]
   }
   new_tibble(c(data, added))
 }

@@ -48,7 +48,8 @@ suite_spark <- function() {
     sparklyr::ft_vector_assembler(setdiff(colnames(table), "y"), "features") |>
     sparklyr::ml_linear_regression(label_col = "y", uid = "ridge")
   validator <- sparklyr::ml_cross_validator(
-    spark, pipeline, list(ridge = list(reg_param = 10^(-6:3))), sparklyr::ml_regression_evaluator(spark, label_col = "y"),
+    spark, pipeline, list(ridge = list(reg_param = 10^(-6:3))),
+    sparklyr::ml_regression_evaluator(spark, label_col = "y"),
     num_folds = 10L, parallelism = 2L
   )
   ours <- seconds(cv_ridge(y ~ ., table))

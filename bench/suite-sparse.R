@@ -3,7 +3,9 @@
 sparse_data <- function(family, x, y = NULL) {
   set.seed(2)
   link <- drop(scale(as.vector(x %*% rnorm(ncol(x)))))
-  with_folds(x, y %||% if (family == "gaussian") sqrt(3) * link + rnorm(nrow(x)) else rbinom(nrow(x), 1L, plogis(2 * link)))
+  with_folds(
+    x, y %||% if (family == "gaussian") sqrt(3) * link + rnorm(nrow(x)) else rbinom(nrow(x), 1L, plogis(2 * link))
+  )
 }
 
 random_sparse <- function(n, p, entries) {
@@ -11,7 +13,10 @@ random_sparse <- function(n, p, entries) {
   each <- entries %/% p
   # One row from each of `each` equal stretches: distinct and sorted, without a temporary of n * p.
   rows <- sample.int(n %/% each, each * p, replace = TRUE) - 1L + (seq_len(each) - 1L) * as.integer(n %/% each)
-  methods::new(methods::getClass("dgCMatrix", where = asNamespace("Matrix")), i = rows, p = as.integer(0:p * each), x = rnorm(each * p), Dim = as.integer(c(n, p)))
+  methods::new(
+    methods::getClass("dgCMatrix", where = asNamespace("Matrix")), i = rows, p = as.integer(0:p * each),
+    x = rnorm(each * p), Dim = as.integer(c(n, p))
+  )
 }
 
 suite_sparse <- function() {
@@ -26,7 +31,12 @@ suite_sparse <- function() {
   cases <- lapply(c("gaussian", "binomial"), function(family) {
     c(
       Map(function(name, x) list(name, family, sparse_data(family, x)), names(matrices), matrices),
-      list(list("InstEval, 73,421 × 4,112", family, sparse_data(family, crossed, if (family == "gaussian") ratings$y else ratings$y > 3)))
+      list(
+        list(
+          "InstEval, 73,421 × 4,112", family,
+          sparse_data(family, crossed, if (family == "gaussian") ratings$y else ratings$y > 3)
+        )
+      )
     )
   })
   rows_of(unlist(cases, recursive = FALSE), function(case) do.call(family_row, case))

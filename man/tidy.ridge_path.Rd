@@ -38,7 +38,7 @@
 
 \item{...}{For \code{augment()}, passed to \code{predict()}; for \code{as.data.frame()}, to \code{tidy()}.}
 
-\item{data}{A data frame: the one that was fitted. The default is the design's columns.}
+\item{data}{A data frame: the one that was fitted. The default is the response and the design.}
 
 \item{newdata}{A data frame or a matrix to predict.}
 

@@ -15,7 +15,7 @@ packages_test="$packages_demo bit64 callr caret data.table dbi dplyr glmnet lint
 packages_test_conda="arrow dbplyr<2.6 duckdb parsnip pkgdown sparklyr tune workflows"
 packages_bench="$packages_demo callr glmnet lme4 modeldata survival"
 packages_bench_conda="arrow dbplyr<2.6 sparklyr"
-packages_installs="$packages_demo devtools git2r remotes"
+packages_installs="$packages_demo devtools remotes"
 
 provide() {
   local list="packages_$1" extra="packages_$1_conda" package missing=()

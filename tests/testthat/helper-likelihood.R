@@ -95,7 +95,7 @@ likelihood_errors <- function(seed) {
         predict(do.call(ridge_fit, c(list(data$x, data$y, family, lambda), without))),
         exactridge_error_data = function(error) NULL
       )
-      held <- folds == 1L & settings$weights > 0
+      held <- folds == 1L
       kept <- matrix(cv$fit.preval, ncol = length(cv$lambda))[, k]
       c(relative_error(as.vector(ours), optimum), if (is.null(refit)) 0 else relative_error(kept[held], refit[held]))
     }

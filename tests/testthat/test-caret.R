@@ -8,10 +8,14 @@ test_that("caret's resampled errors are those of cv_ridge(), from one fit for ea
     fits <<- fits + 1L
     fit(...)
   }
-  control <- caret::trainControl("cv", index = lapply(c(a = 1, b = 2, c = 3, d = 4), function(k) which(cars_folds != k)))
+  control <- caret::trainControl(
+    "cv", index = lapply(c(a = 1, b = 2, c = 3, d = 4), function(k) which(cars_folds != k))
+  )
   model <- caret::train(cars_x, cars_y, method = method, trControl = control, tuneLength = 6L, weights = cars_weights)
   expect_identical(fits, 5L)
-  cv <- suppressWarnings(cv_ridge(cars_x, cars_y, lambda = model$results$lambda, foldid = cars_folds, weights = cars_weights, keep = TRUE))
+  cv <- suppressWarnings(
+    cv_ridge(cars_x, cars_y, lambda = model$results$lambda, foldid = cars_folds, weights = cars_weights, keep = TRUE)
+  )
   expect_close(model$results$MAE[order(-model$results$lambda)], colMeans(abs(cars_y - cv$fit.preval)))
   expect_close(predict(model, cars_x), predict(cv, cars_x, s = model$bestTune$lambda))
 })

@@ -24,8 +24,9 @@ in_chunks <- function(data, size) {
 }
 
 expect_as_in_memory <- function(source) {
-  expected <- cv_ridge(stored_formula, stored, weights = w, foldid = part)
-  cv <- cv_ridge(stored_formula, source, weights = w, foldid = part)
+  run <- function(data) do.call(cv_ridge, list(stored_formula, data, weights = quote(w), foldid = quote(part)))
+  expected <- run(stored)
+  cv <- run(source)
   expect_identical(cv$fit$predictors, expected$fit$predictors)
   expect_close(cv$lambda, expected$lambda, 1e-12)
   expect_close(cv$cvm, expected$cvm)
@@ -64,7 +65,9 @@ test_that("ill-conditioned, extreme and many-response chunks keep the promise", 
 })
 
 test_that("folds come from the seed, and groups stay together however the rows arrive", {
-  run <- function(seed, data, size, ...) withr::with_seed(seed, cv_ridge(y ~ near + z, in_chunks(data, size), lambda = 1, ...)$cvm)
+  run <- function(seed, data, size, ...) {
+    withr::with_seed(seed, cv_ridge(y ~ near + z, in_chunks(data, size), lambda = 1, ...)$cvm)
+  }
   expect_identical(run(1, stored, 50L), run(1, stored, 50L))
   expect_false(run(1, stored, 50L) == run(2, stored, 50L))
   grouped <- function(...) run(1, ..., groups = big %% 37, nfolds = 4)
@@ -80,7 +83,9 @@ test_that("terms that depend on the whole data are refused by name, and pinned o
     mpg ~ poly(wt, 2), mpg ~ scale(wt), mpg ~ splines::ns(wt, 3), mpg ~ I(wt - mean(wt)), mpg ~ own(wt),
     mpg ~ cut(wt, 3), mpg ~ as.numeric(gear), mpg ~ I(wt * 1:2), mpg ~ as.numeric(factor(cyl))
   )
-  for (formula in refused) expect_error(ridge_fit(formula, chunks), deparse(formula[[3L]]), fixed = TRUE, class = "exactridge_error")
+  for (formula in refused) {
+    expect_error(ridge_fit(formula, chunks), deparse(formula[[3L]]), fixed = TRUE, class = "exactridge_error")
+  }
   centre <- 3
   pinned <- mpg ~ poly(wt, 2, raw = TRUE) + splines::ns(hp, knots = 150, Boundary.knots = c(50, 340)) +
     I(drat - centre) + cut(qsec, c(0, 17, 19, 30)) + I(cyl %in% c(4, 8))
@@ -111,11 +116,12 @@ test_that("Arrow datasets, tables and queries are read", {
   arrow::write_dataset(stored, folders[2L], partitioning = "part")
   readr::write_csv(stored, file.path(folders[3L], "data.csv"))
   query <- dplyr::filter(arrow::open_dataset(folders[1L]), .data$w >= 0)
-  for (source in list(arrow::open_dataset(folders[1L]), arrow::open_dataset(folders[2L]), arrow::arrow_table(stored), query)) {
+  for (source in c(lapply(folders[1:2], arrow::open_dataset), arrow::arrow_table(stored), query)) {
     expect_as_in_memory(source)
   }
   expect_close(
-    coef(ridge_fit(y ~ near + kind, arrow::open_csv_dataset(folders[3L])), s = 1), coef(ridge_fit(y ~ near + kind, stored), s = 1)
+    coef(ridge_fit(y ~ near + kind, arrow::open_csv_dataset(folders[3L])), s = 1),
+    coef(ridge_fit(y ~ near + kind, stored), s = 1)
   )
   expect_lazy_predictions(query)
 })

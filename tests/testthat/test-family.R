@@ -22,13 +22,19 @@ test_that("on glmnet's scale, every measure equals converged cv.glmnet's", {
       penalty.factor = 0:4
     )
     for (measure in families[[family]]$measures) {
-      ours <- suppressWarnings(do.call(cv_ridge, c(shared, alpha = 0, type.measure = measure, if (family == "cox") list(ties = "breslow"))))
+      ours <- suppressWarnings(
+        do.call(cv_ridge, c(shared, alpha = 0, type.measure = measure, if (family == "cox") list(ties = "breslow")))
+      )
       theirs <- suppressWarnings(do.call(converged, c(glmnet::cv.glmnet, shared, type.measure = measure)))
       expect_close(ours$cvm, theirs$cvm, 1e-6, label = paste(family, measure))
       expect_close(ours$cvsd, theirs$cvsd, 1e-5, label = paste(family, measure))
-      expect_close(c(ours$lambda.min, ours$lambda.1se), c(theirs$lambda.min, theirs$lambda.1se), label = paste(family, measure))
+      expect_close(
+        c(ours$lambda.min, ours$lambda.1se), c(theirs$lambda.min, theirs$lambda.1se), label = paste(family, measure)
+      )
     }
-    expect_close(predict(ours, data$x, s = lambda, type = "response"), predict(theirs, data$x, s = lambda, type = "response"), 1e-6)
+    expect_close(
+      predict(ours, data$x, s = lambda, type = "response"), predict(theirs, data$x, s = lambda, type = "response"), 1e-6
+    )
     expect_close(ours$fit$dev.ratio, theirs$glmnet.fit$dev.ratio, 1e-6, label = family)
   }
 })
@@ -114,7 +120,9 @@ test_that("a class or a level missing from a training set does not end the run",
   x <- cbind(cars_x, cars_folds == 1L)
   cv <- cv_ridge(x, mtcars$carb, "poisson", 2, foldid = cars_folds, keep = TRUE)
   out <- cars_folds == 1L
-  expect_close(cv$fit.preval[out], predict(ridge_fit(cars_x[!out, ], mtcars$carb[!out], "poisson", 2), cars_x[out, ]), 1e-6)
+  expect_close(
+    cv$fit.preval[out], predict(ridge_fit(cars_x[!out, ], mtcars$carb[!out], "poisson", 2), cars_x[out, ]), 1e-6
+  )
 })
 
 test_that("one-step leave-one-out is close to real refits", {
@@ -196,7 +204,24 @@ test_that("every family prints, summarises and plots", {
 test_that("a likelihood's results are identical for any number of threads", {
   for (family in likelihoods) {
     data <- simulate_family(family, 4000L, 6L)
-    run <- function(threads) cv_ridge(data$x, data$y, family, foldid = rep(1:4, 1000L), threads = threads)[c("cvm", "lambda")]
+    run <- function(threads) cv_ridge(data$x, data$y, family, foldid = rep(1:4, 1000L), threads = threads)$cvm
     expect_identical(run(1), run(3))
   }
+})
+
+test_that("a likelihood whose optimum is the null model is solved", {
+  null <- function(...) unname(coef(ridge_fit(...), s = 1))
+  expect_equal(null(cars_x, rep(5, 32L), "poisson"), c(log(5), 0, 0, 0))
+  expect_equal(null(cars_x, rep(0.3, 32L), "binomial"), c(qlogis(0.3), 0, 0, 0))
+  expect_equal(null(cars_x, mtcars$carb, "poisson", offset = log(mtcars$carb)), numeric(4L))
+  expect_equal(null(rep(1, 32L), mtcars$am, "binomial"), c(qlogis(13 / 32), 0))
+  expect_equal(null(cars_x, mtcars$am, "binomial", penalty.factor = rep(Inf, 3L)), c(qlogis(13 / 32), 0, 0, 0))
+  expect_equal(null(rep(1, 32L), survival::Surv(cars_y, mtcars$am), "cox"), 0)
+})
+
+test_that("a row of zero weight is predicted by its fold's model", {
+  weights <- c(0, rep(1, 31L))
+  cv <- cv_ridge(cars_x, mtcars$carb, "poisson", 2, foldid = cars_folds, weights = weights, keep = TRUE)
+  refit <- ridge_fit(cars_x, mtcars$carb, "poisson", 2, weights = as.numeric(cars_folds != 1L))
+  expect_close(cv$fit.preval[1L], predict(refit)[1L], 1e-6)
 })

@@ -8,7 +8,9 @@ test_that("the penalty is glmnet's, and is honoured exactly", {
   expected <- ridge_fit(cars_x, cars_y, weights = cars_weights, alpha = 0)
   expect_false(is.null(model$fit$data$x$sparse))
   expect_close(predict(model, sparse)$.pred, predict(expected, cars_x, s = 0.926879618))
-  expect_close(parsnip::multi_predict(model, sparse, penalty = 2:1)$.pred[[3L]]$.pred, predict(expected, cars_x, s = 1:2)[3L, ])
+  expect_close(
+    parsnip::multi_predict(model, sparse, penalty = 2:1)$.pred[[3L]]$.pred, predict(expected, cars_x, s = 1:2)[3L, ]
+  )
   expect_error(parsnip::fit(stats::update(spec, mixture = 1), mpg ~ wt + hp, mtcars), "glmnet")
 })
 
@@ -39,7 +41,11 @@ test_that("a workflow with a recipe is tuned with one fit for each resample", {
   expect_identical(fits, 4L)
   folds <- integer(32L)
   for (k in 1:4) folds[rsample::complement(resamples$splits[[k]])] <- k
-  cv <- suppressWarnings(cv_ridge(mpg ~ wt + log(hp) + disp, mtcars, lambda = c(0.01, 0.3, 5), alpha = 0, foldid = folds, keep = TRUE))
+  cv <- suppressWarnings(
+    cv_ridge(mpg ~ wt + log(hp) + disp, mtcars, lambda = c(0.01, 0.3, 5), alpha = 0, foldid = folds, keep = TRUE)
+  )
   metrics <- tune::collect_metrics(tuned)
-  expect_close(metrics$mean[metrics$.metric == "rmse"], rev(colMeans(sqrt(rowsum((cars_y - cv$fit.preval)^2, folds) / 8))))
+  expect_close(
+    metrics$mean[metrics$.metric == "rmse"], rev(colMeans(sqrt(rowsum((cars_y - cv$fit.preval)^2, folds) / 8)))
+  )
 })

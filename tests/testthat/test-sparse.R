@@ -11,7 +11,9 @@ simulate_sparse <- function(n, p, density = 0.08) {
 test_that("sparse centring gives the dense slopes, however large the means", {
   for (shift in c(0, 1e8)) {
     x <- cars_x + shift
-    expect_close(ridge_fit(Matrix::Matrix(x, sparse = TRUE), cars_y, lambda = 5)$beta, ridge_fit(x, cars_y, lambda = 5)$beta)
+    expect_close(
+      ridge_fit(Matrix::Matrix(x, sparse = TRUE), cars_y, lambda = 5)$beta, ridge_fit(x, cars_y, lambda = 5)$beta
+    )
   }
 })
 
@@ -39,7 +41,9 @@ test_that("a sparse matrix equals its dense copy, by decomposition and by iterat
       }
     }
     for (method in c("loo", "gcv", "reml")) {
-      expect_close(min(cv_ridge(data$x, y, method = method)$cvm), min(cv_ridge(as.matrix(data$x), y, method = method)$cvm))
+      expect_close(
+        min(cv_ridge(data$x, y, method = method)$cvm), min(cv_ridge(as.matrix(data$x), y, method = method)$cvm)
+      )
     }
     fits <- lapply(list(data$x[, -3L], as.matrix(data$x[, -3L])), ridge_fit, y, lambda = 2, intercept = FALSE)
     expect_close(vcov(fits[[1L]]), vcov(fits[[2L]]))

@@ -15,10 +15,15 @@ test_that("one unpenalised model is tidied as lm describes it", {
   table <- tidy(fit, conf.int = TRUE)
   expect_close(as.matrix(table[c("estimate", "std.error", "statistic", "p.value")]), coef(summary(reference)))
   expect_close(cbind(table$conf.low, table$conf.high), confint(reference))
-  expect_close(unlist(glance(fit)[c("r.squared", "sigma", "AIC")]), c(summary(reference)$r.squared, sigma(reference), AIC(reference)))
+  expect_close(
+    unlist(glance(fit)[c("r.squared", "sigma", "AIC")]),
+    c(summary(reference)$r.squared, sigma(reference), AIC(reference))
+  )
   added <- augment(fit, holes)
   expect_identical(added$mpg, holes$mpg[-2L])
-  expect_close(c(added$.resid, added$.hat, added$.cooksd), c(residuals(reference), hatvalues(reference), cooks.distance(reference)))
+  expect_close(
+    c(added$.resid, added$.hat, added$.cooksd), c(residuals(reference), hatvalues(reference), cooks.distance(reference))
+  )
   expect_identical(which(is.na(augment(update(fit, na.action = na.exclude), holes)$.fitted)), 2L)
   expect_close(augment(fit, newdata = mtcars)$.fitted, predict(reference, mtcars))
 })

@@ -16,7 +16,9 @@ pub fn family(arguments: Value<'_>) -> Option<Box<dyn Family>> {
         "binomial" => Box::new(Rowwise::<Binomial>::new(y, offset)),
         "poisson" => Box::new(Rowwise::<Poisson>::new(y, offset)),
         "multinomial" => Box::new(Multinomial::new(y, offset)),
-        "cox" if likelihood.get("ties").text() == "efron" => Box::new(Cox::new(y, offset, Ties::Efron)),
+        "cox" if likelihood.get("ties").text() == "efron" => {
+            Box::new(Cox::new(y, offset, Ties::Efron))
+        }
         "cox" => Box::new(Cox::new(y, offset, Ties::Breslow)),
         other => panic!("unknown family {other}"),
     })

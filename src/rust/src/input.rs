@@ -6,12 +6,12 @@ use exactridge_core::data::sparse::Sparse;
 use exactridge_core::data::{Data, Storage, Units};
 use exactridge_core::gaussian::criteria::Criterion;
 use exactridge_core::gaussian::problem::Problem;
-use exactridge_core::validation::{Measure, Request, Scheme};
 use exactridge_core::memory::copy;
 use exactridge_core::model::{LambdaScale, Model, Route};
 use exactridge_core::path::Penalties;
 use exactridge_core::summary::moments::{Mean, Moments, Spread};
 use exactridge_core::summary::{Form, Summary};
+use exactridge_core::validation::{Measure, Request, Scheme};
 use faer::MatRef;
 use std::sync::Arc;
 
@@ -152,7 +152,9 @@ pub fn penalties(arguments: Value<'_>) -> Penalties {
 pub fn request(arguments: Value<'_>) -> Request<'_> {
     Request {
         scheme: match arguments.get("method").text() {
-            "kfold" if arguments.get("summaries").present().is_some() => Scheme::Summarised(summaries(arguments)),
+            "kfold" if arguments.get("summaries").present().is_some() => {
+                Scheme::Summarised(summaries(arguments))
+            }
             "kfold" => Scheme::KFold(arguments.get("folds").items().map(Value::integers).collect()),
             "loo" => Scheme::LeaveOneOut,
             "gcv" => Scheme::Criterion(Criterion::Gcv),

@@ -51,8 +51,9 @@ fn validate_path(arguments: Robj) -> Robj {
 fn decompose_design(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let inputs = Inputs::new(arguments);
-        let result =
-            run(arguments, |control| gaussian::decomposition::decompose(inputs.problem(), control))??;
+        let result = run(arguments, |control| {
+            gaussian::decomposition::decompose(inputs.problem(), control)
+        })??;
         Ok(output::decomposition(&result))
     })
 }
@@ -63,7 +64,8 @@ fn expand_likelihood(arguments: Robj) -> Robj {
         let family = family::family(arguments).expect("a likelihood is given");
         let (family, weights) = (family.as_ref(), arguments.get("weights").reals());
         let [eta, columns] = ["eta", "columns"].map(|name| arguments.get(name).matrix());
-        let result = run(arguments, |control| glm::local::expand(family, weights, eta, columns, control))?;
+        let result =
+            run(arguments, |control| glm::local::expand(family, weights, eta, columns, control))?;
         Ok(output::expansion(&result))
     })
 }
@@ -74,7 +76,9 @@ fn summarise_chunk(arguments: Robj) -> Robj {
         let [x, y] = ["x", "y"].map(|name| input::storage(arguments.get(name)));
         let (x, y, labels) = (x.as_ref(), y.as_ref(), arguments.get("labels").integers());
         let weights = arguments.get("weights").present().map(Value::reals);
-        let summaries = run(arguments, |control| chunks::summarise_chunk(Data::new(x, y, weights), labels, control))??;
+        let summaries = run(arguments, |control| {
+            chunks::summarise_chunk(Data::new(x, y, weights), labels, control)
+        })??;
         Ok(List::from_values(summaries.iter().map(output::summary)).into())
     })
 }
@@ -82,8 +86,11 @@ fn summarise_chunk(arguments: Robj) -> Robj {
 #[extendr]
 fn merge_summaries(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
-        let (summaries, predictors) = (input::summaries(arguments), arguments.get("predictors").count());
-        Ok(output::summary(&run(arguments, |control| chunks::merge(summaries, predictors, control))?))
+        let (summaries, predictors) =
+            (input::summaries(arguments), arguments.get("predictors").count());
+        Ok(output::summary(&run(arguments, |control| {
+            chunks::merge(summaries, predictors, control)
+        })?))
     })
 }
 
@@ -129,11 +136,7 @@ fn available_cores() -> i32 {
 fn fill_rows(
     arguments: Value<'_>,
     ncols: usize,
-    fill: impl FnOnce(
-        &dyn Storage,
-        faer::MatMut<'_, f64>,
-        &Control,
-    ) + Send,
+    fill: impl FnOnce(&dyn Storage, faer::MatMut<'_, f64>, &Control) + Send,
 ) -> Outcome<Robj> {
     let x = input::storage(arguments.get("x"));
     let mut result = output::uninitialised(x.nrows(), ncols);

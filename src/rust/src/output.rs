@@ -1,11 +1,11 @@
 //! From the engine's results to R's lists. Names and classes are set in R.
 
-use exactridge_core::gaussian::decomposition::Decomposition;
 use exactridge_core::fit::Fit;
+use exactridge_core::gaussian::decomposition::Decomposition;
 use exactridge_core::glm::local::Expansion;
-use exactridge_core::validation::Validation;
 use exactridge_core::memory::{prefer_huge_pages, require};
 use exactridge_core::summary::{Form, Summary};
+use exactridge_core::validation::Validation;
 use extendr_api::prelude::*;
 use extendr_ffi::{Rf_allocMatrix, SEXPTYPE};
 use faer::{Mat, MatMut, MatRef};
@@ -65,8 +65,10 @@ pub fn summary(summary: &Summary) -> Robj {
 pub fn fit(fit: &Fit) -> Robj {
     list!(
         lambda = &fit.lambdas,
-        intercepts = fit.coefficients.as_ref().map_or(().into(), |models| Robj::from(&models.intercepts)),
-        slopes = fit.coefficients.as_ref().map_or(().into(), |models| matrix(models.slopes.as_ref())),
+        intercepts =
+            fit.coefficients.as_ref().map_or(().into(), |models| Robj::from(&models.intercepts)),
+        slopes =
+            fit.coefficients.as_ref().map_or(().into(), |models| matrix(models.slopes.as_ref())),
         null_deviance = fit.null_deviance,
         df = &fit.degrees_of_freedom,
         explained = &fit.explained,
@@ -85,8 +87,7 @@ pub fn validation(validation: &Validation) -> Robj {
         error = scores.iter().map(|score| score.error).collect::<Vec<_>>(),
         ends = vec![first, last],
         floor = curve.floor.unwrap_or(0.0),
-        predictions =
-            List::from_values(curve.predictions.iter().map(|kept| matrix(kept.as_ref())))
+        predictions = List::from_values(curve.predictions.iter().map(|kept| matrix(kept.as_ref())))
     )
     .into()
 }
@@ -109,5 +110,10 @@ pub fn decomposition(parts: &Decomposition) -> Robj {
 }
 
 pub fn expansion(parts: &Expansion) -> Robj {
-    list!(loss = parts.loss, gradient = parts.gradient.col_as_slice(0), hessian = matrix(parts.hessian.as_ref())).into()
+    list!(
+        loss = parts.loss,
+        gradient = parts.gradient.col_as_slice(0),
+        hessian = matrix(parts.hessian.as_ref())
+    )
+    .into()
 }

@@ -53,8 +53,12 @@ impl Failure {
             Self::Engine(Error::DegreesOfFreedom { requested, least, most }) => {
                 list!(kind = "df", requested = requested, least = least, most = most)
             }
-            Self::Engine(Error::Separation { lambda }) => list!(kind = "separation", lambda = lambda),
-            Self::Engine(Error::Unconverged { lambda }) => list!(kind = "unconverged", lambda = lambda),
+            Self::Engine(Error::Separation { lambda }) => {
+                list!(kind = "separation", lambda = lambda)
+            }
+            Self::Engine(Error::Unconverged { lambda }) => {
+                list!(kind = "unconverged", lambda = lambda)
+            }
             Self::Engine(Error::TooLargeToDecompose) => list!(kind = "too_large"),
             Self::Engine(Error::NoComparablePairs) => list!(kind = "no_pairs"),
             Self::Engine(Error::Inexact) => list!(kind = "needs_rows"),

@@ -2,11 +2,12 @@
 
 use crate::control::Control;
 use crate::data::Storage;
+use crate::fit::Coefficients;
 use crate::linalg::column_mut;
 use crate::linalg::products::multiply;
 use crate::memory::zeros;
 use crate::parallel::{blocks, for_column_tiles, for_row_tiles};
-use faer::{Accum, MatMut, MatRef};
+use faer::{Accum, Mat, MatMut, MatRef};
 use std::ops::Range;
 
 /// `out = 1 intercepts' + x slopes`. A row with a missing value gives NaN.
@@ -38,8 +39,22 @@ pub fn predict(
             (0..x.ncols()).for_each(|j| x.add_scaled(j, span.start, slopes[(j, 0)], sums));
             return;
         }
-        add_product(x, span, None, slopes, tile, control);
+        add_product(x, &numbered(span), None, slopes, tile, control);
     });
+}
+
+/// The linear predictors of some increasing rows.
+pub fn predict_rows(
+    x: &dyn Storage,
+    rows: &[u32],
+    models: &Coefficients,
+    control: &Control,
+) -> Mat<f64> {
+    let mut out = Mat::from_fn(rows.len(), models.intercepts.len(), |_, k| models.intercepts[k]);
+    for_row_tiles(out.as_mut(), 480, &|span, tile| {
+        add_product(x, &rows[span], None, models.slopes.as_ref(), tile, control)
+    });
+    out
 }
 
 /// `out = ((x − centre) directions)² weights`, the square taken entry by entry: variances and
@@ -54,27 +69,30 @@ pub fn quadratic_forms(
 ) {
     for_row_tiles(out, 480, &|span, tile| {
         let mut scores = zeros(span.len(), directions.ncols());
-        add_product(x, span, Some(centre), directions, scores.as_mut(), control);
+        add_product(x, &numbered(span), Some(centre), directions, scores.as_mut(), control);
         faer::zip!(&mut scores).for_each(|faer::unzip!(score)| *score *= *score);
         multiply(tile, Accum::Replace, scores.as_ref(), weights, 1.0, control);
     });
 }
 
-/// `out += (x[span, ] − centre) matrix`.
+fn numbered(span: Range<usize>) -> Vec<u32> {
+    span.map(|row| row as u32).collect()
+}
+
+/// `out += (x[rows, ] − centre) matrix`.
 fn add_product(
     x: &dyn Storage,
-    span: Range<usize>,
+    rows: &[u32],
     centre: Option<&[f64]>,
     matrix: MatRef<'_, f64>,
     mut out: MatMut<'_, f64>,
     control: &Control,
 ) {
-    let rows: Vec<u32> = span.map(|row| row as u32).collect();
     let mut buffer = zeros(rows.len(), x.ncols().min(256));
     for columns in blocks(0..x.ncols(), 256) {
         for (k, j) in columns.clone().enumerate() {
             let values = buffer.col_as_slice_mut(k);
-            x.read(j, &rows, values);
+            x.read(j, rows, values);
             if let Some(centre) = centre {
                 values.iter_mut().for_each(|value| *value -= centre[j]);
             }

@@ -83,7 +83,9 @@ fn cholesky_solves_and_refuses_an_indefinite_matrix() {
         cholesky.solve(solved.as_mut());
         assert_close(solved.as_ref(), reference.solve(noise(order, 2)).as_ref(), 1e-12);
         let trace = reference.inverse().diagonal().column_vector().sum();
-        assert!((cholesky.inverse_diagonal(control).iter().sum::<f64>() / trace - 1.0).abs() < 1e-12);
+        assert!(
+            (cholesky.inverse_diagonal(control).iter().sum::<f64>() / trace - 1.0).abs() < 1e-12
+        );
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::Data;
 use crate::control::Control;
-use crate::linalg::simd::{add_scaled, dot, vectorised};
+use crate::linalg::simd::{LANES, add_scaled, dot, vectorised};
 use crate::linalg::{column, column_mut};
 use crate::memory::{copy, require, zeros};
 use crate::parallel::{blocks, for_row_tiles, reduce};
@@ -20,21 +20,46 @@ pub struct Compressed {
     centres: Vec<f64>,
 }
 
-/// A matrix of right-hand sides laid out for the rows of `S`: transposed, with `c'B` beside it.
+/// A matrix of right-hand sides laid out for the rows of `S`: transposed, padded to whole
+/// vectors, and with `c'B` beside it.
 pub struct Packed {
-    rows: Mat<f64>,
+    rows: Rows,
     centred: Vec<f64>,
 }
 
 /// `A'S` and the column sums of `A`, on the way to `Z'A`.
 pub struct Gathered {
-    rows: Mat<f64>,
+    rows: Rows,
     totals: Vec<f64>,
+}
+
+/// Half a vector, which keeps a few columns in a nearer cache, or else whole vectors.
+fn padded(sides: usize) -> usize {
+    if sides <= LANES / 2 { LANES / 2 } else { sides.next_multiple_of(LANES) }
+}
+
+/// Packed rows, one after another from the start of a cache line.
+struct Rows {
+    values: Mat<f64>,
+    width: usize,
+}
+
+impl Rows {
+    fn zeros(sides: usize, count: usize) -> Self {
+        Self { values: zeros(padded(sides) * count, 1), width: padded(sides) }
+    }
+
+    /// With a column for each row.
+    fn as_matrix(&mut self) -> MatMut<'_, f64> {
+        let (width, values) = (self.width, self.values.col_as_slice_mut(0));
+        let count = values.len() / width;
+        MatMut::from_column_major_slice_mut(values, width, count)
+    }
 }
 
 impl Gathered {
     pub fn merged(mut self, other: Self) -> Self {
-        self.rows += other.rows;
+        self.rows.values += other.rows.values;
         add_scaled(&mut self.totals, 1.0, &other.totals);
         self
     }
@@ -42,18 +67,28 @@ impl Gathered {
 
 impl Compressed {
     /// Some increasing rows of `ones` columns of ones and then `terms`, for sparse data.
-    pub fn new(data: &Data<'_>, rows: &[u32], ones: usize, terms: &[Term], control: &Control) -> Self {
+    pub fn new(
+        data: &Data<'_>,
+        rows: &[u32],
+        ones: usize,
+        terms: &[Term],
+        control: &Control,
+    ) -> Self {
         let x = data.x.as_sparse().expect("the data are sparse");
         // Rows that are not wanted go to a spare position, which spares the loops a branch.
         let spare = rows.len();
         let mut positions = vec![spare as u32; x.nrows];
         (0..).zip(rows).for_each(|(position, &row)| positions[row as usize] = position);
-        let is_filled = |term: &Term| term.column >= data.x.ncols() || term.raw_norm > 3.0 * term.norm;
+        let is_filled =
+            |term: &Term| term.column >= data.x.ncols() || term.raw_norm > 3.0 * term.norm;
 
         let filled = ones + terms.iter().filter(|term| is_filled(term)).count();
         let mut next = vec![filled; spare + 1];
         for term in terms.iter().filter(|term| !is_filled(term)) {
-            x.column(term.column).0.iter().for_each(|&row| next[positions[row as usize] as usize] += 1);
+            x.column(term.column)
+                .0
+                .iter()
+                .for_each(|&row| next[positions[row as usize] as usize] += 1);
         }
         let mut total = 0;
         next.iter_mut().for_each(|count| (*count, total) = (total, total + *count));
@@ -74,10 +109,15 @@ impl Compressed {
             if is_filled(term) {
                 data.read(term.column, rows, &mut dense);
                 for (position, x) in dense.iter().enumerate() {
-                    push(position, j, ((x - term.centre.anchor) - term.centre.offset) * term.factor);
+                    push(
+                        position,
+                        j,
+                        ((x - term.centre.anchor) - term.centre.offset) * term.factor,
+                    );
                 }
             } else {
-                let ((stored_rows, stored), unit) = (x.column(term.column), data.units.columns[term.column]);
+                let ((stored_rows, stored), unit) =
+                    (x.column(term.column), data.units.columns[term.column]);
                 for (&row, x) in stored_rows.iter().zip(stored) {
                     push(positions[row as usize] as usize, j, x * unit * term.factor);
                 }
@@ -102,7 +142,39 @@ impl Compressed {
     #[inline(always)]
     fn row(&self, i: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
         let span = self.starts[i]..self.starts[i + 1];
-        self.columns[span.clone()].iter().zip(&self.values[span]).map(|(&j, &value)| (j as usize, value))
+        self.columns[span.clone()]
+            .iter()
+            .zip(&self.values[span])
+            .map(|(&j, &value)| (j as usize, value))
+    }
+
+    /// Row `i` of `S` times `WIDTH` packed columns, from `first` on, summed in registers.
+    #[inline(always)]
+    fn combine<const WIDTH: usize>(&self, i: usize, packed: &Rows, first: usize) -> [f64; WIDTH] {
+        let (mut sums, values) = ([0.0; WIDTH], packed.values.col_as_slice(0));
+        for (j, value) in self.row(i) {
+            let entries: &[f64; WIDTH] =
+                values[j * packed.width + first..].first_chunk().expect("rows are padded");
+            sums = std::array::from_fn(|lane| sums[lane] + value * entries[lane]);
+        }
+        sums
+    }
+
+    /// The transpose of [`Self::combine`].
+    #[inline(always)]
+    fn spread<const WIDTH: usize>(
+        &self,
+        i: usize,
+        values: [f64; WIDTH],
+        packed: &mut Rows,
+        first: usize,
+    ) {
+        let (width, sums) = (packed.width, packed.values.col_as_slice_mut(0));
+        for (j, value) in self.row(i) {
+            let entries: &mut [f64; WIDTH] =
+                sums[j * width + first..].first_chunk_mut().expect("rows are padded");
+            *entries = std::array::from_fn(|lane| entries[lane] + value * values[lane]);
+        }
     }
 
     /// Sparse arithmetic is counted at what it costs in dense operations.
@@ -117,12 +189,20 @@ impl Compressed {
     }
 
     pub fn pack(&self, b: MatRef<'_, f64>) -> Packed {
-        Packed { rows: copy(b.transpose()), centred: (0..b.ncols()).map(|k| dot(&self.centres, column(b, k))).collect() }
+        let mut rows = Rows::zeros(b.ncols(), b.nrows());
+        rows.as_matrix().get_mut(..b.ncols(), ..).copy_from(b.transpose());
+        Packed { rows, centred: (0..b.ncols()).map(|k| dot(&self.centres, column(b, k))).collect() }
     }
 
     /// `out = Z B` over the rows from `first` on.
-    pub fn write_product(&self, first: usize, b: &Packed, mut out: MatMut<'_, f64>, control: &Control) {
-        let mut buffer = zeros(out.ncols(), 32);
+    pub fn write_product(
+        &self,
+        first: usize,
+        b: &Packed,
+        mut out: MatMut<'_, f64>,
+        control: &Control,
+    ) {
+        let mut buffer = zeros(b.rows.width, 32);
         for part in blocks(0..out.nrows(), 32) {
             self.step(&(first + part.start..first + part.end), out.ncols(), control);
             vectorised(
@@ -130,42 +210,60 @@ impl Compressed {
                 || {
                     for (k, i) in part.clone().enumerate() {
                         let sums = buffer.col_as_slice_mut(k);
-                        sums.iter_mut().zip(&b.centred).for_each(|(sum, centred)| *sum = -centred);
-                        for (j, value) in self.row(first + i) {
-                            add_scaled(sums, value, b.rows.col_as_slice(j));
+                        let (pairs, rest) = sums.as_chunks_mut::<{ 2 * LANES }>();
+                        for (position, pair) in pairs.iter_mut().enumerate() {
+                            *pair = self.combine(first + i, &b.rows, position * 2 * LANES);
                         }
+                        if let Some(single) = rest.first_chunk_mut::<LANES>() {
+                            *single = self.combine(first + i, &b.rows, b.rows.width - LANES);
+                        } else if let Some(half) = rest.first_chunk_mut::<{ LANES / 2 }>() {
+                            *half = self.combine(first + i, &b.rows, 0);
+                        }
+                        add_scaled(sums, -1.0, &b.centred);
                     }
                 },
             );
-            out.as_mut().get_mut(part.clone(), ..).copy_from(buffer.get(.., ..part.len()).transpose());
+            out.as_mut()
+                .get_mut(part.clone(), ..)
+                .copy_from(buffer.get(..b.centred.len(), ..part.len()).transpose());
         }
     }
 
     /// `Z B` over a span of rows.
     pub fn times(&self, span: Range<usize>, b: MatRef<'_, f64>, control: &Control) -> Mat<f64> {
         let (packed, mut out) = (self.pack(b), zeros(span.len(), b.ncols()));
-        for_row_tiles(out.as_mut(), 2048, &|part, tile| self.write_product(span.start + part.start, &packed, tile, control));
+        for_row_tiles(out.as_mut(), 2048, &|part, tile| {
+            self.write_product(span.start + part.start, &packed, tile, control)
+        });
         out
     }
 
     pub fn start_gathering(&self, sides: usize) -> Gathered {
-        Gathered { rows: zeros(sides, self.ncols()), totals: vec![0.0; sides] }
+        Gathered { rows: Rows::zeros(sides, self.ncols()), totals: vec![0.0; sides] }
     }
 
     /// Adds the rows of `A` that go with the rows of `Z` from `first` on.
     pub fn gather(&self, first: usize, a: MatRef<'_, f64>, into: &mut Gathered, control: &Control) {
-        let mut buffer = zeros(a.ncols(), 32);
+        let mut buffer = zeros(into.rows.width, 32);
         for part in blocks(0..a.nrows(), 32) {
             self.step(&(first + part.start..first + part.end), a.ncols(), control);
-            buffer.get_mut(.., ..part.len()).copy_from(a.get(part.clone(), ..).transpose());
+            buffer
+                .get_mut(..a.ncols(), ..part.len())
+                .copy_from(a.get(part.clone(), ..).transpose());
             vectorised(
                 #[inline(always)]
                 || {
                     for (k, i) in part.clone().enumerate() {
                         let row = buffer.col_as_slice(k);
                         add_scaled(&mut into.totals, 1.0, row);
-                        for (j, value) in self.row(first + i) {
-                            add_scaled(into.rows.col_as_slice_mut(j), value, row);
+                        let (pairs, rest) = row.as_chunks::<{ 2 * LANES }>();
+                        for (position, pair) in pairs.iter().enumerate() {
+                            self.spread(first + i, *pair, &mut into.rows, position * 2 * LANES);
+                        }
+                        if let Some(single) = rest.first_chunk::<LANES>() {
+                            self.spread(first + i, *single, &mut into.rows, row.len() - LANES);
+                        } else if let Some(half) = rest.first_chunk::<{ LANES / 2 }>() {
+                            self.spread(first + i, *half, &mut into.rows, 0);
                         }
                     }
                 },
@@ -174,8 +272,9 @@ impl Compressed {
     }
 
     /// `Z'A`.
-    pub fn finish_gathering(&self, gathered: Gathered) -> Mat<f64> {
-        let mut result = copy(gathered.rows.transpose());
+    pub fn finish_gathering(&self, mut gathered: Gathered) -> Mat<f64> {
+        let mut result =
+            copy(gathered.rows.as_matrix().as_ref().get(..gathered.totals.len(), ..).transpose());
         for (k, total) in gathered.totals.iter().enumerate() {
             add_scaled(result.col_as_slice_mut(k), -total, &self.centres);
         }
@@ -183,7 +282,12 @@ impl Compressed {
     }
 
     /// `Z' diag(weights) Z v`, reading each row once.
-    pub fn normal_product(&self, weights: Option<&[f64]>, v: &[f64], control: &Control) -> Vec<f64> {
+    pub fn normal_product(
+        &self,
+        weights: Option<&[f64]>,
+        v: &[f64],
+        control: &Control,
+    ) -> Vec<f64> {
         let centred = dot(&self.centres, v);
         let stripe = |span: Range<usize>| {
             self.step(&span, 10, control);
@@ -206,7 +310,10 @@ impl Compressed {
     /// `S'w`, and `Σ w`.
     fn weighted_sums(&self, weights: &[f64]) -> (Vec<f64>, f64) {
         let mut sums = vec![0.0; self.ncols()];
-        weights.iter().enumerate().for_each(|(i, w)| self.row(i).for_each(|(j, value)| sums[j] += w * value));
+        weights
+            .iter()
+            .enumerate()
+            .for_each(|(i, w)| self.row(i).for_each(|(j, value)| sums[j] += w * value));
         (sums, weights.iter().sum())
     }
 
@@ -228,7 +335,9 @@ impl Compressed {
         for j in 0..self.ncols() {
             let below = &mut gram.col_as_slice_mut(j)[j..];
             let (own_sum, own_centre) = (sums[j], self.centres[j]);
-            for (entry, (sum, centre)) in below.iter_mut().zip(sums[j..].iter().zip(&self.centres[j..])) {
+            for (entry, (sum, centre)) in
+                below.iter_mut().zip(sums[j..].iter().zip(&self.centres[j..]))
+            {
                 *entry -= sum * own_centre + centre * own_sum;
             }
         }
@@ -238,40 +347,59 @@ impl Compressed {
     /// The diagonal of [`Self::gram`].
     pub fn squares(&self, weights: &[f64]) -> Vec<f64> {
         let total: f64 = weights.iter().sum();
-        let mut squares: Vec<f64> = self.centres.iter().map(|centre| total * centre * centre).collect();
+        let mut squares: Vec<f64> =
+            self.centres.iter().map(|centre| total * centre * centre).collect();
         for (i, w) in weights.iter().enumerate() {
-            self.row(i).for_each(|(j, value)| squares[j] += w * value * (value - 2.0 * self.centres[j]));
+            self.row(i)
+                .for_each(|(j, value)| squares[j] += w * value * (value - 2.0 * self.centres[j]));
         }
         squares
     }
 
     /// `out = Z T'`, for the rows `T` of `other`, which has the same terms.
     pub fn write_kernel(&self, other: &Self, out: MatMut<'_, f64>, control: &Control) {
-        let lean = |of: &Self, i: usize| of.row(i).map(|(j, value)| value * self.centres[j]).sum::<f64>();
+        let lean =
+            |of: &Self, i: usize| of.row(i).map(|(j, value)| value * self.centres[j]).sum::<f64>();
         let squares = dot(&self.centres, &self.centres);
         let leans: Vec<f64> = (0..self.nrows()).map(|i| lean(self, i)).collect();
-        crate::parallel::for_column_tiles(out, other.nrows().div_ceil(4).max(64), &|stripe, mut tile| {
-            let mut packed = Packed { rows: zeros(16, self.ncols()), centred: Vec::new() };
-            let mut block = zeros(self.nrows(), 16);
-            for part in blocks(stripe.clone(), 16) {
-                let entries = part.clone().enumerate().flat_map(|(k, i)| other.row(i).map(move |entry| (k, entry)));
-                entries.clone().for_each(|(k, (j, value))| packed.rows[(k, j)] = value);
-                packed.centred = part.clone().map(|i| lean(other, i) - squares).chain([0.0; 16]).take(16).collect();
-                self.write_product(0, &packed, block.as_mut(), control);
-                entries.for_each(|(k, (j, _))| packed.rows[(k, j)] = 0.0);
-                for (k, i) in part.enumerate() {
-                    let target = column_mut(tile.as_mut(), i - stripe.start);
-                    target.copy_from_slice(block.col_as_slice(k));
-                    add_scaled(target, -1.0, &leans);
+        crate::parallel::for_column_tiles(
+            out,
+            other.nrows().div_ceil(4).max(64),
+            &|stripe, mut tile| {
+                let mut packed =
+                    Packed { rows: Rows::zeros(16, self.ncols()), centred: Vec::new() };
+                let mut block = zeros(self.nrows(), 16);
+                for part in blocks(stripe.clone(), 16) {
+                    let entries = part
+                        .clone()
+                        .enumerate()
+                        .flat_map(|(k, i)| other.row(i).map(move |entry| (k, entry)));
+                    entries
+                        .clone()
+                        .for_each(|(k, (j, value))| packed.rows.values[(16 * j + k, 0)] = value);
+                    packed.centred = part
+                        .clone()
+                        .map(|i| lean(other, i) - squares)
+                        .chain([0.0; 16])
+                        .take(16)
+                        .collect();
+                    self.write_product(0, &packed, block.as_mut(), control);
+                    entries.for_each(|(k, (j, _))| packed.rows.values[(16 * j + k, 0)] = 0.0);
+                    for (k, i) in part.enumerate() {
+                        let target = column_mut(tile.as_mut(), i - stripe.start);
+                        target.copy_from_slice(block.col_as_slice(k));
+                        add_scaled(target, -1.0, &leans);
+                    }
                 }
-            }
-        });
+            },
+        );
     }
 
     /// A span of rows of `Z`, dense.
     pub fn rows(&self, span: Range<usize>) -> Mat<f64> {
         let mut block = Mat::from_fn(span.len(), self.ncols(), |_, j| -self.centres[j]);
-        span.enumerate().for_each(|(k, i)| self.row(i).for_each(|(j, value)| block[(k, j)] += value));
+        span.enumerate()
+            .for_each(|(k, i)| self.row(i).for_each(|(j, value)| block[(k, j)] += value));
         block
     }
 }

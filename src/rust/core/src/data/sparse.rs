@@ -21,7 +21,8 @@ impl Sparse<'_> {
     fn entries(&self, j: usize, first: usize, end: usize) -> impl Iterator<Item = (usize, f64)> {
         let (rows, values) = self.column(j);
         let start = rows.partition_point(|&row| (row as usize) < first);
-        let entries = rows[start..].iter().zip(&values[start..]).map(|(&row, &value)| (row as usize, value));
+        let entries =
+            rows[start..].iter().zip(&values[start..]).map(|(&row, &value)| (row as usize, value));
         entries.take_while(move |&(row, _)| row < end)
     }
 }

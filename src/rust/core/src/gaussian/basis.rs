@@ -44,7 +44,8 @@ impl Basis {
             source.fill(0..nrows, &scaling.free, free.as_mut());
             let svd = reveal_rank(free, &scaling.free, count - usize::from(intercept), control)?;
             loadings = zeros(svd.values.len(), scaling.terms.len());
-            let sparse = source.sparse_transpose_times(&scaling, 0..nrows, svd.left.as_ref(), control);
+            let sparse =
+                source.sparse_transpose_times(&scaling, 0..nrows, svd.left.as_ref(), control);
             let first = sparse.map_or(0, |found| {
                 loadings.get_mut(.., ..scaling.penalised).copy_from(found.transpose());
                 scaling.penalised
@@ -108,7 +109,13 @@ impl Basis {
     /// The models, for the columns as they are read, of solutions `b` whose columns cycle through
     /// the responses. Their coordinates on the orthonormal unpenalised columns are those of least
     /// squares, unless `free` gives others.
-    pub fn restore(&self, b: MatRef<'_, f64>, free: Option<MatRef<'_, f64>>, predictors: usize, control: &Control) -> Coefficients {
+    pub fn restore(
+        &self,
+        b: MatRef<'_, f64>,
+        free: Option<MatRef<'_, f64>>,
+        predictors: usize,
+        control: &Control,
+    ) -> Coefficients {
         let responses = self.scaling.responses();
         let (on_terms, on_responses) = self.loadings.split_at_col(self.penalised());
         let mut left = zeros(self.free_rank(), b.ncols());

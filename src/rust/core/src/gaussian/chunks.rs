@@ -11,14 +11,26 @@ use crate::validation::folds::Folds;
 use std::sync::Arc;
 
 /// A summary for each fold that has weight, in order.
-pub fn summarise_chunk(mut data: Data<'_>, labels: &[i32], control: &Control) -> Result<Vec<Summary>> {
+pub fn summarise_chunk(
+    mut data: Data<'_>,
+    labels: &[i32],
+    control: &Control,
+) -> Result<Vec<Summary>> {
     let folds = Folds::new(labels, &data);
     let groups: Vec<&[u32]> = (0..folds.count()).map(|fold| folds.members(fold)).collect();
     loop {
         let summaries = summarise_groups(&data, &groups, Form::Factor, control);
-        let moments = summaries.iter().map(|summary| summary.moments.clone()).reduce(|a, b| a.merged(b));
-        match (Summary { moments: moments.unwrap_or_default(), ..Summary::empty(Form::Diagonal, &data.units) }).check(&data) {
-            Err(Error::Units(columns)) => data.units = Arc::new(Units { columns, weight: data.units.weight }),
+        let moments =
+            summaries.iter().map(|summary| summary.moments.clone()).reduce(|a, b| a.merged(b));
+        match (Summary {
+            moments: moments.unwrap_or_default(),
+            ..Summary::empty(Form::Diagonal, &data.units)
+        })
+        .check(&data)
+        {
+            Err(Error::Units(columns)) => {
+                data.units = Arc::new(Units { columns, weight: data.units.weight })
+            }
             checked => return checked.map(|()| summaries),
         }
     }
@@ -30,10 +42,16 @@ pub fn share_units(summaries: &mut [Summary], predictors: usize) {
     let unit = |j: usize| {
         let alike = if j < predictors { j..j + 1 } else { predictors..ncols };
         let size = |summary: &Summary| {
-            summary.moments.columns[alike.clone()].iter().map(|spread| spread.magnitude()).fold(0.0, f64::max)
+            summary.moments.columns[alike.clone()]
+                .iter()
+                .map(|spread| spread.magnitude())
+                .fold(0.0, f64::max)
                 / summary.units.columns[j]
         };
-        summaries.iter().max_by(|a, b| size(a).total_cmp(&size(b))).map_or(1.0, |largest| largest.units.columns[j])
+        summaries
+            .iter()
+            .max_by(|a, b| size(a).total_cmp(&size(b)))
+            .map_or(1.0, |largest| largest.units.columns[j])
     };
     let weight = summaries.iter().map(|summary| summary.units.weight).fold(f64::INFINITY, f64::min);
     let units = Arc::new(Units { columns: (0..ncols).map(unit).collect(), weight });
@@ -42,11 +60,20 @@ pub fn share_units(summaries: &mut [Summary], predictors: usize) {
         summary.moments.weight *= weight;
         for (j, spread) in summary.moments.columns.iter_mut().enumerate() {
             let ratio = units.columns[j] / summary.units.columns[j];
-            for value in [&mut spread.mean.anchor, &mut spread.mean.offset, &mut spread.low, &mut spread.high] {
+            for value in [
+                &mut spread.mean.anchor,
+                &mut spread.mean.offset,
+                &mut spread.low,
+                &mut spread.high,
+            ] {
                 *value *= ratio;
             }
             spread.squares = spread.squares * ratio * ratio * weight;
-            summary.scatter.col_as_slice_mut(j).iter_mut().for_each(|value| *value *= ratio * weight.sqrt());
+            summary
+                .scatter
+                .col_as_slice_mut(j)
+                .iter_mut()
+                .for_each(|value| *value *= ratio * weight.sqrt());
         }
         summary.units = units.clone();
     }
@@ -65,7 +92,9 @@ pub fn merge(mut summaries: Vec<Summary>, predictors: usize, control: &Control) 
 /// A label's fold, from 1: FNV-1a and a final mix, so that it is the same on every machine.
 pub fn hashed_fold(label: &str, seed: u64, folds: u64) -> i32 {
     let bytes = seed.to_le_bytes().into_iter().chain(label.bytes());
-    let hash = bytes.fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    let hash = bytes.fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    });
     let mixed = (hash ^ (hash >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     ((mixed >> 32) % folds) as i32 + 1
 }

@@ -16,9 +16,11 @@ impl Solver<'_> {
         let (spectrum, control) = (self.spectrum(), self.control);
         let dual = spectrum.left.as_ref().zip(spectrum.held_out.as_ref());
         let Some((left, kernel)) = dual.filter(|_| !spectrum.is_ill_conditioned()) else {
-            let (right, source) = (spectrum.right_vectors(self.design()), &Source::held_out(data, &data.rows));
+            let (right, source) =
+                (spectrum.right_vectors(self.design()), &Source::held_out(data, &data.rows));
             return for_row_tiles(out, HEIGHT, &|span, tile| {
-                let block = Design { basis: &self.basis, source, control }.block(span, 0..right.nrows());
+                let block =
+                    Design { basis: &self.basis, source, control }.block(span, 0..right.nrows());
                 multiply(tile, Accum::Replace, block.as_ref(), right.as_ref(), 1.0, control);
             });
         };
@@ -30,7 +32,11 @@ impl Solver<'_> {
             let is_held = held_out.get(seen) == Some(row);
             let weight = data.weight(*row).sqrt();
             for (k, root) in roots.iter().enumerate() {
-                out[(i, k)] = if is_held { held[(seen, k)] / root } else { left[(i - seen, k)] * root / weight };
+                out[(i, k)] = if is_held {
+                    held[(seen, k)] / root
+                } else {
+                    left[(i - seen, k)] * root / weight
+                };
             }
             seen += usize::from(is_held);
         }
@@ -45,6 +51,9 @@ impl Solver<'_> {
         };
         let mut scaled = copy(theta);
         scale_columns(scaled.as_mut().transpose_mut(), |k| spectrum.values[k].sqrt().recip());
-        design.transpose_times(design.all_rows(), product(left.as_ref(), scaled.as_ref(), self.control).as_ref())
+        design.transpose_times(
+            design.all_rows(),
+            product(left.as_ref(), scaled.as_ref(), self.control).as_ref(),
+        )
     }
 }

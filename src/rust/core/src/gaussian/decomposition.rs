@@ -66,8 +66,12 @@ pub fn decompose(problem: Problem<'_>, control: &Control) -> Result<Decompositio
             leftover: spectrum
                 .leftover
                 .iter()
-                .map(|squares| squares.sqrt() / response_unit).collect(),
-            summary: Summary { moments: summary.moments.clone(), ..Summary::empty(Form::Diagonal, units) },
+                .map(|squares| squares.sqrt() / response_unit)
+                .collect(),
+            summary: Summary {
+                moments: summary.moments.clone(),
+                ..Summary::empty(Form::Diagonal, units)
+            },
         })
     })
 }

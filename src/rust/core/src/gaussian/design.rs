@@ -33,7 +33,11 @@ impl Design<'_> {
 
     /// The rows in a block. A sparse product repacks its other operand for each, so they are many.
     pub fn height(&self) -> usize {
-        if self.compressed().is_some() { (4 * self.basis.penalised()).clamp(HEIGHT, 1 << 16) } else { HEIGHT }
+        if self.compressed().is_some() {
+            (4 * self.basis.penalised()).clamp(HEIGHT, 1 << 16)
+        } else {
+            HEIGHT
+        }
     }
 
     /// The coordinates of the penalised columns on the orthonormal unpenalised ones.
@@ -75,7 +79,9 @@ impl Design<'_> {
             training.write_kernel(training, top.as_mut(), self.control);
             self.source.weigh(0..own, top.as_mut());
             (0..own).for_each(|j| top.as_mut().get_mut(..j, j).fill(0.0));
-            if let Some(extra) = extra.and_then(|extra| extra.compressed(&self.basis.scaling, self.control)) {
+            if let Some(extra) =
+                extra.and_then(|extra| extra.compressed(&self.basis.scaling, self.control))
+            {
                 extra.write_kernel(training, bottom, self.control);
             }
             self.source.weigh(0..own, kernel.get_mut(.., ..own).transpose_mut());
@@ -105,7 +111,10 @@ impl Design<'_> {
         if let Some(compressed) = self.compressed() {
             let mut image = compressed.times(span.clone(), b, control);
             self.source.weigh(span.clone(), image.as_mut());
-            let (free, along) = (self.basis.free_block(self.source, span, control), product(self.loadings(), b, control));
+            let (free, along) = (
+                self.basis.free_block(self.source, span, control),
+                product(self.loadings(), b, control),
+            );
             multiply(image.as_mut(), Accum::Add, free.as_ref(), along.as_ref(), -1.0, control);
             return image;
         }
@@ -133,9 +142,19 @@ impl Design<'_> {
     /// `Z' a` over a span of rows.
     pub fn transpose_times(&self, span: Range<usize>, a: MatRef<'_, f64>) -> Mat<f64> {
         let control = self.control;
-        if let Some(mut result) = self.source.sparse_transpose_times(&self.basis.scaling, span.clone(), a, control) {
-            let along = product(self.basis.free_block(self.source, span, control).transpose(), a, control);
-            multiply(result.as_mut(), Accum::Add, self.loadings().transpose(), along.as_ref(), -1.0, control);
+        if let Some(mut result) =
+            self.source.sparse_transpose_times(&self.basis.scaling, span.clone(), a, control)
+        {
+            let along =
+                product(self.basis.free_block(self.source, span, control).transpose(), a, control);
+            multiply(
+                result.as_mut(),
+                Accum::Add,
+                self.loadings().transpose(),
+                along.as_ref(),
+                -1.0,
+                control,
+            );
             return result;
         }
         let mut result = zeros(self.basis.penalised(), a.ncols());
@@ -148,13 +167,16 @@ impl Design<'_> {
 
     /// `Z'(y − Z b)`.
     pub fn gradient(&self, b: MatRef<'_, f64>) -> Mat<f64> {
-        let part = |span: Range<usize>| self.transpose_times(span.clone(), self.residuals(span, b).as_ref());
+        let part = |span: Range<usize>| {
+            self.transpose_times(span.clone(), self.residuals(span, b).as_ref())
+        };
         reduce(self.all_rows(), self.height(), &part, &sum)
     }
 
     /// `Z'Z v`, reading the training rows once.
     pub fn normal_product(&self, v: &[f64]) -> Vec<f64> {
-        let (Some(compressed), Source::Rows { data, rows, .. }) = (self.compressed(), self.source) else {
+        let (Some(compressed), Source::Rows { data, rows, .. }) = (self.compressed(), self.source)
+        else {
             let part = |span: Range<usize>| {
                 let block = self.block(span, 0..v.len());
                 self.control.step(120 * block.nrows() * v.len());
@@ -162,7 +184,8 @@ impl Design<'_> {
             };
             return reduce(self.all_rows(), 256, &part, &sum).col_as_slice(0).to_vec();
         };
-        let mut result = compressed.normal_product(data.weights_of(rows).as_deref(), v, self.control);
+        let mut result =
+            compressed.normal_product(data.weights_of(rows).as_deref(), v, self.control);
         for loading in self.loadings().row_iter() {
             let loading: Vec<f64> = loading.iter().copied().collect();
             add_scaled(&mut result, -dot(&loading, v), &loading);

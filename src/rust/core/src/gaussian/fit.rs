@@ -64,11 +64,15 @@ pub(super) fn finish(
 ) -> Result<Fit> {
     let degrees_of_freedom = solver.degrees_of_freedom(&lambdas)?;
     let responses = solver.basis.responses();
-    let (coefficients, residual_squares) = if lambdas.len() > problem.batch_size() && !problem.is_refit && solver.has_spectrum() {
+    let (coefficients, residual_squares) = if lambdas.len() > problem.batch_size()
+        && !problem.is_refit
+        && solver.has_spectrum()
+    {
         (None, solver.spectrum().residual_squares(&solver.basis.scaling.shifts(&lambdas)))
     } else {
         let (b, residual_squares) = solver.solve(&lambdas)?;
-        let mut models = solver.basis.restore(b.as_ref(), None, problem.model.predictors(), control);
+        let mut models =
+            solver.basis.restore(b.as_ref(), None, problem.model.predictors(), control);
         for k in (0..lambdas.len()).filter(|&k| lambdas[k] == 0.0) {
             if let Some(data) = &problem.data {
                 sharpen(&mut models, k * responses, data, solver, summary.moments.weight, control);
@@ -77,7 +81,9 @@ pub(super) fn finish(
         models.undo(&summary.units);
         (Some(models), residual_squares)
     };
-    if let Some(data) = problem.data.as_ref().filter(|_| problem.stands_alone && summary.form != Form::Factor && problem.iterations.is_none()) {
+    if let Some(data) = problem.data.as_ref().filter(|_| {
+        problem.stands_alone && summary.form != Form::Factor && problem.iterations.is_none()
+    }) {
         summary = summarise(data, &data.rows, Form::Factor, control);
     }
 

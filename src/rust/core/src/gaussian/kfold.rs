@@ -43,15 +43,29 @@ struct Context<'a> {
 
 impl<'a> KFold<'a> {
     /// Makes the pass over the data. Up to `keep` solvers will be kept between batches.
-    pub fn new(problem: &'a Problem<'a>, folds: &'a Folds, reference: Option<&'a Moments>, keep: usize, control: &'a Control) -> Result<Self> {
+    pub fn new(
+        problem: &'a Problem<'a>,
+        folds: &'a Folds,
+        reference: Option<&'a Moments>,
+        keep: usize,
+        control: &'a Control,
+    ) -> Result<Self> {
         let data = problem.rows()?;
         let tree = Tree::new(data, folds, problem.form_for(data.rows.len()), control);
         let kept = (0..keep.min(folds.held)).map(|_| None).collect();
-        Ok(Self { context: Context { problem, rows: Some((data, folds)), tree, reference, control }, kept })
+        Ok(Self {
+            context: Context { problem, rows: Some((data, folds)), tree, reference, control },
+            kept,
+        })
     }
 
     /// For squared error alone, from a factor of each fold.
-    pub fn of_summaries(problem: &'a Problem<'a>, mut summaries: Vec<Summary>, keep: usize, control: &'a Control) -> Self {
+    pub fn of_summaries(
+        problem: &'a Problem<'a>,
+        mut summaries: Vec<Summary>,
+        keep: usize,
+        control: &'a Control,
+    ) -> Self {
         share_units(&mut summaries, problem.model.predictors());
         let kept = (0..keep.min(summaries.len())).map(|_| None).collect();
         let tree = Tree::of_folds(summaries, control);
@@ -94,8 +108,10 @@ impl<'a> KFold<'a> {
 
 /// How many solvers are built at once. Each holds a square matrix, or a copy of the sparse rows.
 pub fn folds_in_flight(problem: &Problem<'_>) -> usize {
-    let stored = problem.data.as_ref().and_then(|data| data.x.as_sparse()).map_or(0, |x| x.values.len());
-    let size = if problem.iterations.is_some() { 12.0 * stored as f64 } else { problem.order().powi(2) };
+    let stored =
+        problem.data.as_ref().and_then(|data| data.x.as_sparse()).map_or(0, |x| x.values.len());
+    let size =
+        if problem.iterations.is_some() { 12.0 * stored as f64 } else { problem.order().powi(2) };
     rayon::current_num_threads().min((5e8 / size) as usize).max(1)
 }
 
@@ -106,7 +122,9 @@ impl<'a> Context<'a> {
             problem.form_for(data.rows.len() - folds.members(fold).len()) != self.tree.total.form
         };
         let summary = &match rows.filter(is_narrowed) {
-            Some((data, folds)) => summarise(data, &folds.training_rows(fold, data), Form::Diagonal, control),
+            Some((data, folds)) => {
+                summarise(data, &folds.training_rows(fold, data), Form::Diagonal, control)
+            }
             None => self.tree.training(rows, fold, control),
         };
         let held_out = rows.map(|(data, folds)| Source::held_out(data, folds.members(fold)));
@@ -114,13 +132,20 @@ impl<'a> Context<'a> {
         let training = Training {
             summary,
             reference: self.reference.unwrap_or(&summary.moments),
-            rows: usable.map(|(data, folds)| Source::training(data, folds.training_rows(fold, data))),
+            rows: usable
+                .map(|(data, folds)| Source::training(data, folds.training_rows(fold, data))),
             held_out: held_out.as_ref(),
         };
         Solver::new(problem, training, aim, control)
     }
 
-    fn score(&self, fold: usize, slot: &mut Option<Solver<'a>>, batch: Batch<'_>, by_row: bool) -> Result<Moments> {
+    fn score(
+        &self,
+        fold: usize,
+        slot: &mut Option<Solver<'a>>,
+        batch: Batch<'_>,
+        by_row: bool,
+    ) -> Result<Moments> {
         let control = self.control;
         let solver = match slot {
             Some(solver) => solver,
@@ -129,7 +154,8 @@ impl<'a> Context<'a> {
         let Some((data, folds)) = self.rows else {
             let (b, _) = solver.solve(batch.lambdas)?;
             let summary = self.tree.held_out(fold).expect("each fold has its summary");
-            return mean_squares(summary, solver, b.as_ref(), batch.pooled, control).ok_or(Error::Inexact);
+            return mean_squares(summary, solver, b.as_ref(), batch.pooled, control)
+                .ok_or(Error::Inexact);
         };
         let rows = folds.members(fold);
         let held_out = Source::held_out(data, rows);
@@ -151,13 +177,16 @@ impl<'a> Context<'a> {
         };
         // With many responses the summary is the larger of the two.
         let is_larger = 4 * data.y.ncols() > data.x.ncols().max(4) && rows.len() < 2 * data.ncols();
-        let needs_rows = by_row || is_larger || batch.measure == Measure::Absolute || batch.predictions.is_some();
+        let needs_rows = by_row
+            || is_larger
+            || batch.measure == Measure::Absolute
+            || batch.predictions.is_some();
         let summary = self
             .tree
             .held_out(fold)
             .filter(|summary| !needs_rows && summary.form != Form::Diagonal);
-        let from_summary =
-            summary.and_then(|summary| mean_squares(summary, solver, b.as_ref(), batch.pooled, control));
+        let from_summary = summary
+            .and_then(|summary| mean_squares(summary, solver, b.as_ref(), batch.pooled, control));
         Ok(from_summary.unwrap_or_else(|| tally_rows(solver, b.as_ref(), rows)))
     }
 }
@@ -166,7 +195,10 @@ impl<'a> Context<'a> {
 fn mean_squares(
     summary: &Summary,
     solver: &Solver<'_>,
-    b: MatRef<'_, f64>, pooled: usize, control: &Control) -> Option<Moments> {
+    b: MatRef<'_, f64>,
+    pooled: usize,
+    control: &Control,
+) -> Option<Moments> {
     let basis = &solver.basis;
     let squares: Vec<f64> = if summary.form == Form::Factor {
         let design = Design { basis, source: &Source::factor(summary, &basis.scaling), control };

@@ -41,13 +41,19 @@ impl Krylov {
     pub fn new(design: Design<'_>, budget: usize) -> Self {
         let y = design.responses(design.all_rows());
         let totals = y.col_iter().map(|y| y.squared_norm_l2()).collect();
-        Self { right: design.transpose_times(design.all_rows(), y.as_ref()), totals, budget, has_cut_path: false }
+        Self {
+            right: design.transpose_times(design.all_rows(), y.as_ref()),
+            totals,
+            budget,
+            has_cut_path: false,
+        }
     }
 
     /// For decreasing shifts; or the position of the first that did not converge.
     pub fn solve(&self, shifts: &[f64], design: Design<'_>) -> Result<Solution, usize> {
         let (order, each) = self.right.shape();
-        let (mut values, mut residual_squares) = (zeros(order, each * shifts.len()), vec![0.0; each * shifts.len()]);
+        let (mut values, mut residual_squares) =
+            (zeros(order, each * shifts.len()), vec![0.0; each * shifts.len()]);
         let mut solutions = zeros(order, if each > 1 { shifts.len() } else { 0 });
         for response in 0..each {
             let target = if each > 1 { solutions.as_mut() } else { values.as_mut() };
@@ -61,7 +67,8 @@ impl Krylov {
                 }
                 let b = values.col_as_slice(k * each + response);
                 let explained = dot(b, self.right.col_as_slice(response)) + shift * dot(b, b);
-                residual_squares[k * each + response] = (self.totals[response] - explained).max(0.0);
+                residual_squares[k * each + response] =
+                    (self.totals[response] - explained).max(0.0);
             }
         }
         Ok(Solution { values, is_dual: false, residual_squares })
@@ -74,10 +81,18 @@ impl Krylov {
         self.run(response, shifts, budget, zeros(self.right.nrows(), shifts.len()).as_mut(), design)
     }
 
-    fn run(&self, response: usize, shifts: &[f64], budget: usize, mut out: MatMut<'_, f64>, design: Design<'_>) -> Run {
+    fn run(
+        &self,
+        response: usize,
+        shifts: &[f64],
+        budget: usize,
+        mut out: MatMut<'_, f64>,
+        design: Design<'_>,
+    ) -> Run {
         let (right, seed) = (self.right.col_as_slice(response), shifts[shifts.len() - 1]);
         let (mut residual, mut direction) = (right.to_vec(), right.to_vec());
-        let start = |_| Shifted { direction: right.to_vec(), zeta: 1.0, previous_zeta: 1.0, norm: 0.0 };
+        let start =
+            |_| Shifted { direction: right.to_vec(), zeta: 1.0, previous_zeta: 1.0, norm: 0.0 };
         let mut states: Vec<Shifted> = shifts.iter().map(start).collect();
         let (mut squares, mut ritz) = (dot(right, right), Ritz::default());
         let (mut previous_step, mut previous_ratio, mut converged) = (1.0, 0.0, 0);
@@ -95,7 +110,8 @@ impl Krylov {
             ritz.push(1.0 / step + previous_ratio / previous_step - seed, ratio / step / step);
             direction.iter_mut().zip(&residual).for_each(|(p, r)| *p = r + ratio * *p);
             for (k, state) in states.iter_mut().enumerate().skip(converged) {
-                let lag = previous_ratio * step / previous_step * (1.0 - state.zeta / state.previous_zeta);
+                let lag = previous_ratio * step / previous_step
+                    * (1.0 - state.zeta / state.previous_zeta);
                 let shrink = (1.0 + step * (shifts[k] - seed) + lag).recip();
                 (state.previous_zeta, state.zeta) = (state.zeta, (state.zeta * shrink).max(1e-300));
                 let solution = crate::linalg::column_mut(out.as_mut(), k);
@@ -103,7 +119,9 @@ impl Krylov {
                 state.norm = vectorised(
                     #[inline(always)]
                     || {
-                        for ((b, p), r) in solution.iter_mut().zip(&mut state.direction).zip(&residual) {
+                        for ((b, p), r) in
+                            solution.iter_mut().zip(&mut state.direction).zip(&residual)
+                        {
                             *b += advance * *p;
                             *p = zeta * r + keep * *p;
                         }
@@ -112,8 +130,12 @@ impl Krylov {
                 );
             }
             (previous_step, previous_ratio) = (step, ratio);
-            let is_final = |k: usize| states[k].zeta * squares.sqrt() <= ritz.allowed(shifts[k]) * states[k].norm;
-            converged = (converged..shifts.len()).find(|&k| squares > 0.0 && !is_final(k)).unwrap_or(shifts.len());
+            let is_final = |k: usize| {
+                states[k].zeta * squares.sqrt() <= ritz.allowed(shifts[k]) * states[k].norm
+            };
+            converged = (converged..shifts.len())
+                .find(|&k| squares > 0.0 && !is_final(k))
+                .unwrap_or(shifts.len());
             if converged == shifts.len() || !squares.is_finite() {
                 break;
             }
@@ -125,10 +147,14 @@ impl Krylov {
             add_scaled(&mut excess, shifts[k], b);
             add_scaled(&mut excess, -1.0, right);
             let is_sound = f64::EPSILON * ritz.largest <= TOLERANCE * (shifts[k] + ritz.least);
-            let limit = (2.0 * ritz.allowed(shifts[k])).max(1e3 * f64::EPSILON * (ritz.largest + shifts[k]));
+            let limit = (2.0 * ritz.allowed(shifts[k]))
+                .max(1e3 * f64::EPSILON * (ritz.largest + shifts[k]));
             is_sound && dot(&excess, &excess).sqrt() <= limit * dot(b, b).sqrt()
         };
-        Run { converged: (0..converged).rfind(|&k| is_confirmed(k)).map_or(0, |k| k + 1), least: ritz.least }
+        Run {
+            converged: (0..converged).rfind(|&k| is_confirmed(k)).map_or(0, |k| k + 1),
+            least: ritz.least,
+        }
     }
 }
 
@@ -150,12 +176,17 @@ impl Ritz {
             // The greatest of a falling sequence that leaves every pivot positive.
             let is_below = |bound: &f64| {
                 let pivot = |carry: f64, &(diagonal, below): &(f64, f64)| {
-                    Some(diagonal - bound - carry).filter(|&pivot| pivot > 0.0).map(|pivot| below / pivot)
+                    Some(diagonal - bound - carry)
+                        .filter(|&pivot| pivot > 0.0)
+                        .map(|pivot| below / pivot)
                 };
                 self.entries.iter().try_fold(0.0, pivot).is_some()
             };
             let first = if count == 1 { diagonal } else { self.least };
-            self.least = std::iter::successors(Some(first), |bound| Some(0.7 * bound)).take(120).find(is_below).unwrap_or(0.0);
+            self.least = std::iter::successors(Some(first), |bound| Some(0.7 * bound))
+                .take(120)
+                .find(is_below)
+                .unwrap_or(0.0);
         }
     }
 

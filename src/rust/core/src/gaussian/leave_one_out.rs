@@ -81,8 +81,7 @@ fn closed_form(
     let score = |fit: LeastSquares, span: Range<usize>| {
         let rows = &data.rows[span.clone()];
         let roots = source.root_weights(span);
-        let (residuals, is_sound) =
-            divide(fit, shares.as_ref(), shrunk.as_ref(), roots, control);
+        let (residuals, is_sound) = divide(fit, shares.as_ref(), shrunk.as_ref(), roots, control);
         let (sound, doubtful): (Vec<usize>, Vec<usize>) =
             (0..rows.len()).partition(|&i| is_sound[i]);
         let residuals = match doubtful[..] {

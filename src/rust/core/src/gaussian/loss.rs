@@ -57,5 +57,7 @@ fn predicted(residuals: MatRef<'_, f64>, rows: &[u32], data: &Data<'_>) -> Mat<f
     let mut y = Mat::zeros(rows.len(), each);
     (0..each).for_each(|k| data.read(first + k, rows, y.col_as_slice_mut(k)));
     let per_unit = data.units.columns[first].recip();
-    Mat::from_fn(rows.len(), residuals.ncols(), |i, k| (y[(i, k % each)] - residuals[(i, k)]) * per_unit)
+    Mat::from_fn(rows.len(), residuals.ncols(), |i, k| {
+        (y[(i, k % each)] - residuals[(i, k)]) * per_unit
+    })
 }

@@ -46,7 +46,12 @@ pub struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     /// At least one of `data` and `saved` is required.
-    pub fn new(model: Model, mut data: Option<Data<'a>>, saved: Option<Summary>, stands_alone: bool) -> Self {
+    pub fn new(
+        model: Model,
+        mut data: Option<Data<'a>>,
+        saved: Option<Summary>,
+        stands_alone: bool,
+    ) -> Self {
         if let Some((data, saved)) = data.as_mut().zip(saved.as_ref()) {
             data.units = saved.units.clone();
         }
@@ -57,14 +62,26 @@ impl<'a> Problem<'a> {
             || matches!(model.route, Route::Factor | Route::Orthogonal);
         let tall_form = if needs_factor { Form::Factor } else { Form::Cross };
         let (is_refit, stands_alone) = (saved.is_some(), stands_alone && !is_sparse);
-        Self { model, data, saved, tall_form, iterations: None, may_iterate: false, stands_alone, is_refit }
+        Self {
+            model,
+            data,
+            saved,
+            tall_form,
+            iterations: None,
+            may_iterate: false,
+            stands_alone,
+            is_refit,
+        }
     }
 
     /// For a job that needs only solutions: chooses by estimated cost whether to iterate first.
     pub(crate) fn allowing_iteration(mut self, penalties: &Penalties) -> Self {
         let (count, predictors, responses) = self.shape();
         let needs_spectrum = matches!(penalties, Penalties::DegreesOfFreedom(_));
-        if needs_spectrum || self.data.is_none() || !matches!(self.model.route, Route::Automatic | Route::Iterative) {
+        if needs_spectrum
+            || self.data.is_none()
+            || !matches!(self.model.route, Route::Automatic | Route::Iterative)
+        {
             return self;
         }
         // A dense default path reaches too far for iteration, unless decomposing costs far more.
@@ -73,7 +90,10 @@ impl<'a> Problem<'a> {
         let is_dear = count.min(predictors) > DIRECT_ORDER && self.iterations_in_direct() >= needed;
         // Where cross-products fail, large sparse data are iterated on rather than factored.
         self.may_iterate = self.is_sparse() && count * predictors > 20_000_000;
-        if is_dear || self.model.route == Route::Iterative || (self.may_iterate && self.tall_form == Form::Factor) {
+        if is_dear
+            || self.model.route == Route::Iterative
+            || (self.may_iterate && self.tall_form == Form::Factor)
+        {
             self.iterate(if is_dear { 1.0 } else { 20.0 });
         }
         self
@@ -81,8 +101,14 @@ impl<'a> Problem<'a> {
 
     fn iterate(&mut self, dearness: f64) {
         let budget = dearness * self.iterations_in_direct();
-        let has_fallback = budget < 0.1 * MAX_ITERATIONS && self.check_decomposable().is_ok() && self.model.route != Route::Iterative;
-        let budget = if has_fallback { budget.max(10.0 * WORTH_TRYING * f64::from(self.is_sparse())) } else { MAX_ITERATIONS } as usize;
+        let has_fallback = budget < 0.1 * MAX_ITERATIONS
+            && self.check_decomposable().is_ok()
+            && self.model.route != Route::Iterative;
+        let budget = if has_fallback {
+            budget.max(10.0 * WORTH_TRYING * f64::from(self.is_sparse()))
+        } else {
+            MAX_ITERATIONS
+        } as usize;
         (self.iterations, self.may_iterate) = (Some(Iterations { budget, has_fallback }), false);
     }
 
@@ -97,7 +123,8 @@ impl<'a> Problem<'a> {
     fn iteration_flops(&self) -> f64 {
         let (count, predictors, _) = self.shape();
         let sparse = self.data.as_ref().and_then(|data| data.x.as_sparse());
-        120.0 * sparse.map_or(count * predictors, |x| x.values.len() + count + 10 * predictors) as f64
+        120.0
+            * sparse.map_or(count * predictors, |x| x.values.len() + count + 10 * predictors) as f64
     }
 
     pub(crate) fn is_sparse(&self) -> bool {
@@ -124,7 +151,9 @@ impl<'a> Problem<'a> {
                 }
                 (Err(Error::Unconverged { .. }), _) if has_fallback => self.iterations = None,
                 (Err(Error::Inexact), Some(_)) if self.may_iterate => self.iterate(20.0),
-                (Err(Error::Inexact), Some(_)) if self.tall_form == Form::Cross || self.saved.is_some() => {
+                (Err(Error::Inexact), Some(_))
+                    if self.tall_form == Form::Cross || self.saved.is_some() =>
+                {
                     (self.tall_form, self.saved) = (Form::Factor, None);
                 }
                 (result, _) => return result,
@@ -153,7 +182,14 @@ impl<'a> Problem<'a> {
 
     /// Refuses at once a job that cannot fit in memory, and sets the scale of its progress. It
     /// solves `sets` training sets, holds `matrices` of the solver's order, and returns `models`.
-    pub(crate) fn plan(&self, aim: Aim, sets: usize, matrices: usize, models: usize, control: &Control) -> Result<()> {
+    pub(crate) fn plan(
+        &self,
+        aim: Aim,
+        sets: usize,
+        matrices: usize,
+        models: usize,
+        control: &Control,
+    ) -> Result<()> {
         let (count, predictors, responses) = self.shape();
         let held = if self.is_refit { models } else { models.min(self.batch_size()) };
         let coefficients = (predictors * responses * held) as f64;
@@ -170,9 +206,17 @@ impl<'a> Problem<'a> {
             Aim::Spectrum => (5.0, 10.0),
         };
         require((matrices as f64 + workspace) * order * order + 3.0 * coefficients);
-        let passes = if self.is_sparse() { 0 } else if self.model.is_wide(count) { sets } else { 1 };
+        let passes = if self.is_sparse() {
+            0
+        } else if self.model.is_wide(count) {
+            sets
+        } else {
+            1
+        };
         let pass = (count * predictors * passes) as f64 * order;
-        control.plan(pass + sets as f64 * (decomposition * order.powi(3) + 4.0 * order * coefficients));
+        control.plan(
+            pass + sets as f64 * (decomposition * order.powi(3) + 4.0 * order * coefficients),
+        );
         Ok(())
     }
 
@@ -180,11 +224,19 @@ impl<'a> Problem<'a> {
     /// become a large array of three dimensions.
     pub(crate) fn batch_size(&self) -> usize {
         let (_, predictors, responses) = self.shape();
-        if responses == 1 { usize::MAX } else { (5_000_000 / (predictors * responses).max(1)).max(1) }
+        if responses == 1 {
+            usize::MAX
+        } else {
+            (5_000_000 / (predictors * responses).max(1)).max(1)
+        }
     }
 
     pub(crate) fn form_for(&self, rows: usize) -> Form {
-        if self.model.is_wide(rows) || self.iterations.is_some() { Form::Diagonal } else { self.tall_form }
+        if self.model.is_wide(rows) || self.iterations.is_some() {
+            Form::Diagonal
+        } else {
+            self.tall_form
+        }
     }
 
     /// The summary of all the rows.
@@ -208,7 +260,12 @@ impl<'a> Problem<'a> {
     }
 
     /// The solver for all the rows.
-    pub(crate) fn solver<'b>(&'b self, summary: &Summary, aim: Aim, control: &'b Control) -> Result<Solver<'b>> {
+    pub(crate) fn solver<'b>(
+        &'b self,
+        summary: &Summary,
+        aim: Aim,
+        control: &'b Control,
+    ) -> Result<Solver<'b>> {
         let data = self.data.as_ref().filter(|_| Solver::can_use_rows(summary));
         let rows = data.map(|data| Source::training(data, &data.rows[..]));
         let training = Training { summary, reference: &summary.moments, rows, held_out: None };

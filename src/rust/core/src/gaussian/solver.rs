@@ -71,7 +71,9 @@ impl<'a> Solver<'a> {
     /// Whether going back to the rows could be cheaper than summarising them again as a factor.
     pub fn can_use_rows(summary: &Summary) -> bool {
         let order = summary.moments.columns.len();
-        summary.form == Form::Diagonal || (summary.form == Form::Cross && (order >= LARGE_ORDER || summary.moments.count <= 4 * order))
+        summary.form == Form::Diagonal
+            || (summary.form == Form::Cross
+                && (order >= LARGE_ORDER || summary.moments.count <= 4 * order))
     }
 
     pub fn new(
@@ -154,7 +156,9 @@ impl<'a> Solver<'a> {
     fn solution(&mut self, lambdas: &[f64]) -> Result<Solution> {
         let shifts = self.basis.scaling.shifts(lambdas);
         if let (Method::Iterative(krylov), Some(design)) = (&self.method, self.design()) {
-            return krylov.solve(&shifts, design).map_err(|k| Error::Unconverged { lambda: lambdas[k] });
+            return krylov
+                .solve(&shifts, design)
+                .map_err(|k| Error::Unconverged { lambda: lambdas[k] });
         }
         if let Method::Normal(normal) = &self.method {
             // Refinement leaves rounding noise in a null space, which a decomposition removes.
@@ -265,7 +269,9 @@ impl<'a> Solver<'a> {
     /// `Σ d`, and a stand-in for `Σ 1/d`: from the least eigenvalue if the iteration converges with
     /// next to no penalty, and otherwise from the least shift that it reaches within its budget.
     fn explore(&mut self) -> (f64, f64) {
-        let (Method::Iterative(krylov), Some(design)) = (&self.method, self.design()) else { unreachable!("it iterates") };
+        let (Method::Iterative(krylov), Some(design)) = (&self.method, self.design()) else {
+            unreachable!("it iterates")
+        };
         let trace = self.basis.scaling.trace().max(f64::MIN_POSITIVE);
         let typical = trace / self.basis.penalised().max(1) as f64;
         let mut shifts = log_spaced(trace, 1e-8 * typical, 40);
@@ -323,7 +329,9 @@ pub enum HeldOut {
 /// Many rows are not copied: they are summarised again, as a factor, by whoever sees the error.
 fn orthogonal(design: Option<Design<'_>>, problem: &Problem<'_>) -> Result<Method> {
     let is_short = |design: &Design<'_>| match design.source {
-        Source::Rows { data, rows, .. } => rows.len() <= 4 * data.ncols() && !problem.prefers_iteration(),
+        Source::Rows { data, rows, .. } => {
+            rows.len() <= 4 * data.ncols() && !problem.prefers_iteration()
+        }
         Source::Factor(_) => true,
     };
     Spectrum::orthogonal(design.filter(is_short).ok_or(Error::Inexact)?).map(Method::Spectral)

@@ -15,7 +15,12 @@ use std::sync::OnceLock;
 
 pub enum Source<'a> {
     /// Training rows are multiplied by `√w`; rows to be predicted are not.
-    Rows { data: &'a Data<'a>, rows: Cow<'a, [u32]>, is_weighted: bool, compressed: OnceLock<Compressed> },
+    Rows {
+        data: &'a Data<'a>,
+        rows: Cow<'a, [u32]>,
+        is_weighted: bool,
+        compressed: OnceLock<Compressed>,
+    },
     /// Already centred and weighted.
     Factor(Mat<f64>),
 }
@@ -49,18 +54,27 @@ impl<'a> Source<'a> {
     pub fn compressed(&self, scaling: &Scaling, control: &Control) -> Option<&Compressed> {
         let Self::Rows { data, rows, compressed, .. } = self else { return None };
         data.x.as_sparse()?;
-        Some(compressed.get_or_init(|| Compressed::new(data, rows, 0, &scaling.terms[..scaling.penalised], control)))
+        Some(compressed.get_or_init(|| {
+            Compressed::new(data, rows, 0, &scaling.terms[..scaling.penalised], control)
+        }))
     }
 
     /// Multiplies a span of training rows by `√w`.
     pub fn weigh(&self, span: Range<usize>, rows: MatMut<'_, f64>) {
         if let Some(roots) = self.root_weights(span) {
-            rows.col_iter_mut().for_each(|column| column.iter_mut().zip(&roots).for_each(|(x, root)| *x *= root));
+            rows.col_iter_mut()
+                .for_each(|column| column.iter_mut().zip(&roots).for_each(|(x, root)| *x *= root));
         }
     }
 
     /// `X'a` over a span of rows, for the centred and scaled penalised columns, if they are sparse.
-    pub fn sparse_transpose_times(&self, scaling: &Scaling, span: Range<usize>, a: MatRef<'_, f64>, control: &Control) -> Option<Mat<f64>> {
+    pub fn sparse_transpose_times(
+        &self,
+        scaling: &Scaling,
+        span: Range<usize>,
+        a: MatRef<'_, f64>,
+        control: &Control,
+    ) -> Option<Mat<f64>> {
         let compressed = self.compressed(scaling, control)?;
         let (mut weighted, mut gathered) = (copy(a), compressed.start_gathering(a.ncols()));
         self.weigh(span.clone(), weighted.as_mut());

@@ -79,7 +79,15 @@ impl Spectrum {
         let leftover: Option<Vec<f64>> =
             sides.totals.iter().zip(coordinates.col_iter()).map(leftover).collect();
         let (left, right, noise) = (None, Some(right), sides.noise);
-        Ok(leftover.map(|leftover| Self { values, left, right, coordinates, leftover, noise, held_out: None }))
+        Ok(leftover.map(|leftover| Self {
+            values,
+            left,
+            right,
+            coordinates,
+            leftover,
+            noise,
+            held_out: None,
+        }))
     }
 
     /// From the dual normal equations, unless they are nearly singular.
@@ -105,7 +113,15 @@ impl Spectrum {
         let coordinates = product(left.transpose(), sides.right.as_ref(), design.control);
         let leftover = vec![0.0; sides.totals.len()];
         let held_out = sides.dual.map(|dual| dual.held_out);
-        Ok(Some(Self { values, left: Some(left), right: None, coordinates, leftover, noise: 0.0, held_out }))
+        Ok(Some(Self {
+            values,
+            left: Some(left),
+            right: None,
+            coordinates,
+            leftover,
+            noise: 0.0,
+            held_out,
+        }))
     }
 
     /// `V`.
@@ -156,7 +172,9 @@ impl Spectrum {
 
     /// For each shift, and within it each response.
     pub fn residual_squares(&self, shifts: &[f64]) -> Vec<f64> {
-        let at = |&shift: &f64| (0..self.leftover.len()).map(move |k| self.unexplained(shift, k, |share| share * share));
+        let at = |&shift: &f64| {
+            (0..self.leftover.len()).map(move |k| self.unexplained(shift, k, |share| share * share))
+        };
         shifts.iter().flat_map(at).collect()
     }
 

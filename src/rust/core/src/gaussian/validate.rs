@@ -24,14 +24,20 @@ const DEAR_TOLERANCE: f64 = 5e-4;
 const ITERATIVE_REACH: f64 = 1e-4;
 
 /// Scores decreasing penalties; a default path gains the best penalty of all.
-pub fn validate(problem: Problem<'_>, request: &Request<'_>, control: &Control) -> Result<Validation> {
+pub fn validate(
+    problem: Problem<'_>,
+    request: &Request<'_>,
+    control: &Control,
+) -> Result<Validation> {
     let is_refitted = matches!(request.scheme, Scheme::KFold(_));
-    let problem = if is_refitted { problem.allowing_iteration(&request.penalties) } else { problem };
+    let problem =
+        if is_refitted { problem.allowing_iteration(&request.penalties) } else { problem };
     problem.settle(|problem| match &request.scheme {
         Scheme::KFold(_) | Scheme::Summarised(_) => by_folds(problem, request, control),
         scheme => {
             problem.plan(Aim::Spectrum, 1, 3, request.penalties.count(), control)?;
-            let job = Job::new(problem, request, problem.summary(control)?, Aim::Spectrum, control)?;
+            let job =
+                Job::new(problem, request, problem.summary(control)?, Aim::Spectrum, control)?;
             match *scheme {
                 Scheme::Criterion(criterion) => by_criterion(job, criterion),
                 _ => by_leave_one_out(job),
@@ -60,7 +66,8 @@ fn by_folds(problem: &Problem<'_>, request: &Request<'_>, control: &Control) -> 
     let sets = summaries.len() + partitions.iter().map(|folds| folds.held).sum::<usize>();
     let (order, (count, predictors, _)) = (problem.order(), problem.shape());
     let leaves = if problem.model.is_wide(count) { 0 } else { 2 * count / predictors.max(1) };
-    let matrices = 4 + 3 * folds_in_flight(problem).min(sets) + 2 * sets.min(partitions.len() * leaves);
+    let matrices =
+        4 + 3 * folds_in_flight(problem).min(sets) + 2 * sets.min(partitions.len() * leaves);
     let is_batched = request.penalties.count() > problem.batch_size();
     let whole_aim = aim_for(problem, &request.penalties);
     let aim = if matches!(whole_aim, Aim::Spectrum) && !is_batched { Aim::Path } else { whole_aim };
@@ -68,13 +75,17 @@ fn by_folds(problem: &Problem<'_>, request: &Request<'_>, control: &Control) -> 
 
     // Solvers are kept for later batches within a budget that does not grow with the folds.
     let affordable = ((count * predictors) as f64).max(1e7) / (order * order);
-    let budget = if problem.iterations.is_some() { 0 } else { (affordable as usize).max(10).min(sets) };
+    let budget =
+        if problem.iterations.is_some() { 0 } else { (affordable as usize).max(10).min(sets) };
     let has_batches = is_batched || matches!(request.penalties, Penalties::Path { .. });
     let keeps = has_batches && budget > 0 && fits((matrices + 2 * budget) as f64 * order * order);
     let keep = if keeps { budget / partitions.len().max(1) } else { 0 };
     let repeats = partitions.iter().map(|folds| KFold::new(problem, folds, None, keep, control));
     let mut repeats: Vec<KFold<'_>> = repeats.collect::<Result<_>>()?;
-    repeats.extend((!summaries.is_empty()).then(|| KFold::of_summaries(problem, summaries.to_vec(), keep, control)));
+    repeats.extend(
+        (!summaries.is_empty())
+            .then(|| KFold::of_summaries(problem, summaries.to_vec(), keep, control)),
+    );
 
     let mut job = Job::new(problem, request, repeats[0].total()?, whole_aim, control)?;
     // The route that the full fit will need is settled before the folds are paid for.
@@ -89,7 +100,8 @@ fn by_folds(problem: &Problem<'_>, request: &Request<'_>, control: &Control) -> 
         search.reach = search.reach.max(ITERATIVE_REACH);
     }
     job.score_rows(search, aim, |_, batch| {
-        let curves = repeats.iter_mut().enumerate().map(|(k, folds)| Ok(scores(&folds.losses(batch(k))?)));
+        let curves =
+            repeats.iter_mut().enumerate().map(|(k, folds)| Ok(scores(&folds.losses(batch(k))?)));
         Ok(average(&curves.collect::<Result<Vec<_>>>()?))
     })
 }
@@ -122,7 +134,10 @@ fn by_criterion(mut job: Job<'_>, criterion: Criterion) -> Result<Validation> {
     }
     let at = |&lambda: &f64| -> Vec<Score> {
         let values = criterion.values(&job.solver, &job.summary.units, lambda);
-        values.chunks(job.pooled()).map(|values| Score { mean: values.iter().sum(), error: f64::NAN }).collect()
+        values
+            .chunks(job.pooled())
+            .map(|values| Score { mean: values.iter().sum(), error: f64::NAN })
+            .collect()
     };
     let evaluate = |lambdas: &[f64], _: &[_]| Ok(lambdas.iter().flat_map(at).collect());
     let curve = job.request.curve(&job.path, search, (0, responses), evaluate)?;
@@ -130,7 +145,13 @@ fn by_criterion(mut job: Job<'_>, criterion: Criterion) -> Result<Validation> {
 }
 
 impl<'a> Job<'a> {
-    fn new(problem: &'a Problem<'a>, request: &'a Request<'a>, summary: Summary, aim: Aim, control: &'a Control) -> Result<Self> {
+    fn new(
+        problem: &'a Problem<'a>,
+        request: &'a Request<'a>,
+        summary: Summary,
+        aim: Aim,
+        control: &'a Control,
+    ) -> Result<Self> {
         let mut solver = problem.solver(&summary, aim, control)?;
         let path = resolve(&request.penalties, &mut solver)?;
         Ok(Self { problem, request, summary, solver, path, control })
@@ -151,21 +172,39 @@ impl<'a> Job<'a> {
         mut self,
         search: Option<Search>,
         aim: Aim,
-        mut evaluate: impl for<'b> FnMut(&mut Solver<'a>, &dyn Fn(usize) -> Batch<'b>) -> Result<Vec<Score>>,
+        mut evaluate: impl for<'b> FnMut(
+            &mut Solver<'a>,
+            &dyn Fn(usize) -> Batch<'b>,
+        ) -> Result<Vec<Score>>,
     ) -> Result<Validation> {
-        let (measure, pooled, size) = (self.request.measure, self.pooled(), self.problem.batch_size());
+        let (measure, pooled, size) =
+            (self.request.measure, self.pooled(), self.problem.batch_size());
         let (_, predictors, responses) = self.problem.shape();
         let nrows = self.problem.data.as_ref().map_or(0, |data| data.x.nrows());
-        let mut curve = self.request.curve(&self.path, search, (nrows, responses), |lambdas, predictions| {
-            let mut curve = Vec::new();
-            for (position, lambdas) in lambdas.chunks(size).enumerate() {
-                let kept = |k: usize| predictions.get(k).map(|kept| (kept, position * size * responses));
-                curve.extend(evaluate(&mut self.solver, &|k| Batch { lambdas, aim, measure, pooled, predictions: kept(k) })?);
-            }
-            Ok(curve)
-        })?;
+        let mut curve = self.request.curve(
+            &self.path,
+            search,
+            (nrows, responses),
+            |lambdas, predictions| {
+                let mut curve = Vec::new();
+                for (position, lambdas) in lambdas.chunks(size).enumerate() {
+                    let kept = |k: usize| {
+                        predictions.get(k).map(|kept| (kept, position * size * responses))
+                    };
+                    curve.extend(evaluate(&mut self.solver, &|k| Batch {
+                        lambdas,
+                        aim,
+                        measure,
+                        pooled,
+                        predictions: kept(k),
+                    })?);
+                }
+                Ok(curve)
+            },
+        )?;
         let unit = self.summary.units.columns[predictors];
-        let in_data_units = |value: f64| value / unit / if measure == Measure::Absolute { 1.0 } else { unit };
+        let in_data_units =
+            |value: f64| value / unit / if measure == Measure::Absolute { 1.0 } else { unit };
         for score in &mut curve.scores {
             *score = Score { mean: in_data_units(score.mean), error: in_data_units(score.error) };
         }
@@ -173,7 +212,13 @@ impl<'a> Job<'a> {
     }
 
     fn conclude(mut self, curve: Curve) -> Result<Validation> {
-        let fit = finish(self.problem, &mut self.solver, self.summary, curve.lambdas.clone(), self.control)?;
+        let fit = finish(
+            self.problem,
+            &mut self.solver,
+            self.summary,
+            curve.lambdas.clone(),
+            self.control,
+        )?;
         Ok(Validation { fit, curve })
     }
 }

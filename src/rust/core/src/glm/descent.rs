@@ -57,7 +57,17 @@ impl Descent {
     pub fn new(mut theta: Vec<f64>, penalty: Vec<f64>, inverse: Arc<Inverse>) -> Self {
         hold(&mut theta, &penalty);
         let (step, gradient, history) = (vec![0.0; theta.len()], Vec::new(), VecDeque::new());
-        Self { theta, penalty, inverse, value: f64::NAN, gradient, step, history, is_backtracking: false, is_converged: false }
+        Self {
+            theta,
+            penalty,
+            inverse,
+            value: f64::NAN,
+            gradient,
+            step,
+            history,
+            is_backtracking: false,
+            is_converged: false,
+        }
     }
 
     /// Takes the trial point if it is better, or else shortens the step. True if it was taken.
@@ -66,9 +76,13 @@ impl Descent {
         let size = self.penalty.len().max(1);
         for (gradient, theta) in gradient.chunks_mut(size).zip(trial.chunks(size)) {
             // A parameter that is held is 0, so any finite stand-in for its penalty will do.
-            let pull = |theta: f64, penalty: f64| theta * if penalty < f64::MAX { penalty } else { 0.0 };
-            value += 0.5 * sum_pairs(theta, &self.penalty, |theta, penalty| pull(theta, penalty) * theta);
-            for (gradient, (&theta, &penalty)) in gradient.iter_mut().zip(theta.iter().zip(&self.penalty)) {
+            let pull =
+                |theta: f64, penalty: f64| theta * if penalty < f64::MAX { penalty } else { 0.0 };
+            value += 0.5
+                * sum_pairs(theta, &self.penalty, |theta, penalty| pull(theta, penalty) * theta);
+            for (gradient, (&theta, &penalty)) in
+                gradient.iter_mut().zip(theta.iter().zip(&self.penalty))
+            {
                 *gradient += pull(theta, penalty);
             }
         }
@@ -77,7 +91,9 @@ impl Descent {
             let (before, after) = (dot(&self.gradient, &self.step), dot(&gradient, &self.step));
             // Near the optimum rounding hides the decrease, but the slopes still show it.
             let is_level = after.abs() <= -0.9 * before && value <= self.value + 1e-10 * scale;
-            if !(value.is_finite() && (value <= self.value + 1e-4 * before || after <= 0.0 || is_level)) {
+            if !(value.is_finite()
+                && (value <= self.value + 1e-4 * before || after <= 0.0 || is_level))
+            {
                 let parabola = -before / (2.0 * (value - self.value - before));
                 let share = if parabola.is_nan() { 0.1 } else { parabola.clamp(0.1, 0.5) };
                 self.step.iter_mut().for_each(|step| *step *= share);
@@ -85,8 +101,13 @@ impl Descent {
             }
             if after > before {
                 self.history.truncate(MEMORY - 1);
-                let change = gradient.iter().zip(&self.gradient).map(|(new, old)| new - old).collect();
-                self.history.push_front(Pair { step: self.step.clone(), change, curvature: after - before });
+                let change =
+                    gradient.iter().zip(&self.gradient).map(|(new, old)| new - old).collect();
+                self.history.push_front(Pair {
+                    step: self.step.clone(),
+                    change,
+                    curvature: after - before,
+                });
             }
         }
         self.theta.copy_from_slice(trial);
@@ -109,12 +130,21 @@ impl Descent {
 
     /// The second loop, and the test of convergence.
     #[inline(always)]
-    fn rewind(&mut self, preconditioned: &[f64], shares: &[f64], objective: &Objective<'_>, tolerance: f64) {
+    fn rewind(
+        &mut self,
+        preconditioned: &[f64],
+        shares: &[f64],
+        objective: &Objective<'_>,
+        tolerance: f64,
+    ) {
         self.step.copy_from_slice(preconditioned);
         hold(&mut self.step, &self.penalty);
         // A diagonal may be far from the curvature's size, which the last step has measured.
-        if let (Inverse::Diagonal(diagonal), Some(last)) = (self.inverse.as_ref(), self.history.front()) {
-            let gain = last.curvature / sum_pairs(&last.change, diagonal, |change, inverse| change * change * inverse);
+        if let (Inverse::Diagonal(diagonal), Some(last)) =
+            (self.inverse.as_ref(), self.history.front())
+        {
+            let gain = last.curvature
+                / sum_pairs(&last.change, diagonal, |change, inverse| change * change * inverse);
             self.step.iter_mut().for_each(|step| *step *= gain);
         }
         for (pair, share) in self.history.iter().zip(shares).rev() {
@@ -122,12 +152,16 @@ impl Descent {
             add_scaled(&mut self.step, share - excess, &pair.step);
         }
         let slope_squares = |values: &[f64]| -> f64 {
-            let slopes = values.chunks(self.penalty.len().max(1)).map(|part| &part[objective.unpenalised..]);
+            let slopes =
+                values.chunks(self.penalty.len().max(1)).map(|part| &part[objective.unpenalised..]);
             slopes.map(|slopes| dot(slopes, slopes)).sum()
         };
-        // The predicted decrease watches the intercept, and columns whose slopes are tiny.
-        let decrease = -dot(&self.gradient, &self.step) / (self.value.abs() + 1e-12 * objective.scale);
-        let is_short = slope_squares(&self.step) <= tolerance * tolerance * slope_squares(&self.theta);
+        // The predicted decrease watches the intercept, and columns whose slopes are tiny. What
+        // rounding alone would predict does not count.
+        let decrease = -dot(&self.gradient, &self.step) - 1e-24 * objective.scale;
+        let decrease = decrease / self.value.abs().max(f64::MIN_POSITIVE);
+        let is_short =
+            slope_squares(&self.step) <= tolerance * tolerance * slope_squares(&self.theta);
         self.is_converged = decrease <= 1e-22 || (is_short && decrease <= tolerance * tolerance);
         if self.is_converged {
             add_scaled(&mut self.theta, 1.0, &self.step);
@@ -154,7 +188,13 @@ impl Objective<'_> {
             let together = if family.is_rowwise() { eta.ncols() } else { outputs };
             for_column_tiles(eta, together, &|columns, mut tile| {
                 self.control.step(40 * tile.nrows() * tile.ncols());
-                let descend = |k| family.descend(first, self.weights, tile.as_mut().subcols_mut(k * outputs, outputs));
+                let descend = |k| {
+                    family.descend(
+                        first,
+                        self.weights,
+                        tile.as_mut().subcols_mut(k * outputs, outputs),
+                    )
+                };
                 let found: Vec<f64> = (0..columns.len() / outputs).map(descend).collect();
                 let mut losses = losses.lock().expect("no task panics under the lock");
                 losses[columns.start / outputs..columns.end / outputs].copy_from_slice(&found);
@@ -184,17 +224,28 @@ impl Objective<'_> {
         let (dimension, outputs) = (self.design.ncols(), self.family.outputs());
         let length = dimension * outputs;
         for _ in 0..passes {
-            let active: Vec<&mut Descent> = descents.iter_mut().filter(|descent| !descent.is_converged).collect();
+            let active: Vec<&mut Descent> =
+                descents.iter_mut().filter(|descent| !descent.is_converged).collect();
             if active.is_empty() {
                 return;
             }
-            let trials: Vec<f64> = active.iter().flat_map(|d| d.theta.iter().zip(&d.step).map(|(x, step)| x + step)).collect();
-            let sweep = self.sweep(MatRef::from_column_major_slice(&trials, dimension, outputs * active.len()));
+            let trials: Vec<f64> = active
+                .iter()
+                .flat_map(|d| d.theta.iter().zip(&d.step).map(|(x, step)| x + step))
+                .collect();
+            let sweep = self.sweep(MatRef::from_column_major_slice(
+                &trials,
+                dimension,
+                outputs * active.len(),
+            ));
             let mut moved = Vec::new();
             for (k, descent) in active.into_iter().enumerate() {
-                let gradient: Vec<_> = (0..outputs).map(|output| sweep.gradient.col_as_slice(k * outputs + output)).collect();
+                let gradient: Vec<_> = (0..outputs)
+                    .map(|output| sweep.gradient.col_as_slice(k * outputs + output))
+                    .collect();
                 let trial = &trials[k * length..][..length];
-                descent.is_backtracking = !descent.judge(trial, sweep.losses[k], gradient.concat(), self.scale);
+                descent.is_backtracking =
+                    !descent.judge(trial, sweep.losses[k], gradient.concat(), self.scale);
                 if !descent.is_backtracking {
                     moved.push(descent);
                 }

@@ -20,7 +20,13 @@ pub trait Design: Send + Sync {
     /// `D theta`.
     fn times(&self, theta: MatRef<'_, f64>, control: &Control) -> Mat<f64>;
     /// The summed losses of `D theta`, taken `height` rows at a time, and `D'` times their gradient.
-    fn sweep(&self, theta: MatRef<'_, f64>, height: usize, descend: &Descend<'_>, control: &Control) -> Sweep;
+    fn sweep(
+        &self,
+        theta: MatRef<'_, f64>,
+        height: usize,
+        descend: &Descend<'_>,
+        control: &Control,
+    ) -> Sweep;
     /// The lower triangle of `D' diag(weights) D`.
     fn gram(&self, weights: &[f64], control: &Control) -> Mat<f64>;
     /// Its diagonal.
@@ -67,20 +73,39 @@ impl Design for Mat<f64> {
         product(self.as_ref(), theta, control)
     }
 
-    fn sweep(&self, theta: MatRef<'_, f64>, height: usize, descend: &Descend<'_>, control: &Control) -> Sweep {
+    fn sweep(
+        &self,
+        theta: MatRef<'_, f64>,
+        height: usize,
+        descend: &Descend<'_>,
+        control: &Control,
+    ) -> Sweep {
         let stripe = |stripe: Range<usize>| {
-            let mut sweep = Sweep { losses: Vec::new(), gradient: zeros(theta.nrows(), theta.ncols()) };
+            let mut sweep =
+                Sweep { losses: Vec::new(), gradient: zeros(theta.nrows(), theta.ncols()) };
             let mut buffer = zeros(height.min(stripe.len()), theta.ncols());
             for first in stripe.clone().step_by(height) {
                 let block = self.get(first..stripe.end.min(first + height), ..);
                 let mut eta = buffer.get_mut(..block.nrows(), ..);
                 multiply(eta.as_mut(), Accum::Replace, block, theta, 1.0, control);
                 add_losses(&mut sweep.losses, descend(first, eta.as_mut()));
-                multiply(sweep.gradient.as_mut(), Accum::Add, block.transpose(), eta.as_ref(), 1.0, control);
+                multiply(
+                    sweep.gradient.as_mut(),
+                    Accum::Add,
+                    block.transpose(),
+                    eta.as_ref(),
+                    1.0,
+                    control,
+                );
             }
             sweep
         };
-        reduce(0..self.nrows(), (self.nrows() / 32).max(4 * HEIGHT).max(height), &stripe, &Sweep::merged)
+        reduce(
+            0..self.nrows(),
+            (self.nrows() / 32).max(4 * HEIGHT).max(height),
+            &stripe,
+            &Sweep::merged,
+        )
     }
 
     fn gram(&self, weights: &[f64], control: &Control) -> Mat<f64> {
@@ -88,20 +113,36 @@ impl Design for Mat<f64> {
             let mut gram = zeros(self.ncols(), self.ncols());
             let mut buffer = zeros(HEIGHT.min(stripe.len()), self.ncols());
             for span in blocks(stripe, HEIGHT) {
-                let (block, mut weighted) = (self.get(span.clone(), ..), buffer.get_mut(..span.len(), ..));
+                let (block, mut weighted) =
+                    (self.get(span.clone(), ..), buffer.get_mut(..span.len(), ..));
                 for j in 0..block.ncols() {
                     let values = column(block, j).iter().zip(&weights[span.clone()]);
-                    column_mut(weighted.as_mut(), j).iter_mut().zip(values).for_each(|(out, (x, w))| *out = x * w);
+                    column_mut(weighted.as_mut(), j)
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(out, (x, w))| *out = x * w);
                 }
-                add_lower_product(gram.as_mut(), weighted.as_ref().transpose(), block, 1.0, control);
+                add_lower_product(
+                    gram.as_mut(),
+                    weighted.as_ref().transpose(),
+                    block,
+                    1.0,
+                    control,
+                );
             }
             gram
         };
-        reduce(0..self.nrows(), (self.nrows() / 32).max(4 * HEIGHT).max(4 * self.ncols()), &stripe, &sum)
+        reduce(
+            0..self.nrows(),
+            (self.nrows() / 32).max(4 * HEIGHT).max(4 * self.ncols()),
+            &stripe,
+            &sum,
+        )
     }
 
     fn squares(&self, weights: &[f64]) -> Vec<f64> {
-        let squares = |j| crate::linalg::simd::sum_pairs(self.col_as_slice(j), weights, |x, w| w * x * x);
+        let squares =
+            |j| crate::linalg::simd::sum_pairs(self.col_as_slice(j), weights, |x, w| w * x * x);
         (0..self.ncols()).map(squares).collect()
     }
 

@@ -30,7 +30,12 @@ enum Columns<'a> {
 }
 
 impl<'a> Frame<'a> {
-    pub fn standardised(data: &Data<'_>, scaling: Scaling, intercept: bool, control: &Control) -> Self {
+    pub fn standardised(
+        data: &Data<'_>,
+        scaling: Scaling,
+        intercept: bool,
+        control: &Control,
+    ) -> Self {
         let terms = [&scaling.free, &scaling.terms[..scaling.penalised]].concat();
         let (nrows, intercept) = (data.rows.len(), usize::from(intercept));
         let design: Box<dyn Design> = if data.x.as_sparse().is_some() {
@@ -40,7 +45,9 @@ impl<'a> Frame<'a> {
             let mut matrix = zeros(nrows, intercept + terms.len());
             matrix.get_mut(.., ..intercept).fill(1.0);
             let source = Source::held_out(data, &data.rows);
-            for_column_tiles(matrix.get_mut(.., intercept..), 8, &|columns, tile| source.fill(0..nrows, &terms[columns], tile));
+            for_column_tiles(matrix.get_mut(.., intercept..), 8, &|columns, tile| {
+                source.fill(0..nrows, &terms[columns], tile)
+            });
             Box::new(matrix)
         };
         let unpenalised = intercept + scaling.free.len();
@@ -48,7 +55,13 @@ impl<'a> Frame<'a> {
     }
 
     /// `held_out` are the rows that `solver` was not trained on.
-    pub fn principal(solver: Solver<'a>, data: &Data<'_>, held_out: &[u32], intercept: bool, control: &Control) -> Self {
+    pub fn principal(
+        solver: Solver<'a>,
+        data: &Data<'_>,
+        held_out: &[u32],
+        intercept: bool,
+        control: &Control,
+    ) -> Self {
         let (nrows, intercept) = (data.rows.len(), usize::from(intercept));
         let unpenalised = intercept + solver.basis.free_rank();
         let ncols = unpenalised + solver.spectrum().values.len();
@@ -56,9 +69,18 @@ impl<'a> Frame<'a> {
         let mut matrix = zeros(nrows, ncols);
         matrix.get_mut(.., ..intercept).fill(1.0);
         let all = Source::held_out(data, &data.rows);
-        matrix.get_mut(.., intercept..unpenalised).copy_from(solver.basis.free_block(&all, 0..nrows, control));
+        matrix.get_mut(.., intercept..unpenalised).copy_from(solver.basis.free_block(
+            &all,
+            0..nrows,
+            control,
+        ));
         solver.write_components(data, held_out, matrix.get_mut(.., unpenalised..));
-        Self { design: Box::new(matrix), intercept, unpenalised, columns: Columns::Principal(Box::new(solver)) }
+        Self {
+            design: Box::new(matrix),
+            intercept,
+            unpenalised,
+            columns: Columns::Principal(Box::new(solver)),
+        }
     }
 
     pub fn scaling(&self) -> &Scaling {
@@ -78,7 +100,10 @@ impl<'a> Frame<'a> {
         let mut penalties = vec![own.shift(1.0); self.design.ncols()];
         penalties[..self.unpenalised].fill(0.0);
         if let Columns::Standardised(shared) = &self.columns {
-            let parts = [(&shared.free[..], &own.free[..]), (&shared.terms[..shared.penalised], &own.terms[..])];
+            let parts = [
+                (&shared.free[..], &own.free[..]),
+                (&shared.terms[..shared.penalised], &own.terms[..]),
+            ];
             let ratios = parts.into_iter().flat_map(|(shared, own)| {
                 shared.iter().map(move |term| {
                     let found = own.binary_search_by_key(&term.column, |own| own.column).ok()?;
@@ -93,8 +118,14 @@ impl<'a> Frame<'a> {
     }
 
     /// The models, one in each column of `theta`, for the columns as they are read.
-    pub fn restore(&self, theta: MatRef<'_, f64>, predictors: usize, control: &Control) -> Coefficients {
-        let (free, penalised) = theta.get(self.intercept.., ..).split_at_row(self.unpenalised - self.intercept);
+    pub fn restore(
+        &self,
+        theta: MatRef<'_, f64>,
+        predictors: usize,
+        control: &Control,
+    ) -> Coefficients {
+        let (free, penalised) =
+            theta.get(self.intercept.., ..).split_at_row(self.unpenalised - self.intercept);
         let mut models = match &self.columns {
             Columns::Standardised(scaling) => {
                 let mut models = Coefficients::zeros(predictors, theta.ncols());
@@ -104,9 +135,12 @@ impl<'a> Frame<'a> {
                 }
                 models
             }
-            Columns::Principal(solver) => {
-                solver.basis.restore(solver.combine_components(penalised).as_ref(), Some(free), predictors, control)
-            }
+            Columns::Principal(solver) => solver.basis.restore(
+                solver.combine_components(penalised).as_ref(),
+                Some(free),
+                predictors,
+                control,
+            ),
         };
         for (k, intercept) in models.intercepts.iter_mut().enumerate() {
             *intercept += theta.get(..self.intercept, k).sum();

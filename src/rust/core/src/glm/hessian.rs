@@ -14,18 +14,20 @@ const FACTORED_ORDER: usize = 3000;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shape {
     Full,
-    /// Without the terms between different outputs.
+    /// Without the terms between different outputs, or between the rows of a sparse design.
     Blocks,
     Diagonal,
 }
 
 impl Shape {
-    pub fn affordable(design: &dyn Design, outputs: usize) -> Self {
+    pub fn affordable(design: &dyn Design, family: &dyn Family) -> Self {
+        let (outputs, is_exact) =
+            (family.outputs(), family.is_rowwise() || design.as_dense().is_some());
         // A factorisation may cost as much as some hundreds of passes over the data.
         let pass = (design.nrows() * design.row_cost() * outputs) as f64;
         let pays = |order: usize| order <= 500 || (order as f64).powi(3) <= 2e4 * pass;
         let dimension = design.ncols();
-        if dimension * outputs <= FACTORED_ORDER && pays(dimension * outputs) {
+        if is_exact && dimension * outputs <= FACTORED_ORDER && pays(dimension * outputs) {
             Self::Full
         } else if dimension <= 2 * FACTORED_ORDER && pays(dimension) {
             Self::Blocks
@@ -65,12 +67,16 @@ impl Hessian {
         eta: MatRef<'_, f64>,
         control: &Control,
     ) -> Self {
-        let (curvature, outputs, size) = (family.curvature(weights, eta), family.outputs(), design.ncols());
+        let (curvature, outputs, size) =
+            (family.curvature(weights, eta), family.outputs(), design.ncols());
         let between = |k: usize, l: usize| curvature.col_as_slice(k * (k + 1) / 2 + l);
         if shape == Shape::Diagonal {
-            return Self::Diagonal((0..outputs).flat_map(|k| design.squares(between(k, k))).collect());
+            return Self::Diagonal(
+                (0..outputs).flat_map(|k| design.squares(between(k, k))).collect(),
+            );
         }
-        let mut blocks: Vec<_> = (0..outputs).map(|k| design.gram(between(k, k), control)).collect();
+        let mut blocks: Vec<_> =
+            (0..outputs).map(|k| design.gram(between(k, k), control)).collect();
         if let Some(dense) = design.as_dense() {
             family.couple(weights, column(eta, 0), dense, blocks[0].as_mut(), control);
         }
@@ -92,21 +98,28 @@ impl Hessian {
     /// The inverse after adding `penalty`, which repeats for each output. Where rounding has made
     /// the sum indefinite, its diagonal is inflated until it factors.
     pub fn invert(&self, penalty: &[f64], control: &Control) -> Inverse {
-        let penalised = |diagonal: f64, k: usize| (diagonal + penalty[k % penalty.len()]).clamp(1e-300, 1e300);
+        let penalised =
+            |diagonal: f64, k: usize| (diagonal + penalty[k % penalty.len()]).clamp(1e-300, 1e300);
         let factor = |block: &Mat<f64>| {
             let attempt = |inflation: f64| {
                 let mut matrix = copy(block.as_ref());
-                (0..matrix.nrows()).for_each(|k| matrix[(k, k)] = penalised(block[(k, k)].abs() * (1.0 + inflation), k));
+                (0..matrix.nrows()).for_each(|k| {
+                    matrix[(k, k)] = penalised(block[(k, k)].abs() * (1.0 + inflation), k)
+                });
                 Cholesky::new(matrix, control)
             };
             let identity = || Cholesky::new(Mat::identity(block.nrows(), block.nrows()), control);
-            [0.0, 1e-14, 1e-11, 1e-7, 1e-2].into_iter().find_map(attempt).or_else(identity).expect("the identity factors")
+            [0.0, 1e-14, 1e-11, 1e-7, 1e-2]
+                .into_iter()
+                .find_map(attempt)
+                .or_else(identity)
+                .expect("the identity factors")
         };
         match self {
             Self::Blocks(blocks) => Inverse::Blocks(blocks.iter().map(factor).collect()),
-            Self::Diagonal(diagonal) => {
-                Inverse::Diagonal(diagonal.iter().enumerate().map(|(k, &d)| penalised(d, k).recip()).collect())
-            }
+            Self::Diagonal(diagonal) => Inverse::Diagonal(
+                diagonal.iter().enumerate().map(|(k, &d)| penalised(d, k).recip()).collect(),
+            ),
         }
     }
 }

@@ -7,17 +7,20 @@ const MAX_NODES: usize = 10;
 /// The most by which interpolation may amplify the nodes' own errors.
 const MAX_AMPLIFICATION: f64 = 8.0;
 
-/// The positions of decreasing penalties, rung by rung.
-pub fn rungs(lambdas: &[f64]) -> Vec<Vec<usize>> {
+/// The positions of decreasing penalties, rung by rung. The first rung also takes the `slowest`,
+/// which are the last: interpolation is at its worst there.
+pub fn rungs(lambdas: &[f64], slowest: usize) -> Vec<Vec<usize>> {
     let last = lambdas.iter().rposition(|&lambda| lambda > 0.0).unwrap_or(0);
-    let mut is_placed: Vec<bool> = (0..lambdas.len()).map(|k| k == 0 || k >= last).collect();
+    let mut is_placed: Vec<bool> =
+        (0..lambdas.len()).map(|k| k == 0 || k + slowest > last).collect();
     let mut rung: Vec<usize> = (0..lambdas.len()).filter(|&k| is_placed[k]).collect();
     let mut rungs = Vec::new();
     for gap in GAPS {
         let mut above = 0;
         for k in 1..last {
             let below = (k + 1..=last).find(|&other| is_placed[other]).unwrap_or(last);
-            let is_clear = (lambdas[above] / lambdas[k]).ln() >= gap && (lambdas[k] / lambdas[below]).ln() >= 0.6 * gap;
+            let is_clear = (lambdas[above] / lambdas[k]).ln() >= gap
+                && (lambdas[k] / lambdas[below]).ln() >= 0.6 * gap;
             if !is_placed[k] && is_clear {
                 rung.push(k);
                 is_placed[k] = true;
@@ -33,7 +36,8 @@ pub fn rungs(lambdas: &[f64]) -> Vec<Vec<usize>> {
 /// Lagrange's weights at `lambda`, on the nearest of the `solved` positions; none if they do not
 /// surround it.
 pub fn interpolation(lambdas: &[f64], solved: &[usize], lambda: f64) -> Vec<(usize, f64)> {
-    let mut nodes: Vec<(usize, f64)> = solved.iter().map(|&k| (k, (lambdas[k] / lambda).ln())).collect();
+    let mut nodes: Vec<(usize, f64)> =
+        solved.iter().map(|&k| (k, (lambdas[k] / lambda).ln())).collect();
     nodes.retain(|(_, gap)| gap.is_finite());
     if !(nodes.iter().any(|node| node.1 >= 0.0) && nodes.iter().any(|node| node.1 <= 0.0)) {
         return Vec::new();
@@ -46,6 +50,8 @@ pub fn interpolation(lambdas: &[f64], solved: &[usize], lambda: f64) -> Vec<(usi
         };
         nodes[..count].iter().map(weight).collect()
     };
-    let is_stable = |weights: &Vec<(usize, f64)>| weights.iter().map(|(_, w)| w.abs()).sum::<f64>() <= MAX_AMPLIFICATION;
+    let is_stable = |weights: &Vec<(usize, f64)>| {
+        weights.iter().map(|(_, w)| w.abs()).sum::<f64>() <= MAX_AMPLIFICATION
+    };
     (1..=nodes.len().min(MAX_NODES)).rev().map(weights).find(is_stable).unwrap_or_default()
 }

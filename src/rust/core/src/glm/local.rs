@@ -14,10 +14,22 @@ pub struct Expansion {
     pub hessian: Mat<f64>,
 }
 
-pub fn expand(family: &dyn Family, weights: &[f64], eta: MatRef<'_, f64>, columns: MatRef<'_, f64>, control: &Control) -> Expansion {
-    let Hessian::Blocks(mut blocks) = Hessian::new(Shape::Full, &copy(columns), family, weights, eta, control) else {
+pub fn expand(
+    family: &dyn Family,
+    weights: &[f64],
+    eta: MatRef<'_, f64>,
+    columns: MatRef<'_, f64>,
+    control: &Control,
+) -> Expansion {
+    let Hessian::Blocks(mut blocks) =
+        Hessian::new(Shape::Full, &copy(columns), family, weights, eta, control)
+    else {
         unreachable!("the full Hessian was asked for")
     };
     let mut gradient = copy(eta);
-    Expansion { loss: family.descend(0, weights, gradient.as_mut()), gradient, hessian: blocks.remove(0) }
+    Expansion {
+        loss: family.descend(0, weights, gradient.as_mut()),
+        gradient,
+        hessian: blocks.remove(0),
+    }
 }

@@ -25,7 +25,13 @@ impl Design for Compressed {
         self.times(0..self.nrows(), theta, control)
     }
 
-    fn sweep(&self, theta: MatRef<'_, f64>, height: usize, descend: &Descend<'_>, control: &Control) -> Sweep {
+    fn sweep(
+        &self,
+        theta: MatRef<'_, f64>,
+        height: usize,
+        descend: &Descend<'_>,
+        control: &Control,
+    ) -> Sweep {
         let packed = self.pack(theta);
         let stripe = |stripe: Range<usize>| {
             let (mut losses, mut gathered) = (Vec::new(), self.start_gathering(theta.ncols()));

@@ -12,6 +12,7 @@ use super::ladder::{interpolation, rungs};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::linalg::simd::add_scaled;
+use crate::model::Route;
 use faer::{Mat, MatRef};
 use std::sync::Arc;
 
@@ -56,19 +57,32 @@ impl<'a> Trainer<'a> {
         per_lambda: Vec<f64>,
         weights: Vec<f64>,
         family: &'a dyn Family,
+        route: Route,
         control: &'a Control,
     ) -> Self {
         let (design, outputs) = (frame.design.as_ref(), family.outputs());
         let saturated = family.saturated(&weights);
-        let (intercepts, null_loss, curvature) = null_model(family, &weights, frame.intercept, saturated, control);
+        let (intercepts, null_loss, curvature) =
+            null_model(family, &weights, frame.intercept, saturated, control);
         let mut null = vec![0.0; design.ncols() * outputs];
-        intercepts.iter().enumerate().for_each(|(k, &intercept)| null[k * design.ncols()] = intercept);
-        let sizes: Vec<f64> = design.squares(&weights).into_iter().map(|squares| squares * curvature).collect();
+        intercepts
+            .iter()
+            .enumerate()
+            .for_each(|(k, &intercept)| null[k * design.ncols()] = intercept);
+        let sizes: Vec<f64> =
+            design.squares(&weights).into_iter().map(|squares| squares * curvature).collect();
         let penalised = sizes.iter().zip(&per_lambda).skip(frame.unpenalised);
         Self {
-            swamping: penalised.map(|(size, penalty)| size / penalty).sum(),
+            swamping: penalised
+                .map(|(size, penalty)| size / penalty)
+                .sum::<f64>()
+                .max(f64::MIN_POSITIVE),
             sizes,
-            shape: Shape::affordable(design, outputs),
+            shape: if route == Route::Iterative {
+                Shape::Diagonal
+            } else {
+                Shape::affordable(design, family)
+            },
             null_curvature: curvature,
             solved: Vec::new(),
             frame,
@@ -85,7 +99,8 @@ impl<'a> Trainer<'a> {
     pub fn objective(&self) -> Objective<'_> {
         let Self { family, saturated, control, .. } = *self;
         let (design, unpenalised) = (self.frame.design.as_ref(), self.frame.unpenalised);
-        let scale = self.null_loss.max(1e-10 * self.weights.iter().sum::<f64>());
+        let scale =
+            self.null_loss.max(1e-4 * self.null_curvature * self.weights.iter().sum::<f64>());
         Objective { design, family, weights: &self.weights, unpenalised, saturated, scale, control }
     }
 
@@ -107,34 +122,65 @@ impl<'a> Trainer<'a> {
 
     pub fn as_columns(&self, solutions: &[Vec<f64>]) -> Mat<f64> {
         let (dimension, outputs) = (self.frame.design.ncols(), self.family.outputs());
-        Mat::from_fn(dimension, outputs * solutions.len(), |j, k| solutions[k / outputs][k % outputs * dimension + j])
+        Mat::from_fn(dimension, outputs * solutions.len(), |j, k| {
+            solutions[k / outputs][k % outputs * dimension + j]
+        })
     }
 
     pub fn hessian(&self, shape: Shape, eta: MatRef<'_, f64>) -> Hessian {
-        Hessian::new(shape, self.frame.design.as_ref(), self.family, &self.weights, eta, self.control)
+        Hessian::new(
+            shape,
+            self.frame.design.as_ref(),
+            self.family,
+            &self.weights,
+            eta,
+            self.control,
+        )
     }
 
     /// The optima at decreasing penalties, and a guide to them for the folds.
     pub fn solve(&mut self, lambdas: &[f64]) -> Result<(Vec<Vec<f64>>, Guide)> {
         let mut guide = self.scout(lambdas);
-        let results = self.descend(lambdas, &guide, false, if self.shape == Shape::Full { 25 } else { ROUGH_PASSES });
+        let results = self.descend(
+            lambdas,
+            &guide,
+            false,
+            if self.shape == Shape::Full { 25 } else { ROUGH_PASSES },
+        );
         let finish = |((theta, is_converged), &lambda): ((Vec<f64>, bool), &f64)| {
-            let (theta, is_converged) = if is_converged { (theta, true) } else { self.newton(theta, lambda, self.tolerance(), &mut None) };
+            let (theta, is_converged) = if is_converged {
+                (theta, true)
+            } else {
+                self.newton(theta, lambda, self.tolerance(), &mut None)
+            };
             if is_converged { Ok(theta) } else { Err(Error::Unconverged { lambda }) }
         };
-        let solutions: Vec<Vec<f64>> = results.into_iter().zip(lambdas).map(finish).collect::<Result<_>>()?;
-        guide.0.iter_mut().zip(&solutions).for_each(|((start, _), solution)| start.clone_from(solution));
+        let solutions: Vec<Vec<f64>> =
+            results.into_iter().zip(lambdas).map(finish).collect::<Result<_>>()?;
+        guide
+            .0
+            .iter_mut()
+            .zip(&solutions)
+            .for_each(|((start, _), solution)| start.clone_from(solution));
         self.remember(lambdas, &solutions);
         Ok((solutions, guide))
     }
 
     /// The optima, from another training set's guide. Those that it serves badly are found afresh.
     pub fn follow(&mut self, lambdas: &[f64], guide: &Guide) -> Result<Vec<Vec<f64>>> {
-        let results = self.descend(lambdas, guide, true, if self.shape == Shape::Full { 20 } else { ROUGH_PASSES });
+        let results = self.descend(
+            lambdas,
+            guide,
+            true,
+            if self.shape == Shape::Full { 20 } else { ROUGH_PASSES },
+        );
         let slow: Vec<usize> = (0..lambdas.len()).filter(|&k| !results[k].1).collect();
         let mut solutions: Vec<Vec<f64>> = results.into_iter().map(|(theta, _)| theta).collect();
         if let Some(&first) = slow.first() {
-            self.remember(&lambdas[first.saturating_sub(1)..first], &solutions[first.saturating_sub(1)..first]);
+            self.remember(
+                &lambdas[first.saturating_sub(1)..first],
+                &solutions[first.saturating_sub(1)..first],
+            );
             let (found, _) = self.solve(&slow.iter().map(|&k| lambdas[k]).collect::<Vec<_>>())?;
             slow.into_iter().zip(found).for_each(|(k, solution)| solutions[k] = solution);
         }
@@ -166,13 +212,26 @@ impl<'a> Trainer<'a> {
 
     /// Each penalty's parameters, and whether they converged. `is_smooth` says that the guide's starts
     /// are themselves a path of optima, so that only the departures from it need be interpolated.
-    fn descend(&self, lambdas: &[f64], guide: &Guide, is_smooth: bool, passes: usize) -> Vec<(Vec<f64>, bool)> {
+    fn descend(
+        &self,
+        lambdas: &[f64],
+        guide: &Guide,
+        is_smooth: bool,
+        passes: usize,
+    ) -> Vec<(Vec<f64>, bool)> {
         let mut results = vec![(Vec::new(), false); lambdas.len()];
         let mut solved = Vec::new();
-        for rung in rungs(lambdas) {
+        // A fold's error only matters through its held-out loss, which averages it away.
+        let tolerance = if is_smooth { TOLERANCE } else { self.tolerance() };
+        for rung in rungs(lambdas, if self.shape == Shape::Diagonal { 3 } else { 1 }) {
             let start = |&k: &usize| {
-                let (nodes, (theta, inverse)) = (interpolation(lambdas, &solved, lambdas[k]), &guide.0[k]);
-                let mut theta = if is_smooth || nodes.is_empty() { theta.clone() } else { vec![0.0; theta.len()] };
+                let (nodes, (theta, inverse)) =
+                    (interpolation(lambdas, &solved, lambdas[k]), &guide.0[k]);
+                let mut theta = if is_smooth || nodes.is_empty() {
+                    theta.clone()
+                } else {
+                    vec![0.0; theta.len()]
+                };
                 for (node, weight) in nodes {
                     add_scaled(&mut theta, weight, &results[node].0);
                     if is_smooth {
@@ -182,7 +241,7 @@ impl<'a> Trainer<'a> {
                 Descent::new(theta, self.penalty(lambdas[k]), inverse.clone())
             };
             let mut descents: Vec<Descent> = rung.iter().map(start).collect();
-            self.objective().descend(&mut descents, passes, self.tolerance());
+            self.objective().descend(&mut descents, passes, tolerance);
             for (k, descent) in rung.into_iter().zip(descents) {
                 solved.extend(descent.is_converged.then_some(k));
                 results[k] = (descent.theta, descent.is_converged);
@@ -202,7 +261,8 @@ impl<'a> Trainer<'a> {
     /// Solves the anchors roughly, on the way down to and through `lambdas`.
     fn scout(&self, lambdas: &[f64]) -> Guide {
         let known = self.solved.iter().rfind(|(lambda, _)| *lambda >= lambdas[0]).cloned();
-        let mut anchor = known.unwrap_or_else(|| (lambdas[0].max(self.swamping), self.null.clone()));
+        let mut anchor =
+            known.unwrap_or_else(|| (lambdas[0].max(self.swamping), self.null.clone()));
         let mut curved = None;
         // Below this a penalty matters only under separation, so anchors lie far apart.
         let negligible = 1e-16 * self.swamping;
@@ -212,7 +272,10 @@ impl<'a> Trainer<'a> {
                 _ => self.newton(from.1.clone(), lambda, 3e-2, &mut curved).0,
             };
             self.refresh(&theta, &mut curved);
-            ((lambda, theta), curved.as_ref().map(|(hessian, _)| hessian.clone()).expect("it was just refreshed"))
+            (
+                (lambda, theta),
+                curved.as_ref().map(|(hessian, _)| hessian.clone()).expect("it was just refreshed"),
+            )
         };
         let mut hessian;
         (anchor, hessian) = visit(&anchor, anchor.0);
@@ -220,7 +283,8 @@ impl<'a> Trainer<'a> {
 
         // Sharing a factorisation costs passes, so penalties share one only where it is dear.
         let design = &self.frame.design;
-        let is_cheap = self.shape == Shape::Diagonal || design.nrows() * design.row_cost() > 40 * self.null.len().pow(2);
+        let is_cheap = self.shape == Shape::Diagonal
+            || design.nrows() * design.row_cost() > 40 * self.null.len().pow(2);
         let spread = if is_cheap { 1.2 } else { 2.0 };
         let mut guide = Vec::new();
         while let Some(&largest) = lambdas.get(guide.len()) {
@@ -228,15 +292,29 @@ impl<'a> Trainer<'a> {
             let group = &group[..group.partition_point(|&lambda| lambda * spread >= largest)];
             let least = group[group.len() - 1];
             while anchor.0 > least {
-                let ratio = if anchor.0 > ANCHOR_RATIO * largest { 4.0 * ANCHOR_RATIO } else { ANCHOR_RATIO };
-                let next = if anchor.0 < negligible { least } else { anchor.0.min(self.swamping * ratio) / ratio };
+                let ratio = if anchor.0 > ANCHOR_RATIO * largest {
+                    4.0 * ANCHOR_RATIO
+                } else {
+                    ANCHOR_RATIO
+                };
+                let next = if anchor.0 < negligible {
+                    least
+                } else {
+                    anchor.0.min(self.swamping * ratio) / ratio
+                };
                 if anchor.0 >= largest {
                     above = (anchor.clone(), hessian);
                 }
                 (anchor, hessian) = visit(&anchor, next.max(lambdas[lambdas.len() - 1]));
             }
             let ((high, upper), (low, lower)) = (&above.0, &anchor);
-            let position = |lambda: f64| if lambda > *low { ((high / lambda).ln() / (high / low).ln()).max(0.0) } else { 1.0 };
+            let position = |lambda: f64| {
+                if lambda > *low {
+                    ((high / lambda).ln() / (high / low).ln()).max(0.0)
+                } else {
+                    1.0
+                }
+            };
             let middle = largest.sqrt() * least.sqrt();
             let nearer = if position(middle) < 0.5 { &above.1 } else { &hessian };
             let inverse = Arc::new(nearer.invert(&self.penalty(middle), self.control));
@@ -270,8 +348,13 @@ impl<'a> Trainer<'a> {
         let passes = if self.shape == Shape::Full { 6 } else { ROUGH_PASSES / 4 };
         for _ in 0..MAX_NEWTON_STEPS {
             self.refresh(&theta, curved);
-            let inverse = curved.as_ref().map(|(hessian, _)| hessian.invert(&penalty, self.control));
-            let mut descent = Descent::new(theta, penalty.clone(), Arc::new(inverse.expect("it was just refreshed")));
+            let inverse =
+                curved.as_ref().map(|(hessian, _)| hessian.invert(&penalty, self.control));
+            let mut descent = Descent::new(
+                theta,
+                penalty.clone(),
+                Arc::new(inverse.expect("it was just refreshed")),
+            );
             self.objective().advance(&mut descent, passes, tolerance);
             let Descent { theta: reached, is_converged, .. } = descent;
             if is_converged {
@@ -293,13 +376,23 @@ fn null_model(
 ) -> (Vec<f64>, f64, f64) {
     let (design, outputs) = (Mat::<f64>::ones(weights.len(), intercept), family.outputs());
     let scale: f64 = weights.iter().sum();
-    let objective = Objective { design: &design, family, weights, unpenalised: intercept, saturated, scale, control };
+    let objective = Objective {
+        design: &design,
+        family,
+        weights,
+        unpenalised: intercept,
+        saturated,
+        scale,
+        control,
+    };
     let mut theta = vec![0.0; intercept * outputs];
     let eta = |theta: &[f64]| &design * MatRef::from_column_major_slice(theta, intercept, outputs);
     let penalty = vec![1e-3 * TETHER * scale; intercept];
     for _ in 0..intercept * 5 * MAX_NEWTON_STEPS {
-        let hessian = Hessian::new(Shape::Full, &design, family, weights, eta(&theta).as_ref(), control);
-        let mut descent = Descent::new(theta, penalty.clone(), Arc::new(hessian.invert(&penalty, control)));
+        let hessian =
+            Hessian::new(Shape::Full, &design, family, weights, eta(&theta).as_ref(), control);
+        let mut descent =
+            Descent::new(theta, penalty.clone(), Arc::new(hessian.invert(&penalty, control)));
         objective.advance(&mut descent, 4, TOLERANCE);
         let Descent { theta: reached, is_converged, .. } = descent;
         theta = reached;

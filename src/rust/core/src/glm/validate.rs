@@ -2,7 +2,7 @@
 
 use super::design::HEIGHT;
 use super::family::HeldOut;
-use super::fit::{Whole, present};
+use super::fit::{Whole, models};
 use super::frame::Frame;
 use super::hessian::Shape;
 use super::trainer::{Guide, Trainer};
@@ -12,13 +12,13 @@ use crate::gaussian::kfold::KFold;
 use crate::gaussian::problem::Problem;
 use crate::gaussian::solver::Aim;
 use crate::glm::family::Family;
-use crate::linalg::select_columns;
-use crate::memory::{copy, require};
+use crate::memory::require;
 use crate::parallel::{blocks, map_bounded};
+use crate::predict::predict_rows;
 use crate::scaling::Scaling;
+use crate::summary::Form;
 use crate::summary::moments::Moments;
 use crate::summary::tree::Tree;
-use crate::summary::Form;
 use crate::validation::curve::{Score, as_one_observation, average, scores};
 use crate::validation::folds::Folds;
 use crate::validation::predictions::Predictions;
@@ -30,7 +30,12 @@ use std::sync::Arc;
 /// How far below the default path the search may go. Under separation the fit never stops changing.
 const REACH: f64 = 1e-6;
 
-pub fn validate(problem: Problem<'_>, family: &dyn Family, request: &Request<'_>, control: &Control) -> Result<Validation> {
+pub fn validate(
+    problem: Problem<'_>,
+    family: &dyn Family,
+    request: &Request<'_>,
+    control: &Control,
+) -> Result<Validation> {
     problem.settle(|problem| {
         let data = problem.rows()?;
         let partitions: Vec<Folds> = match &request.scheme {
@@ -42,22 +47,37 @@ pub fn validate(problem: Problem<'_>, family: &dyn Family, request: &Request<'_>
         let repeats = partitions.iter().map(|folds| Repeat::new(&whole, folds, sets));
         let mut repeats: Vec<Repeat<'_>> = repeats.collect::<Result<_>>()?;
 
-        let search = request.search(2e-4, 100).map(|search| Search { reach: search.reach.max(REACH), ..search });
+        let search = request
+            .search(2e-4, 100)
+            .map(|search| Search { reach: search.reach.max(REACH), ..search });
         let shown = family.presentation().ncols();
-        let curve = request.curve(&path, search, (data.x.nrows(), shown), |lambdas, predictions| {
-            let mut curve = Vec::new();
-            for lambdas in lambdas.chunks(whole.batch_size()) {
-                let (solutions, guide) = whole.solve(lambdas)?;
-                let first = curve.len();
-                let batch = |k: usize| Batch { lambdas, first, measure: request.measure, predictions: predictions.get(k) };
-                let of_repeat = |(k, repeat): (usize, &mut Repeat<'_>)| repeat.scores(&guide, batch(k));
-                curve.extend(match request.scheme {
-                    Scheme::KFold(_) => average(&repeats.iter_mut().enumerate().map(of_repeat).collect::<Result<Vec<_>>>()?),
-                    _ => leave_one_out(&whole, &solutions, batch(0))?,
-                });
-            }
-            Ok(curve)
-        })?;
+        let curve =
+            request.curve(&path, search, (data.x.nrows(), shown), |lambdas, predictions| {
+                let mut curve = Vec::new();
+                for lambdas in lambdas.chunks(whole.batch_size()) {
+                    let (solutions, guide) = whole.solve(lambdas)?;
+                    let first = curve.len();
+                    let batch = |k: usize| Batch {
+                        lambdas,
+                        first,
+                        measure: request.measure,
+                        predictions: predictions.get(k),
+                    };
+                    let of_repeat =
+                        |(k, repeat): (usize, &mut Repeat<'_>)| repeat.scores(&guide, batch(k));
+                    curve.extend(match request.scheme {
+                        Scheme::KFold(_) => average(
+                            &repeats
+                                .iter_mut()
+                                .enumerate()
+                                .map(of_repeat)
+                                .collect::<Result<Vec<_>>>()?,
+                        ),
+                        _ => leave_one_out(&whole, &solutions, batch(0))?,
+                    });
+                }
+                Ok(curve)
+            })?;
         Ok(Validation { fit: whole.finish(curve.lambdas.clone())?, curve })
     })
 }
@@ -99,11 +119,18 @@ impl<'a> Repeat<'a> {
         let frame = &whole.trainer.frame;
         let (nrows, ncols) = (frame.design.nrows(), frame.design.ncols());
         let (origin, size) = if frame.is_shareable() {
-            (Origin::Shared(frame.clone(), Tree::new(data, folds, Form::Diagonal, control)), nrows + 100 * ncols)
+            (
+                Origin::Shared(frame.clone(), Tree::new(data, folds, Form::Diagonal, control)),
+                nrows + 100 * ncols,
+            )
         } else {
-            (Origin::Own(KFold::new(problem, folds, None, 0, control)?), 3 * nrows * ncols + 6 * data.ncols())
+            (
+                Origin::Own(KFold::new(problem, folds, None, 0, control)?),
+                3 * nrows * ncols + 6 * data.ncols(),
+            )
         };
-        let kept = (0..folds.held.min(200_000_000 / size * folds.held / sets)).map(|_| None).collect();
+        let kept =
+            (0..folds.held.min(200_000_000 / size * folds.held / sets)).map(|_| None).collect();
         Ok(Self { context: Context { problem, family, folds, origin, control }, kept })
     }
 
@@ -113,7 +140,8 @@ impl<'a> Repeat<'a> {
         let score = |(fold, slot): (usize, Option<&mut Option<Trainer<'a>>>)| {
             context.losses(fold, slot.unwrap_or(&mut None), guide, batch)
         };
-        let folds = map_bounded((0..context.folds.held).zip(slots), rayon::current_num_threads(), &score)?;
+        let folds =
+            map_bounded((0..context.folds.held).zip(slots), rayon::current_num_threads(), &score)?;
         let by_row = context.folds.are_scored_by_row();
         let over_folds = |k: usize| {
             let losses = folds.iter().filter_map(|fold| fold[k].clone());
@@ -131,24 +159,41 @@ impl<'a> Context<'a> {
         let (frame, per_lambda) = match &self.origin {
             Origin::Shared(frame, tree) => {
                 let summary = tree.training(Some((data, folds)), fold, control);
-                (frame.clone(), frame.penalties(&Scaling::new(&problem.model, &summary, &summary.moments)?))
+                (
+                    frame.clone(),
+                    frame.penalties(&Scaling::new(&problem.model, &summary, &summary.moments)?),
+                )
             }
             Origin::Own(kfold) => {
                 let intercept = problem.model.intercept && family.is_rowwise();
-                let frame = Frame::principal(kfold.solver(fold, Aim::Spectrum)?, data, folds.members(fold), intercept, control);
+                let frame = Frame::principal(
+                    kfold.solver(fold, Aim::Spectrum)?,
+                    data,
+                    folds.members(fold),
+                    intercept,
+                    control,
+                );
                 let per_lambda = frame.penalties(frame.scaling());
                 (Arc::new(frame), per_lambda)
             }
         };
         let mut weights: Vec<f64> = data.rows.iter().map(|&row| data.weight(row)).collect();
         positions.iter().for_each(|&position| weights[position] = 0.0);
-        Ok(Trainer::new(frame, per_lambda, weights, family, control))
+        Ok(Trainer::new(frame, per_lambda, weights, family, problem.model.route, control))
     }
 
     /// The held-out losses at each penalty.
-    fn losses(&self, fold: usize, slot: &mut Option<Trainer<'a>>, guide: &Guide, batch: Batch<'_>) -> Result<Vec<Option<Moments>>> {
-        let (data, rows, outputs) = (self.problem.rows()?, self.folds.members(fold), self.family.outputs());
-        let positions: Vec<usize> = rows.iter().map(|row| data.rows.partition_point(|other| other < row)).collect();
+    fn losses(
+        &self,
+        fold: usize,
+        slot: &mut Option<Trainer<'a>>,
+        guide: &Guide,
+        batch: Batch<'_>,
+    ) -> Result<Vec<Option<Moments>>> {
+        let (data, rows, outputs) =
+            (self.problem.rows()?, self.folds.members(fold), self.family.outputs());
+        let positions: Vec<usize> =
+            rows.iter().map(|row| data.rows.partition_point(|other| other < row)).collect();
         let trainer = match slot {
             Some(trainer) => trainer,
             None => slot.insert(self.trainer(fold, &positions)?),
@@ -163,16 +208,18 @@ impl<'a> Context<'a> {
         for solutions in solutions.chunks((2_000_000 / (outputs * data.rows.len())).clamp(4, 128)) {
             let eta = trainer.eta(solutions);
             if let Some(predictions) = batch.predictions {
-                let presentation = self.family.presentation();
-                let mut values = present(&copy(select_columns(eta.transpose(), &positions).transpose()), &presentation);
-                if !self.family.is_rowwise() {
-                    // A model without an intercept is reported for uncentred columns.
-                    let models = trainer.frame.restore(trainer.as_columns(solutions).as_ref(), data.x.ncols(), self.control);
-                    values -= Mat::from_fn(rows.len(), solutions.len(), |_, k| models.intercepts[k]);
+                let first = (batch.first + losses.len()) * self.family.presentation().ncols();
+                let models = models(trainer, self.family, solutions, data, self.control);
+                for rows in [rows, self.folds.weightless(fold)] {
+                    predictions.record(
+                        rows,
+                        first,
+                        predict_rows(data.x, rows, &models, self.control).as_ref(),
+                    );
                 }
-                predictions.record(rows, (batch.first + losses.len()) * presentation.ncols(), values.as_ref());
             }
-            let score = |k| self.family.score(batch.measure, eta.subcols(k * outputs, outputs), held_out);
+            let score =
+                |k| self.family.score(batch.measure, eta.subcols(k * outputs, outputs), held_out);
             losses.extend((0..solutions.len()).map(score));
         }
         Ok(losses)
@@ -181,7 +228,11 @@ impl<'a> Context<'a> {
 
 /// One Newton step away from each row: with `g` and `c` its loss's derivatives and
 /// `h = d'(H + P)⁻¹d`, its linear predictor moves by `g h/(1 − c h)`.
-fn leave_one_out(whole: &Whole<'_>, solutions: &[Vec<f64>], batch: Batch<'_>) -> Result<Vec<Score>> {
+fn leave_one_out(
+    whole: &Whole<'_>,
+    solutions: &[Vec<f64>],
+    batch: Batch<'_>,
+) -> Result<Vec<Score>> {
     let Whole { data, family, trainer, control, .. } = whole;
     let (design, weights) = (&trainer.frame.design, &trainer.weights);
     if trainer.shape == Shape::Diagonal {
@@ -192,16 +243,28 @@ fn leave_one_out(whole: &Whole<'_>, solutions: &[Vec<f64>], batch: Batch<'_>) ->
     let all: Vec<usize> = (0..design.nrows()).collect();
     let score = |(k, solution): (usize, &Vec<f64>)| {
         let mut eta = trainer.eta(std::slice::from_ref(solution));
-        let inverse = trainer.hessian(Shape::Full, eta.as_ref()).invert(&trainer.penalty(batch.lambdas[k]), control);
-        let (curvature, mut gradient): (Mat<f64>, _) = (family.curvature(weights, eta.as_ref()), eta.clone());
+        let inverse = trainer
+            .hessian(Shape::Full, eta.as_ref())
+            .invert(&trainer.penalty(batch.lambdas[k]), control);
+        let (curvature, mut gradient): (Mat<f64>, _) =
+            (family.curvature(weights, eta.as_ref()), eta.clone());
         family.descend(0, weights, gradient.as_mut());
         for span in blocks(0..design.nrows(), HEIGHT) {
-            for (i, h) in span.clone().zip(inverse.cholesky().inverse_forms(design.rows(span), control)) {
-                eta[(i, 0)] += gradient[(i, 0)] * h / (1.0 - curvature[(i, 0)] * h).max(f64::EPSILON);
+            for (i, h) in
+                span.clone().zip(inverse.cholesky().inverse_forms(design.rows(span), control))
+            {
+                eta[(i, 0)] +=
+                    gradient[(i, 0)] * h / (1.0 - curvature[(i, 0)] * h).max(f64::EPSILON);
             }
         }
-        batch.predictions.inspect(|predictions| predictions.record(&data.rows, batch.first + k, eta.as_ref()));
-        let losses = family.score(batch.measure, eta.as_ref(), HeldOut { rows: &all, weights, training: weights });
+        batch
+            .predictions
+            .inspect(|predictions| predictions.record(&data.rows, batch.first + k, eta.as_ref()));
+        let losses = family.score(
+            batch.measure,
+            eta.as_ref(),
+            HeldOut { rows: &all, weights, training: weights },
+        );
         Ok(scores(&losses.ok_or(Error::NoComparablePairs)?)[0])
     };
     map_bounded(solutions.iter().enumerate(), workers, &score)

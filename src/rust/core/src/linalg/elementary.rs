@@ -46,7 +46,8 @@ pub fn ln_1p(x: f64) -> f64 {
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {
     let exponent = (x * SQRT_2).to_bits() >> 52;
-    let mantissa = f64::from_bits(x.to_bits().wrapping_sub(exponent << 52).wrapping_add(1023 << 52));
+    let mantissa =
+        f64::from_bits(x.to_bits().wrapping_sub(exponent << 52).wrapping_add(1023 << 52));
     let power = f64::from_bits(ROUNDER.to_bits() + exponent) - (ROUNDER + 1023.0);
     power.mul_add(LN_2, ln_1p(mantissa - 1.0))
 }

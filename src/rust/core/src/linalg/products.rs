@@ -76,7 +76,14 @@ pub fn add_lower_product(
         for end in (1..=order).rev().step_by(KERNEL_ROWS / 2) {
             let start = end.saturating_sub(KERNEL_ROWS / 2);
             let strip = target.as_mut().get_mut(start..end, ..end);
-            multiply(strip, Accum::Add, left.get(start..end, ..), right.get(.., ..end), factor, control);
+            multiply(
+                strip,
+                Accum::Add,
+                left.get(start..end, ..),
+                right.get(.., ..end),
+                factor,
+                control,
+            );
             (start..end).for_each(|j| target.as_mut().get_mut(start..j, j).fill(0.0));
         }
         return;

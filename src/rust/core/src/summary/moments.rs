@@ -76,10 +76,15 @@ impl Spread {
     /// Adds other rows. Returns the gap between the means, weighted so that its square is what the
     /// union's squares have beyond those of the parts.
     pub fn merge(&mut self, weight: f64, other: &Self, other_weight: f64) -> f64 {
-        let (share, other_share) = (weight / (weight + other_weight), other_weight / (weight + other_weight));
+        let (share, other_share) =
+            (weight / (weight + other_weight), other_weight / (weight + other_weight));
         let gap = other.mean.minus(self.mean);
         // Move from the heavier mean, by the shorter step.
-        let (start, step) = if share >= other_share { (self.mean, gap * other_share) } else { (other.mean, -gap * share) };
+        let (start, step) = if share >= other_share {
+            (self.mean, gap * other_share)
+        } else {
+            (other.mean, -gap * share)
+        };
         let (anchor, offset) = two_sum(start.anchor, start.offset + step);
         let link = (share * other_weight).sqrt() * gap;
         self.mean = Mean { anchor, offset };
@@ -121,7 +126,8 @@ impl Moments {
             }
             return vec![0.0; self.columns.len()];
         }
-        let merge_column = |(own, part): (&mut Spread, &Spread)| own.merge(self.weight, part, other.weight);
+        let merge_column =
+            |(own, part): (&mut Spread, &Spread)| own.merge(self.weight, part, other.weight);
         let link = self.columns.iter_mut().zip(&other.columns).map(merge_column).collect();
         (self.count, self.weight) = (self.count + other.count, self.weight + other.weight);
         link

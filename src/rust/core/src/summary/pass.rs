@@ -35,7 +35,9 @@ pub fn summarise_groups(
     let is_thin = |x: &Sparse<'_>| 10 * x.values.len() < x.nrows * data.x.ncols();
     if form == Form::Cross && data.x.as_sparse().is_some_and(is_thin) {
         let diagonals = summarise_columns(data, groups, control).into_par_iter().zip(groups);
-        return diagonals.map(|(summary, rows)| sparse::with_cross_products(summary, data, rows, control)).collect();
+        return diagonals
+            .map(|(summary, rows)| sparse::with_cross_products(summary, data, rows, control))
+            .collect();
     }
     let ncols = data.ncols();
     let together = (TASK_DOUBLES / (ncols * ncols)).clamp(1, 128);

@@ -19,9 +19,19 @@ struct Stored {
 
 /// The moments of predictor `j` in each group. `labels` gives each row's group, or the number of
 /// groups for a row in none.
-pub fn measure(data: &Data<'_>, x: &Sparse<'_>, j: usize, labels: &[u32], groups: &[BlockWeights], out: &mut [Spread]) {
+pub fn measure(
+    data: &Data<'_>,
+    x: &Sparse<'_>,
+    j: usize,
+    labels: &[u32],
+    groups: &[BlockWeights],
+    out: &mut [Spread],
+) {
     let ((rows, values), unit) = (x.column(j), data.units.columns[j]);
-    let entries = rows.iter().zip(values).map(|(&row, x)| (labels[row as usize] as usize, data.weight(row as u32), x * unit));
+    let entries = rows
+        .iter()
+        .zip(values)
+        .map(|(&row, x)| (labels[row as usize] as usize, data.weight(row as u32), x * unit));
     let empty = Spread { low: f64::INFINITY, high: f64::NEG_INFINITY, ..Spread::default() };
     let mut parts = vec![Stored { spread: empty, ..Stored::default() }; groups.len() + 1];
     for (group, weight, x) in entries.clone() {
@@ -50,11 +60,22 @@ pub fn measure(data: &Data<'_>, x: &Sparse<'_>, j: usize, labels: &[u32], groups
 }
 
 /// Gives a diagonal summary of `rows` its cross-products.
-pub fn with_cross_products(summary: Summary, data: &Data<'_>, rows: &[u32], control: &Control) -> Summary {
+pub fn with_cross_products(
+    summary: Summary,
+    data: &Data<'_>,
+    rows: &[u32],
+    control: &Control,
+) -> Summary {
     let Moments { weight, columns, .. } = &summary.moments;
     let term = |(column, spread): (usize, &Spread)| {
         let norm = spread.squares.sqrt();
-        Term { column, centre: spread.mean, factor: 1.0, norm, raw_norm: norm.hypot(weight.sqrt() * spread.mean.value()) }
+        Term {
+            column,
+            centre: spread.mean,
+            factor: 1.0,
+            norm,
+            raw_norm: norm.hypot(weight.sqrt() * spread.mean.value()),
+        }
     };
     let terms: Vec<Term> = columns.iter().enumerate().map(term).collect();
     let weights: Vec<f64> = rows.iter().map(|&row| data.weight(row)).collect();

@@ -75,7 +75,12 @@ impl Tree {
     }
 
     /// The summary of every row outside `fold`. `rows` are needed where folds share a leaf.
-    pub fn training(&self, rows: Option<(&Data<'_>, &Folds)>, fold: usize, control: &Control) -> Summary {
+    pub fn training(
+        &self,
+        rows: Option<(&Data<'_>, &Folds)>,
+        fold: usize,
+        control: &Control,
+    ) -> Summary {
         let (leaf, mut others) = self.descend(fold);
         let mut summary = match rows.filter(|_| leaf.folds.len() > 1) {
             None => others.pop().expect("there are two folds or more").total.clone(),

@@ -24,7 +24,8 @@ pub fn concordance(mut outcomes: Vec<Outcome>) -> Option<f64> {
     let (mut right, mut comparable) = (0.0, 0.0);
     for group in outcomes.chunk_by(|a, b| a.time == b.time && a.is_event == b.is_event) {
         for event in group.iter().filter(|outcome| outcome.is_event) {
-            right += event.weight * (below(&tree, rank(event)) + below(&tree, rank(event) + 1)) / 2.0;
+            right +=
+                event.weight * (below(&tree, rank(event)) + below(&tree, rank(event) + 1)) / 2.0;
             comparable += event.weight * below(&tree, risks.len());
         }
         for outcome in group {

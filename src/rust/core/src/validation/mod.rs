@@ -72,7 +72,12 @@ impl Request<'_> {
             Measure::Absolute => 1e-13,
             Measure::Deviance | Measure::Squared => 1e-26,
         };
-        Some(Search { tolerance, first_batch, noise, reach: if min_ratio.is_some() { 1.0 } else { 0.0 } })
+        Some(Search {
+            tolerance,
+            first_batch,
+            noise,
+            reach: if min_ratio.is_some() { 1.0 } else { 0.0 },
+        })
     }
 
     /// Scores decreasing penalties, and the best of all if there is a search. `evaluate` is given
@@ -92,7 +97,8 @@ impl Request<'_> {
             Some(search) => search.run(path, |lambdas| evaluate(lambdas, &[]))?,
             None => (path.to_vec(), Vec::new()),
         };
-        let predictions: Vec<_> = (0..kept).map(|_| Predictions::new(nrows, lambdas.len() * outputs)).collect();
+        let predictions: Vec<_> =
+            (0..kept).map(|_| Predictions::new(nrows, lambdas.len() * outputs)).collect();
         if scores.is_empty() {
             scores = evaluate(&lambdas, &predictions)?;
         } else if kept > 0 {

@@ -40,17 +40,31 @@ impl Search {
         batch.extend(path.windows(2).flat_map(|pair| between(pair[0], pair[1], parts)));
         let mut table: Vec<(f64, Vec<Score>)> = Vec::new();
         let curves = |table: &[(f64, Vec<Score>)]| -> Vec<Vec<Point>> {
-            let curve = |k| table.iter().map(|(lambda, scores): &(f64, Vec<Score>)| Point { lambda: *lambda, score: scores[k] }).collect();
+            let curve = |k| {
+                table
+                    .iter()
+                    .map(|(lambda, scores): &(f64, Vec<Score>)| Point {
+                        lambda: *lambda,
+                        score: scores[k],
+                    })
+                    .collect()
+            };
             (0..table[0].1.len()).map(curve).collect()
         };
         for _ in 0..MAX_ROUNDS {
             batch.sort_by(|a, b| b.total_cmp(a));
             batch.dedup();
             let scores = evaluate(&batch)?;
-            table.extend(batch.iter().copied().zip(scores.chunks(scores.len() / batch.len()).map(<[_]>::to_vec)));
+            table.extend(
+                batch
+                    .iter()
+                    .copied()
+                    .zip(scores.chunks(scores.len() / batch.len()).map(<[_]>::to_vec)),
+            );
             table.sort_by(|a, b| b.0.total_cmp(&a.0));
             table.dedup_by_key(|(lambda, _)| *lambda);
-            batch = curves(&table).iter().flat_map(|points| self.next_batch(points, floor)).collect();
+            batch =
+                curves(&table).iter().flat_map(|points| self.next_batch(points, floor)).collect();
             if batch.is_empty() {
                 break;
             }
@@ -92,7 +106,9 @@ impl Search {
                     let (rise, gap) = step(inner);
                     let (worth, far) = match above {
                         None => (GAIN_ABOVE, here.lambda * 1e2),
-                        Some(_) => (GAIN_BELOW.max(self.tolerance), (here.lambda * 1e-2).max(floor)),
+                        Some(_) => {
+                            (GAIN_BELOW.max(self.tolerance), (here.lambda * 1e-2).max(floor))
+                        }
                     };
                     if far != here.lambda && beats(rise + 2.0 * rise / gap.exp_m1(), worth) {
                         let beyond = log_spaced(here.lambda, far, 5).into_iter().skip(1);

@@ -24,17 +24,32 @@ impl Likelihood for Binomial {
         -entropy(y) - entropy(1.0 - y)
     }
 
-    fn score(measure: Measure, y: &[f64], eta: impl Fn(usize) -> f64, held_out: HeldOut<'_>) -> Option<Moments> {
+    fn score(
+        measure: Measure,
+        y: &[f64],
+        eta: impl Fn(usize) -> f64,
+        held_out: HeldOut<'_>,
+    ) -> Option<Moments> {
         match measure {
             Measure::Discordance => {
                 let both = |(&i, &w): (&usize, &f64)| {
-                    let outcome = |is_event, time, share: f64| Outcome { time, is_event, risk: eta(i), weight: w * share };
+                    let outcome = |is_event, time, share: f64| Outcome {
+                        time,
+                        is_event,
+                        risk: eta(i),
+                        weight: w * share,
+                    };
                     [outcome(true, 0.0, y[i]), outcome(false, 1.0, 1.0 - y[i])]
                 };
                 let outcomes = held_out.rows.iter().zip(held_out.weights).flat_map(both);
-                held_out.whole(concordance(outcomes.filter(|outcome| outcome.weight > 0.0).collect()).map(|auc| -auc))
+                held_out.whole(
+                    concordance(outcomes.filter(|outcome| outcome.weight > 0.0).collect())
+                        .map(|auc| -auc),
+                )
             }
-            Measure::Misclassified => held_out.tally(|i| if eta(i) > 0.0 { 1.0 - y[i] } else { y[i] }),
+            Measure::Misclassified => {
+                held_out.tally(|i| if eta(i) > 0.0 { 1.0 - y[i] } else { y[i] })
+            }
             _ => held_out.tally(|i| {
                 let odds = (-eta(i)).exp().min(1e300);
                 let p = 1.0 / (1.0 + odds);

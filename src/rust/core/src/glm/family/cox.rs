@@ -113,8 +113,16 @@ impl Cox {
                     let start = self.first_tied[k] as usize;
                     let rise = (open.level - eta[k]).exp();
                     let carry = if start == open.subjects.start { open.carry * rise } else { rise };
-                    let closed = std::mem::replace(&mut open, Stretch { subjects: start..stratum.end, level: eta[k], carry });
-                    stretches.extend((closed.subjects.start < start).then_some(Stretch { subjects: closed.subjects.start..start, ..closed }));
+                    let closed = std::mem::replace(
+                        &mut open,
+                        Stretch { subjects: start..stratum.end, level: eta[k], carry },
+                    );
+                    stretches.extend(
+                        (closed.subjects.start < start).then_some(Stretch {
+                            subjects: closed.subjects.start..start,
+                            ..closed
+                        }),
+                    );
                 }
             }
             stretches.push(open);
@@ -124,33 +132,56 @@ impl Cox {
 
     fn risk_sets(&self, weights: &[f64], eta: &[f64], ties: Ties) -> RiskSets {
         let weights: Vec<f64> = self.rows.iter().map(|&row| weights[row as usize]).collect();
-        let mut risks: Vec<f64> = self.rows.iter().map(|&row| eta[row as usize] + self.offset[row as usize]).collect();
+        let mut risks: Vec<f64> =
+            self.rows.iter().map(|&row| eta[row as usize] + self.offset[row as usize]).collect();
         let stretches = self.stretches(&weights, &risks);
-        let event_weights: Vec<f64> = weights.iter().zip(&self.events).map(|(w, event)| w * event).collect();
+        let event_weights: Vec<f64> =
+            weights.iter().zip(&self.events).map(|(w, event)| w * event).collect();
         let linear = vectorised(
             #[inline(always)]
             || {
                 for Stretch { subjects, level, .. } in &stretches {
-                    risks[subjects.clone()].iter_mut().for_each(|eta| *eta = (*eta - level).min(30.0));
+                    risks[subjects.clone()]
+                        .iter_mut()
+                        .for_each(|eta| *eta = (*eta - level).min(30.0));
                 }
                 let linear = -dot(&risks, &event_weights);
                 risks.iter_mut().zip(&weights).for_each(|(risk, w)| *risk = w * exp(*risk));
                 linear
             },
         );
-        let mut sets = RiskSets { stretches, weights, risks, terms: Vec::with_capacity(self.times.len()), linear };
+        let mut sets = RiskSets {
+            stretches,
+            weights,
+            risks,
+            terms: Vec::with_capacity(self.times.len()),
+            linear,
+        };
         let totals = sets.running_totals(sets.risks.clone());
         for (time, run) in self.times.iter().enumerate() {
             let (sum, weights) = (totals[run.end - 1], &sets.weights[run.clone()]);
             let weight: f64 = weights.iter().sum();
             if run.len() == 1 || ties == Ties::Breslow {
                 // A time whose events are all held out weighs nothing, and its sum may be 0.
-                sets.terms.push(Term { time, weight, fraction: 0.0, sum: sum.max(f64::MIN_POSITIVE) });
+                sets.terms.push(Term {
+                    time,
+                    weight,
+                    fraction: 0.0,
+                    sum: sum.max(f64::MIN_POSITIVE),
+                });
                 continue;
             }
-            let (count, among_events) = (weights.iter().filter(|&&w| w > 0.0).count(), sets.risks[run.clone()].iter().sum::<f64>());
+            let (count, among_events) = (
+                weights.iter().filter(|&&w| w > 0.0).count(),
+                sets.risks[run.clone()].iter().sum::<f64>(),
+            );
             for fraction in (0..count).map(|j| j as f64 / count as f64) {
-                sets.terms.push(Term { time, weight: weight / count as f64, fraction, sum: sum - fraction * among_events });
+                sets.terms.push(Term {
+                    time,
+                    weight: weight / count as f64,
+                    fraction,
+                    sum: sum - fraction * among_events,
+                });
             }
         }
         sets
@@ -159,7 +190,9 @@ impl Cox {
     /// Each subject's expected weight of events.
     fn expected(&self, sets: &RiskSets) -> Vec<f64> {
         let mut hazards = vec![0.0; self.rows.len()];
-        sets.terms.iter().for_each(|term| hazards[self.times[term.time].end - 1] += term.weight / term.sum);
+        sets.terms
+            .iter()
+            .for_each(|term| hazards[self.times[term.time].end - 1] += term.weight / term.sum);
         let mut total = 0.0;
         for Stretch { subjects, carry, .. } in sets.stretches.iter().rev() {
             for hazard in hazards[subjects.clone()].iter_mut().rev() {
@@ -169,8 +202,11 @@ impl Cox {
             total *= carry;
         }
         for terms in sets.terms.chunk_by(|a, b| a.time == b.time).filter(|terms| terms.len() > 1) {
-            let forgone: f64 = terms.iter().map(|term| term.fraction * term.weight / term.sum).sum();
-            hazards[self.times[terms[0].time].clone()].iter_mut().for_each(|hazard| *hazard -= forgone);
+            let forgone: f64 =
+                terms.iter().map(|term| term.fraction * term.weight / term.sum).sum();
+            hazards[self.times[terms[0].time].clone()]
+                .iter_mut()
+                .for_each(|hazard| *hazard -= forgone);
         }
         hazards.iter_mut().zip(&sets.risks).for_each(|(hazard, risk)| *hazard *= risk);
         hazards
@@ -216,7 +252,9 @@ impl RiskSets {
     /// The loss where each risk set is outweighed by its own events.
     fn saturated(&self) -> f64 {
         let times = self.terms.chunk_by(|a, b| a.time == b.time);
-        let sums = times.flat_map(|terms| terms.iter().map(|term| term.weight * terms.len() as f64 * (1.0 - term.fraction)));
+        let sums = times.flat_map(|terms| {
+            terms.iter().map(|term| term.weight * terms.len() as f64 * (1.0 - term.fraction))
+        });
         self.weighted_logs(sums.collect())
     }
 }
@@ -242,21 +280,39 @@ impl Family for Cox {
     fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64> {
         let mut curvature = copy(eta);
         let sets = self.risk_sets(weights, column(eta, 0), self.ties);
-        self.rows.iter().zip(self.expected(&sets)).for_each(|(&row, expected)| curvature[(row as usize, 0)] = expected);
+        self.rows
+            .iter()
+            .zip(self.expected(&sets))
+            .for_each(|(&row, expected)| curvature[(row as usize, 0)] = expected);
         curvature
     }
 
     /// Subtracts `w̄ m m'` for each term, with `m` the mean row of its risk set.
-    fn couple(&self, weights: &[f64], eta: &[f64], design: MatRef<'_, f64>, to: MatMut<'_, f64>, control: &Control) {
+    fn couple(
+        &self,
+        weights: &[f64],
+        eta: &[f64],
+        design: MatRef<'_, f64>,
+        to: MatMut<'_, f64>,
+        control: &Control,
+    ) {
         let sets = self.risk_sets(weights, eta, self.ties);
-        let scales: Vec<f64> = sets.terms.iter().map(|term| term.weight.sqrt() / term.sum).collect();
+        let scales: Vec<f64> =
+            sets.terms.iter().map(|term| term.weight.sqrt() / term.sum).collect();
         let mut means = zeros(sets.terms.len(), design.ncols());
         for_column_tiles(means.as_mut(), 1, &|columns, tile| {
             control.step(8 * self.rows.len());
             let values = column(design, columns.start);
-            let parts: Vec<f64> = self.rows.iter().zip(&sets.risks).map(|(&row, risk)| risk * values[row as usize]).collect();
+            let parts: Vec<f64> = self
+                .rows
+                .iter()
+                .zip(&sets.risks)
+                .map(|(&row, risk)| risk * values[row as usize])
+                .collect();
             let (totals, mut among_events) = (sets.running_totals(parts.clone()), 0.0);
-            for ((mean, term), scale) in column_mut(tile, 0).iter_mut().zip(&sets.terms).zip(&scales) {
+            for ((mean, term), scale) in
+                column_mut(tile, 0).iter_mut().zip(&sets.terms).zip(&scales)
+            {
                 let run = self.times[term.time].clone();
                 if term.fraction == 0.0 {
                     among_events = parts[run.clone()].iter().sum();
@@ -269,17 +325,26 @@ impl Family for Cox {
 
     /// As in glmnet, a fold's deviance is what its rows add to Breslow's deviance of the training
     /// set, and concordance pools the strata.
-    fn score(&self, measure: Measure, eta: MatRef<'_, f64>, held_out: HeldOut<'_>) -> Option<Moments> {
+    fn score(
+        &self,
+        measure: Measure,
+        eta: MatRef<'_, f64>,
+        held_out: HeldOut<'_>,
+    ) -> Option<Moments> {
         let (eta, rows) = (column(eta, 0), held_out.rows.iter().zip(held_out.weights));
         if measure == Measure::Discordance {
-            let outcome = |(&i, &weight): (&usize, &f64)| {
-                Outcome { time: self.time[i], is_event: self.is_event[i], risk: eta[i] + self.offset[i], weight }
+            let outcome = |(&i, &weight): (&usize, &f64)| Outcome {
+                time: self.time[i],
+                is_event: self.is_event[i],
+                risk: eta[i] + self.offset[i],
+                weight,
             };
             return held_out.whole(concordance(rows.map(outcome).collect()).map(|share| -share));
         }
         let mut all = held_out.training.to_vec();
         rows.for_each(|(&i, &weight)| all[i] = weight);
-        let added = self.excess(&all, eta, Ties::Breslow) - self.excess(held_out.training, eta, Ties::Breslow);
+        let added = self.excess(&all, eta, Ties::Breslow)
+            - self.excess(held_out.training, eta, Ties::Breslow);
         held_out.whole(Some(2.0 * added / held_out.weights.iter().sum::<f64>()))
     }
 }

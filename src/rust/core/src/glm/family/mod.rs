@@ -42,10 +42,23 @@ pub trait Family: Sync {
     fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64>;
 
     /// Adds the part of the Hessian that couples rows, for a dense `design`, to its lower triangle.
-    fn couple(&self, _weights: &[f64], _eta: &[f64], _design: MatRef<'_, f64>, _to: MatMut<'_, f64>, _: &Control) {}
+    fn couple(
+        &self,
+        _weights: &[f64],
+        _eta: &[f64],
+        _design: MatRef<'_, f64>,
+        _to: MatMut<'_, f64>,
+        _: &Control,
+    ) {
+    }
 
     /// The losses of held-out rows, given `eta` for all rows; `None` where they have none.
-    fn score(&self, measure: Measure, eta: MatRef<'_, f64>, held_out: HeldOut<'_>) -> Option<Moments>;
+    fn score(
+        &self,
+        measure: Measure,
+        eta: MatRef<'_, f64>,
+        held_out: HeldOut<'_>,
+    ) -> Option<Moments>;
 
     /// Outputs by the linear predictors that users see; the identity unless they differ.
     fn presentation(&self) -> Mat<f64> {

@@ -24,10 +24,20 @@ impl Multinomial {
     pub fn new(y: MatRef<'_, f64>, offset: MatRef<'_, f64>) -> Self {
         let helmert = |k: usize, class: usize| {
             let size = (k + 1) as f64;
-            let entry = if class <= k { 1.0 } else if class == k + 1 { -size } else { 0.0 };
+            let entry = if class <= k {
+                1.0
+            } else if class == k + 1 {
+                -size
+            } else {
+                0.0
+            };
             entry / (size * (size + 1.0)).sqrt()
         };
-        Self { y: copy(y), offset: copy(offset), contrasts: Mat::from_fn(y.ncols() - 1, y.ncols(), helmert) }
+        Self {
+            y: copy(y),
+            offset: copy(offset),
+            contrasts: Mat::from_fn(y.ncols() - 1, y.ncols(), helmert),
+        }
     }
 
     /// The probabilities of the rows from `first` on, and each row's loss.
@@ -35,11 +45,13 @@ impl Multinomial {
         let (nrows, classes) = (eta.nrows(), self.y.ncols());
         let mut values = copy(self.offset.subrows(first, nrows));
         matmul(values.as_mut(), Accum::Add, eta, self.contrasts.as_ref(), 1.0, Par::Seq);
-        let (mut top, mut totals, mut losses) = (vec![f64::MIN; nrows], vec![0.0; nrows], vec![0.0; nrows]);
+        let (mut top, mut totals, mut losses) =
+            (vec![f64::MIN; nrows], vec![0.0; nrows], vec![0.0; nrows]);
         vectorised(
             #[inline(always)]
             || {
-                let (top, totals, losses) = (&mut top[..nrows], &mut totals[..nrows], &mut losses[..nrows]);
+                let (top, totals, losses) =
+                    (&mut top[..nrows], &mut totals[..nrows], &mut losses[..nrows]);
                 for class in 0..classes {
                     for (top, &value) in top.iter_mut().zip(values.col_as_slice(class)) {
                         *top = if value > *top { value } else { *top };
@@ -58,7 +70,11 @@ impl Multinomial {
                     (*loss, *total) = (*loss + ln(*total), total.recip());
                 }
                 for class in 0..classes {
-                    values.col_as_slice_mut(class).iter_mut().zip(totals.iter()).for_each(|(p, scale)| *p *= scale);
+                    values
+                        .col_as_slice_mut(class)
+                        .iter_mut()
+                        .zip(totals.iter())
+                        .for_each(|(p, scale)| *p *= scale);
                 }
             },
         );
@@ -76,14 +92,20 @@ impl Family for Multinomial {
         let weights = &weights[first..first + losses.len()];
         for class in 0..errors.ncols() {
             let rows = self.y.col_as_slice(class)[first..].iter().zip(weights);
-            errors.col_as_slice_mut(class).iter_mut().zip(rows).for_each(|(p, (y, w))| *p = w * (*p - y));
+            errors
+                .col_as_slice_mut(class)
+                .iter_mut()
+                .zip(rows)
+                .for_each(|(p, (y, w))| *p = w * (*p - y));
         }
         matmul(eta, Accum::Replace, errors.as_ref(), self.contrasts.transpose(), 1.0, Par::Seq);
         dot(&losses, weights)
     }
 
     fn saturated(&self, weights: &[f64]) -> f64 {
-        let of_class = |y: faer::ColRef<'_, f64>| y.iter().zip(weights).map(|(&y, w)| w * entropy(y)).sum::<f64>();
+        let of_class = |y: faer::ColRef<'_, f64>| {
+            y.iter().zip(weights).map(|(&y, w)| w * entropy(y)).sum::<f64>()
+        };
         -self.y.col_iter().map(of_class).sum::<f64>()
     }
 
@@ -97,8 +119,14 @@ impl Family for Multinomial {
         for (pair, (k, l)) in (0..outputs).flat_map(|k| (0..=k).map(move |l| (k, l))).enumerate() {
             for class in 0..p.ncols() {
                 let (a, b) = (self.contrasts[(k, class)], self.contrasts[(l, class)]);
-                let rows = means.col_as_slice(k).iter().zip(means.col_as_slice(l)).zip(p.col_as_slice(class));
-                for ((sum, w), ((mean_a, mean_b), p)) in curvature.col_as_slice_mut(pair).iter_mut().zip(weights).zip(rows) {
+                let rows = means
+                    .col_as_slice(k)
+                    .iter()
+                    .zip(means.col_as_slice(l))
+                    .zip(p.col_as_slice(class));
+                for ((sum, w), ((mean_a, mean_b), p)) in
+                    curvature.col_as_slice_mut(pair).iter_mut().zip(weights).zip(rows)
+                {
                     *sum += w * p * (a - mean_a) * (b - mean_b);
                 }
             }
@@ -106,15 +134,25 @@ impl Family for Multinomial {
         curvature
     }
 
-    fn score(&self, measure: Measure, eta: MatRef<'_, f64>, held_out: HeldOut<'_>) -> Option<Moments> {
+    fn score(
+        &self,
+        measure: Measure,
+        eta: MatRef<'_, f64>,
+        held_out: HeldOut<'_>,
+    ) -> Option<Moments> {
         let (p, _) = self.probabilities(0, eta);
         let classes = 0..p.ncols();
         held_out.tally(|i| match measure {
             Measure::Misclassified => {
-                let likeliest = classes.clone().fold(0, |best, class| if p[(i, class)] > p[(i, best)] { class } else { best });
+                let likeliest = classes
+                    .clone()
+                    .fold(0, |best, class| if p[(i, class)] > p[(i, best)] { class } else { best });
                 1.0 - self.y[(i, likeliest)]
             }
-            _ => classes.clone().map(|class| share_loss(measure, self.y[(i, class)], p[(i, class)])).sum(),
+            _ => classes
+                .clone()
+                .map(|class| share_loss(measure, self.y[(i, class)], p[(i, class)]))
+                .sum(),
         })
     }
 

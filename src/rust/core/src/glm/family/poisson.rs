@@ -19,7 +19,12 @@ impl Likelihood for Poisson {
         y - entropy(y)
     }
 
-    fn score(measure: Measure, y: &[f64], eta: impl Fn(usize) -> f64, held_out: HeldOut<'_>) -> Option<Moments> {
+    fn score(
+        measure: Measure,
+        y: &[f64],
+        eta: impl Fn(usize) -> f64,
+        held_out: HeldOut<'_>,
+    ) -> Option<Moments> {
         held_out.tally(|i| {
             // A wild prediction must give a huge loss whose square is still finite.
             let eta = eta(i).min(150.0);

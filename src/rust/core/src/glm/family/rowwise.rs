@@ -14,7 +14,12 @@ pub trait Likelihood: Sync {
     fn derivatives(y: f64, eta: f64) -> [f64; 3];
     /// The least value of that loss.
     fn saturated(y: f64) -> f64;
-    fn score(measure: Measure, y: &[f64], eta: impl Fn(usize) -> f64, held_out: HeldOut<'_>) -> Option<Moments>;
+    fn score(
+        measure: Measure,
+        y: &[f64],
+        eta: impl Fn(usize) -> f64,
+        held_out: HeldOut<'_>,
+    ) -> Option<Moments>;
 }
 
 pub struct Rowwise<L> {
@@ -25,7 +30,11 @@ pub struct Rowwise<L> {
 
 impl<L> Rowwise<L> {
     pub fn new(y: MatRef<'_, f64>, offset: MatRef<'_, f64>) -> Self {
-        Self { y: column(y, 0).to_vec(), offset: column(offset, 0).to_vec(), likelihood: PhantomData }
+        Self {
+            y: column(y, 0).to_vec(),
+            offset: column(offset, 0).to_vec(),
+            likelihood: PhantomData,
+        }
     }
 }
 
@@ -36,7 +45,8 @@ impl<L: Likelihood> Family for Rowwise<L> {
         let mut total = 0.0;
         for (start, eta) in (first..).step_by(STRETCH).zip(column_mut(eta, 0).chunks_mut(STRETCH)) {
             let rows = start..start + eta.len();
-            let (y, offset, w) = (&self.y[rows.clone()], &self.offset[rows.clone()], &weights[rows]);
+            let (y, offset, w) =
+                (&self.y[rows.clone()], &self.offset[rows.clone()], &weights[rows]);
             total += vectorised(
                 #[inline(always)]
                 || {
@@ -62,7 +72,8 @@ impl<L: Likelihood> Family for Rowwise<L> {
         vectorised(
             #[inline(always)]
             || {
-                for (value, ((&y, offset), w)) in curvature.col_as_slice_mut(0).iter_mut().zip(rows) {
+                for (value, ((&y, offset), w)) in curvature.col_as_slice_mut(0).iter_mut().zip(rows)
+                {
                     *value = w * L::derivatives(y, *value + offset)[2];
                 }
             },
@@ -70,7 +81,12 @@ impl<L: Likelihood> Family for Rowwise<L> {
         curvature
     }
 
-    fn score(&self, measure: Measure, eta: MatRef<'_, f64>, held_out: HeldOut<'_>) -> Option<Moments> {
+    fn score(
+        &self,
+        measure: Measure,
+        eta: MatRef<'_, f64>,
+        held_out: HeldOut<'_>,
+    ) -> Option<Moments> {
         L::score(measure, &self.y, |i| eta[(i, 0)] + self.offset[i], held_out)
     }
 }
