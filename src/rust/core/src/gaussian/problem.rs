@@ -84,10 +84,11 @@ impl<'a> Problem<'a> {
         {
             return self;
         }
-        // A dense default path reaches too far for iteration, unless decomposing costs far more.
+        // A dense default path reaches too far down for iteration to win.
         let is_far = !self.is_sparse() && matches!(penalties, Penalties::Path { .. });
-        let needed = WORTH_TRYING * responses as f64 * if is_far { 5.0 } else { 1.0 };
-        let is_dear = count.min(predictors) > DIRECT_ORDER && self.iterations_in_direct() >= needed;
+        let is_large = count.min(predictors) > DIRECT_ORDER;
+        let is_dear =
+            is_large && !is_far && self.iterations_in_direct() >= WORTH_TRYING * responses as f64;
         // Where cross-products fail, large sparse data are iterated on rather than factored.
         self.may_iterate = self.is_sparse() && count * predictors > 20_000_000;
         if is_dear
