@@ -87,7 +87,7 @@ engine_problem <- function(problem) {
 call_engine <- function(routine, arguments, threads = NULL, problem = NULL) {
   watcher <- new_watcher()
   on.exit(watcher$close())
-  result <- .Call(routine, c(arguments, threads = thread_count(threads), tick = watcher$tick))
+  result <- .Call(dontCheck(routine), c(arguments, threads = thread_count(threads), tick = watcher$tick))
   if (is.null(result$failure)) {
     return(result$value)
   }

@@ -30,13 +30,13 @@ drain <- function(next_chunk, visit) {
   }
 }
 
-function_source <- function(data) {
-  if (!any(c("reset", "...") %in% names(formals(data)))) {
+function_source <- function(hand_out) {
+  if (!any(c("reset", "...") %in% names(formals(hand_out)))) {
     abort("argument", "`data` is a function, so it must take `reset`, as for biglm. Is a data frame's name misspelt?")
   }
   each <- function(columns, visit) {
-    data(reset = TRUE)
-    drain(function() data(reset = FALSE), function(chunk) {
+    hand_out(reset = TRUE)
+    drain(function() hand_out(reset = FALSE), function(chunk) {
       if (!is.data.frame(chunk)) refuse("data(reset = FALSE)", "a data frame or NULL", chunk)
       nrow(chunk) == 0L || visit(chunk)
     })
@@ -85,8 +85,10 @@ parquet_files <- function(data, columns) {
     input <- data$filesystem$OpenInputFile(file)
     on.exit(input$close())
     schema <- arrow::ParquetFileReader$create(input)$GetSchema()
-    is_flat <- !any(vapply(schema$fields, function(field) inherits(field$type, "NestedType"), NA))
-    is_flat && all(columns %in% names(schema)) && schema[columns]$Equals(data$schema[columns])
+    # A nested column, written with angle brackets, would upset the numbering of the others.
+    is_flat <- !grepl(": (struct|list|large_list|fixed_size_list|map)<", schema$ToString())
+    agrees <- function() all(columns %in% names(schema)) && schema[columns]$Equals(data$schema[columns])
+    is_flat && (schema$Equals(data$schema) || agrees())
   }
   if (all(vapply(data$files, holds_columns, NA))) data$files
 }
@@ -96,6 +98,7 @@ read_row_groups <- function(input, columns, visit) {
   reader <- arrow::ParquetFileReader$create(input)
   positions <- match(columns, names(reader$GetSchema())) - 1L
   for (group in seq_len(reader$num_row_groups) - 1L) {
+    release_arrow_memory()
     if (!visit_arrow(reader$ReadRowGroup(group, positions), visit)) {
       return(FALSE)
     }
@@ -105,14 +108,25 @@ read_row_groups <- function(input, columns, visit) {
 
 read_batches <- function(reader, visit) {
   on.exit(reader$Close())
-  drain(reader$read_next_batch, function(batch) visit_arrow(batch, visit))
+  while (visit_arrow(reader$read_next_batch(), visit)) release_arrow_memory()
 }
 
-# R does not see the size of Arrow's buffers, and would let spent chunks pile up.
-visit_arrow <- function(batch, visit) {
-  if (arrow::default_memory_pool()$bytes_allocated > 2e8 && batch$num_rows * batch$num_columns > 1e6) gc(full = FALSE)
-  visit(as.data.frame(batch))
+visit_arrow <- function(batch, visit) !is.null(batch) && visit(as.data.frame(batch))
+
+# R does not see the size of Arrow's buffers, and would let spent batches pile up. Call this between
+# batches: one that is alive at a quick collection outlasts many more.
+release_arrow_memory <- function() {
+  pool <- arrow::default_memory_pool()
+  if (pool$bytes_allocated > arrow_held$bytes + 1.5e8) gc(full = FALSE)
+  if (pool$bytes_allocated > arrow_held$bytes + 3e8) {
+    gc()
+    arrow_held$bytes <- pool$bytes_allocated
+  }
+  arrow_held$bytes <- min(arrow_held$bytes, pool$bytes_allocated)
 }
+
+# What a full collection could not free: the user's own tables, and the scanner's reading ahead.
+arrow_held <- list2env(list(bytes = 0))
 
 spark_source <- function(data) {
   # Only the first chunk is ever read locally, to learn the columns' types.

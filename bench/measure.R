@@ -17,6 +17,7 @@ seconds <- function(expr) {
 resources <- function(prepare, run) {
   callr::r(function(prepare, run) {
     library(exactridge)
+    options(cli.progress_show_after = Inf)
     field <- function(name) 1024 * as.double(gsub("\\D", "", grep(name, readLines("/proc/self/status"), value = TRUE)))
     cv_ridge(mpg ~ wt, mtcars)
     input <- prepare()

@@ -6,7 +6,7 @@ write_parquet_folder <- function(millions) {
   dir.create(folder)
   data <- with(simulated(1e6, 50), data.frame(x, y))
   first <- file.path(folder, "part-1.parquet")
-  arrow::write_parquet(data, first, chunk_size = 1e5, use_dictionary = FALSE)
+  arrow::write_parquet(data, first, chunk_size = 1e5)
   file.copy(first, file.path(folder, sprintf("part-%d.parquet", seq_len(millions)[-1L])))
   list(folder = folder, least_squares = coef(ridge_fit(y ~ ., data, lambda = 0)))
 }
@@ -19,8 +19,10 @@ suite_parquet <- function() {
   read_only <- function(dataset) {
     for (file in dataset$files) {
       reader <- arrow::ParquetFileReader$create(file, mmap = FALSE)
-      for (group in seq_len(reader$num_row_groups)) as.data.frame(reader$ReadRowGroup(group - 1L))
-      gc(full = FALSE)
+      for (group in seq_len(reader$num_row_groups)) {
+        as.data.frame(reader$ReadRowGroup(group - 1L))
+        if (group %% 3L == 0L) gc(full = FALSE)
+      }
     }
   }
   ours <- resources(open, function(dataset) cv_ridge(y ~ ., dataset))

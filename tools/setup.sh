@@ -23,7 +23,7 @@ provide() {
   if [ -n "$conda" ]; then
     local prefix="$cache/env" verb=install
     [ -d "$prefix/conda-meta" ] || { verb=create; missing+=("r-base=4.5"); }
-    for package in pandoc python $(printf 'r-%s ' ${!list} ${!extra:-}); do
+    for package in pandoc python qpdf $(printf 'r-%s ' ${!list} ${!extra:-}); do
       compgen -G "$prefix/conda-meta/${package%%[<=]*}-[0-9]*.json" >/dev/null || missing+=("$package")
     done
     if [ ${#missing[@]} -gt 0 ]; then
@@ -32,7 +32,7 @@ provide() {
     fi
     export PATH="$prefix/bin:$PATH"
   else
-    for package in r-base-dev pandoc $(printf 'r-cran-%s ' ${!list}); do
+    for package in r-base-dev pandoc qpdf xz-utils $(printf 'r-cran-%s ' ${!list}); do
       dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null | grep -q "ok installed" || missing+=("$package")
     done
     if [ ${#missing[@]} -gt 0 ]; then

@@ -116,7 +116,7 @@ test_that("Arrow datasets, tables and queries are read", {
   arrow::write_dataset(stored, folders[2L], partitioning = "part")
   readr::write_csv(stored, file.path(folders[3L], "data.csv"))
   query <- dplyr::filter(arrow::open_dataset(folders[1L]), .data$w >= 0)
-  for (source in c(lapply(folders[1:2], arrow::open_dataset), arrow::arrow_table(stored), query)) {
+  for (source in c(lapply(folders[1:2], arrow::open_dataset), list(arrow::arrow_table(stored), query))) {
     expect_as_in_memory(source)
   }
   expect_close(

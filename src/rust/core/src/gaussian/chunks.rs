@@ -5,9 +5,12 @@
 use crate::control::Control;
 use crate::data::{Data, Units};
 use crate::error::{Error, Result};
-use crate::summary::pass::summarise_groups;
+use crate::linalg::cholesky::Cholesky;
+use crate::summary::pass::{summarise, summarise_groups};
 use crate::summary::{Form, Summary};
 use crate::validation::folds::Folds;
+use faer::Mat;
+use rayon::prelude::*;
 use std::sync::Arc;
 
 /// A summary for each fold that has weight, in order.
@@ -19,7 +22,7 @@ pub fn summarise_chunk(
     let folds = Folds::new(labels, &data);
     let groups: Vec<&[u32]> = (0..folds.count()).map(|fold| folds.members(fold)).collect();
     loop {
-        let summaries = summarise_groups(&data, &groups, Form::Factor, control);
+        let summaries = summarise_groups(&data, &groups, Form::Cross, control);
         let moments =
             summaries.iter().map(|summary| summary.moments.clone()).reduce(|a, b| a.merged(b));
         match (Summary {
@@ -31,9 +34,39 @@ pub fn summarise_chunk(
             Err(Error::Units(columns)) => {
                 data.units = Arc::new(Units { columns, weight: data.units.weight })
             }
-            checked => return checked.map(|()| summaries),
+            Err(error) => return Err(error),
+            Ok(()) => {
+                let factor = |(summary, rows): (Summary, &&[u32])| {
+                    factored(summary, control)
+                        .unwrap_or_else(|| summarise(&data, rows, Form::Factor, control))
+                };
+                return Ok(summaries.into_par_iter().zip(&groups).map(factor).collect());
+            }
         }
     }
+}
+
+/// The Cholesky factor of cross-products that are so well conditioned, on unit columns, that it is
+/// as good as the factor of the rows, which costs twice as much.
+fn factored(summary: Summary, control: &Control) -> Option<Summary> {
+    const MAX_CONDITION: f64 = 5e4;
+    let order = summary.scatter.ncols();
+    let norms: Vec<f64> = (0..order).map(|j| summary.scatter[(j, j)].sqrt()).collect();
+    let correlation = |i: usize, j: usize| match norms[i] * norms[j] {
+        0.0 => f64::from(i == j),
+        size => summary.scatter[(i, j)] / size,
+    };
+    let lower = Mat::from_fn(order, order, correlation);
+    let size = lower.norm_l2();
+    let cholesky = Cholesky::new(lower, control)?;
+    let is_sound = size * cholesky.inverse_diagonal(control).iter().sum::<f64>() <= MAX_CONDITION;
+    let scatter =
+        Mat::from_fn(
+            order,
+            order,
+            |i, j| if i <= j { cholesky.lower()[(j, i)] * norms[j] } else { 0.0 },
+        );
+    is_sound.then_some(Summary { form: Form::Factor, scatter, ..summary })
 }
 
 /// Brings summaries to the units of whichever holds each column's largest values.

@@ -23,6 +23,8 @@ pub struct Objective<'a> {
     pub weights: &'a [f64],
     /// The design's leading columns, which are not penalised.
     pub unpenalised: usize,
+    /// Whether the preconditioner lacks part of the Hessian.
+    pub is_rough: bool,
     /// The least loss, and how far the null model's is above it.
     pub saturated: f64,
     pub scale: f64,
@@ -137,6 +139,7 @@ impl Descent {
         objective: &Objective<'_>,
         tolerance: f64,
     ) {
+        let first = objective.unpenalised;
         self.step.copy_from_slice(preconditioned);
         hold(&mut self.step, &self.penalty);
         // A diagonal may be far from the curvature's size, which the last step has measured.
@@ -151,17 +154,29 @@ impl Descent {
             let excess = dot(&pair.change, &self.step) / pair.curvature;
             add_scaled(&mut self.step, share - excess, &pair.step);
         }
-        let slope_squares = |values: &[f64]| -> f64 {
-            let slopes =
-                values.chunks(self.penalty.len().max(1)).map(|part| &part[objective.unpenalised..]);
-            slopes.map(|slopes| dot(slopes, slopes)).sum()
+        // Σ term(value, penalty) over the slopes.
+        let over_slopes = |values: &[f64], term: fn(f64, f64) -> f64| -> f64 {
+            let outputs = values.chunks(self.penalty.len().max(1));
+            outputs.map(|part| sum_pairs(&part[first..], &self.penalty[first..], term)).sum()
+        };
+        // A rough step can be far shorter than the error, which the penalty's own curvature bounds.
+        let (error, size) = if objective.is_rough {
+            let energy = |theta: f64, penalty: f64| theta * theta * penalty.min(1e300);
+            (
+                over_slopes(&self.gradient, |gradient, penalty| gradient * gradient / penalty),
+                over_slopes(&self.theta, energy),
+            )
+        } else {
+            (
+                over_slopes(&self.step, |step, _| step * step),
+                over_slopes(&self.theta, |theta, _| theta * theta),
+            )
         };
         // The predicted decrease watches the intercept, and columns whose slopes are tiny. What
         // rounding alone would predict does not count.
         let decrease = -dot(&self.gradient, &self.step) - 1e-24 * objective.scale;
         let decrease = decrease / self.value.abs().max(f64::MIN_POSITIVE);
-        let is_short =
-            slope_squares(&self.step) <= tolerance * tolerance * slope_squares(&self.theta);
+        let is_short = error <= tolerance * tolerance * size;
         self.is_converged = decrease <= 1e-22 || (is_short && decrease <= tolerance * tolerance);
         if self.is_converged {
             add_scaled(&mut self.theta, 1.0, &self.step);

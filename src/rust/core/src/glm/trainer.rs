@@ -16,10 +16,10 @@ use crate::model::Route;
 use faer::{Mat, MatRef};
 use std::sync::Arc;
 
-/// The relative step at which a descent ends, where the preconditioner is close to the Hessian and
-/// where it may not be. The step is taken, and the promise is 1e-6.
+/// The promise is 1e-6. Under the full Hessian a descent ends with a step of this relative size;
+/// otherwise, once its relative error is proved to be below the second.
 const TOLERANCE: f64 = 1e-7;
-const ROUGH_TOLERANCE: f64 = 2e-8;
+const ROUGH_TOLERANCE: f64 = 9e-7;
 /// The greatest ratio between neighbouring anchors.
 const ANCHOR_RATIO: f64 = 4.0;
 /// The penalty, beside its null curvature, that keeps an unpenalised parameter finite.
@@ -101,7 +101,16 @@ impl<'a> Trainer<'a> {
         let (design, unpenalised) = (self.frame.design.as_ref(), self.frame.unpenalised);
         let scale =
             self.null_loss.max(1e-4 * self.null_curvature * self.weights.iter().sum::<f64>());
-        Objective { design, family, weights: &self.weights, unpenalised, saturated, scale, control }
+        Objective {
+            design,
+            family,
+            weights: &self.weights,
+            unpenalised,
+            is_rough: self.shape != Shape::Full,
+            saturated,
+            scale,
+            control,
+        }
     }
 
     pub fn penalty(&self, lambda: f64) -> Vec<f64> {
@@ -221,8 +230,6 @@ impl<'a> Trainer<'a> {
     ) -> Vec<(Vec<f64>, bool)> {
         let mut results = vec![(Vec::new(), false); lambdas.len()];
         let mut solved = Vec::new();
-        // A fold's error only matters through its held-out loss, which averages it away.
-        let tolerance = if is_smooth { TOLERANCE } else { self.tolerance() };
         for rung in rungs(lambdas, if self.shape == Shape::Diagonal { 3 } else { 1 }) {
             let start = |&k: &usize| {
                 let (nodes, (theta, inverse)) =
@@ -241,7 +248,7 @@ impl<'a> Trainer<'a> {
                 Descent::new(theta, self.penalty(lambdas[k]), inverse.clone())
             };
             let mut descents: Vec<Descent> = rung.iter().map(start).collect();
-            self.objective().descend(&mut descents, passes, tolerance);
+            self.objective().descend(&mut descents, passes, self.tolerance());
             for (k, descent) in rung.into_iter().zip(descents) {
                 solved.extend(descent.is_converged.then_some(k));
                 results[k] = (descent.theta, descent.is_converged);
@@ -381,6 +388,7 @@ fn null_model(
         family,
         weights,
         unpenalised: intercept,
+        is_rough: false,
         saturated,
         scale,
         control,

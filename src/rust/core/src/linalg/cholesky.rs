@@ -48,6 +48,11 @@ impl Cholesky {
         Some(Self { lower })
     }
 
+    /// `L`, in the lower triangle.
+    pub fn lower(&self) -> MatRef<'_, f64> {
+        self.lower.as_ref()
+    }
+
     /// `sides ← A⁻¹ sides`.
     pub fn solve(&self, mut sides: MatMut<'_, f64>) {
         solve_lower_triangular_in_place(self.lower.as_ref(), sides.rb_mut(), Par::Seq);
