@@ -88,6 +88,9 @@ test_that("large sparse data are solved without a decomposition, and say what th
   gradient <- as.vector(Matrix::crossprod(x, residuals(cv))) - cv$lambda.min * coef(cv)[-1L]
   expect_lt(sqrt(sum(gradient^2)) / cv$lambda.min, 1e-8 * sqrt(sum(coef(cv)[-1L]^2)))
   expect_output(print(cv), "lambda.min")
+  logistic <- ridge_fit(x, y > 0, "binomial", 0.5, standardize = FALSE)
+  gradient <- as.vector(Matrix::crossprod(x, residuals(logistic, type = "response"))) - 0.5 * logistic$beta
+  expect_lt(sqrt(sum(gradient^2)) / 0.5, 1e-6 * sqrt(sum(logistic$beta^2)))
   expect_refused(cv_ridge(x, y, method = "gcv"), "kfold", "unavailable")
   expect_refused(vcov(cv), "too many rows and columns", "unavailable")
 })

@@ -216,7 +216,13 @@ impl<'a> Trainer<'a> {
     }
 
     fn tolerance(&self) -> f64 {
-        if self.shape == Shape::Full { TOLERANCE } else { ROUGH_TOLERANCE }
+        // In a small fold one far-off row magnifies the error, and more digits cost nothing.
+        let is_small = self.frame.design.nrows() * self.frame.design.row_cost() < 100_000;
+        match self.shape {
+            Shape::Full => TOLERANCE,
+            _ if is_small => 1e-3 * ROUGH_TOLERANCE,
+            _ => ROUGH_TOLERANCE,
+        }
     }
 
     /// Each penalty's parameters, and whether they converged. `is_smooth` says that the guide's starts
