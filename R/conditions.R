@@ -45,8 +45,9 @@ user_call <- function() {
     if (frame %in% entries) entry <- frame
   }
   call <- strip_call(sys.call(entry))
-  generic <- sys.frame(entry)$.Generic
-  if (!is.null(generic)) call[[1L]] <- as.name(generic)
+  # do.call() may have put the function itself in the call.
+  name <- sys.frame(entry)$.Generic %||% names(Filter(function(fn) identical(fn, sys.call(entry)[[1L]]), exported))
+  if (length(name) > 0L) call[[1L]] <- as.name(name)
   call
 }
 

@@ -24,24 +24,26 @@ plot_path <- function(fit, axis, label) {
   }
   # Labels go at the least penalised end, which is on the left only on the axis of penalties.
   is_left <- axis$xvar == "lambda"
-  labels <- by_panel(fit, function(k) {
-    gap <- diff(range(if (is_least_squares(fit$settings)) paths[[k]] else paths, 0)) / 24 * ceiling(length(paths) / 3)
-    data.frame(
-      x = rep(axis$x[last], length(labelled)), term = fit$predictors[labelled],
-      slope = spread_apart(paths[[k]][labelled, last], gap), line = factor(labelled, labelled)
-    )
-  })
-  labels$term <- sprintf(if (is_left) "%s " else " %s", labels$term)
-  room <- min(0.03 + 0.016 * max(nchar(labels$term, "width"), 0) * min(length(paths), 3L), 0.8)
+  # Panels are too narrow for labels, and share a legend.
+  direct <- if (length(paths) == 1L) labelled else integer()
+  labels <- data.frame(
+    x = rep(axis$x[last], length(direct)), term = sprintf(if (is_left) "%s " else " %s", fit$predictors[direct]),
+    slope = spread_apart(paths[[1L]][direct, last], diff(range(paths[[1L]], 0)) / 24), line = factor(direct, labelled)
+  )
+  room <- min(0.03 + 0.016 * max(nchar(labels$term, "width"), 0), 0.5)
   new_plot(lines(drawn), ggplot2::aes(.data$x, .data$slope, group = .data$line)) +
     band_of_rest(fit, paths, drawn, axis$x) +
     zero_line() +
     ggplot2::geom_line(colour = "grey60", linewidth = 0.3, alpha = if (length(drawn) > 30L) 0.5 else 1) +
     ggplot2::geom_line(ggplot2::aes(colour = .data$line), lines(labelled), linewidth = 0.7) +
     ggplot2::geom_text(
-      ggplot2::aes(label = .data$term, colour = .data$line), labels, hjust = as.numeric(is_left), size = 3.2
+      ggplot2::aes(label = .data$term, colour = .data$line), labels, hjust = as.numeric(is_left), size = 3.2,
+      show.legend = FALSE
     ) +
-    ggplot2::scale_colour_manual(values = rep_len(unname(palette), length(labelled)), guide = "none") +
+    ggplot2::scale_colour_manual(
+      NULL, values = rep_len(unname(palette), length(labelled)), labels = fit$predictors[labelled],
+      guide = if (length(paths) == 1L) "none" else "legend"
+    ) +
     axis$scale(expand = ggplot2::expansion(if (is_left) c(room, 0.03) else c(0.03, room))) +
     heights$scale +
     ggplot2::labs(
@@ -146,7 +148,7 @@ plot_curve <- function(cv, axis) {
 }
 
 df_axis <- function(fit, axis) {
-  ticks <- axis$shown[unique(round(seq(1, length(axis$shown), length.out = 9L)))]
+  ticks <- axis$shown[unique(round(seq(1, length(axis$shown), length.out = if (is.null(fit$outputs)) 9L else 4L)))]
   if (axis$xvar != "lambda" || anyNA(fit$df[ticks])) {
     return(ggplot2::waiver())
   }

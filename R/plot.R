@@ -148,7 +148,10 @@ path_axis <- function(fit, xvar) {
     if (xvar != "lambda") {
       return(ggplot2::scale_x_continuous(...))
     }
-    ggplot2::scale_x_log10(labels = function(breaks) formatC(breaks, format = "g"), n.breaks = 7L, ...)
+    ggplot2::scale_x_log10(
+      labels = function(breaks) formatC(breaks, format = "g"), n.breaks = if (is.null(fit$outputs)) 7L else 4L,
+      guide = ggplot2::guide_axis(check.overlap = TRUE), ...
+    )
   }
   list(xvar = xvar, shown = shown, x = unname(at(fit$lambda)[shown]), at = at, title = title, scale = scale)
 }
