@@ -4,6 +4,6 @@ library(testthat)
 # Functions that these files share with each other must be in sight.
 invisible(testthat::source_test_helpers("tests/testthat", globalenv()))
 for (file in setdiff(list.files("bench", "[.]R$", full.names = TRUE), "bench/driver.R")) source(file)
-lints <- lintr::lint_dir(".")
+lints <- lintr::lint_dir(".", exclusions = as.list(intersect("out", dir())))
 print(lints)
 quit(status = length(lints) > 0L)
