@@ -2,22 +2,24 @@
 
 # A problem is list(data, settings, summary), where one of data and summary may be NULL.
 engine_fit <- function(problem, penalties, threads = NULL) {
-  call_engine(wrap__fit_path, c(engine_problem(problem), penalties), threads, problem)
+  call_engine(\(input) .Call(wrap__fit_path, input), c(engine_problem(problem), penalties), threads, problem)
 }
 
 engine_validate <- function(problem, penalties, scheme, threads = NULL) {
-  call_engine(wrap__validate_path, c(engine_problem(problem), penalties, scheme), threads, problem)
+  call_engine(
+    \(input) .Call(wrap__validate_path, input), c(engine_problem(problem), penalties, scheme), threads, problem
+  )
 }
 
 engine_decompose <- function(problem) {
-  call_engine(wrap__decompose_design, engine_problem(problem), NULL, problem)
+  call_engine(\(input) .Call(wrap__decompose_design, input), engine_problem(problem), NULL, problem)
 }
 
 engine_predict <- function(x, intercepts, slopes) {
   if (x$nrow == 0L) {
     return(matrix(0, 0L, length(intercepts)))
   }
-  call_engine(wrap__predict_rows, list(x = x, intercepts = intercepts, slopes = slopes))
+  call_engine(\(input) .Call(wrap__predict_rows, input), list(x = x, intercepts = intercepts, slopes = slopes))
 }
 
 # ((x - centre) %*% directions)^2 %*% weights, a block of rows at a time.
@@ -26,26 +28,26 @@ engine_quadratic_forms <- function(x, centre, directions, weights) {
     return(matrix(0, 0L, ncol(weights)))
   }
   arguments <- list(x = x, centre = centre, directions = directions, weights = weights)
-  call_engine(wrap__quadratic_forms, arguments)
+  call_engine(\(input) .Call(wrap__quadratic_forms, input), arguments)
 }
 
 engine_expand <- function(problem, weights, eta, columns) {
   arguments <- list(likelihood = engine_likelihood(problem), weights = weights, eta = eta, columns = columns)
-  call_engine(wrap__expand_likelihood, arguments)
+  call_engine(\(input) .Call(wrap__expand_likelihood, input), arguments)
 }
 
 # A summary for each fold of a chunk that has weight.
 engine_summarise <- function(data, labels, threads) {
   arguments <- list(x = data$x, y = response_columns(data), weights = data$weights, labels = labels)
-  call_engine(wrap__summarise_chunk, arguments, threads, list(data = data))
+  call_engine(\(input) .Call(wrap__summarise_chunk, input), arguments, threads, list(data = data))
 }
 
 engine_merge <- function(summaries, predictors) {
-  call_engine(wrap__merge_summaries, list(summaries = summaries, predictors = predictors))
+  call_engine(\(input) .Call(wrap__merge_summaries, input), list(summaries = summaries, predictors = predictors))
 }
 
 engine_hash_folds <- function(labels, seed, nfolds) {
-  call_engine(wrap__hash_folds, list(labels = labels, seed = seed, nfolds = nfolds))
+  call_engine(\(input) .Call(wrap__hash_folds, input), list(labels = labels, seed = seed, nfolds = nfolds))
 }
 
 response_columns <- function(data) {
@@ -87,7 +89,7 @@ engine_problem <- function(problem) {
 call_engine <- function(routine, arguments, threads = NULL, problem = NULL) {
   watcher <- new_watcher()
   on.exit(watcher$close())
-  result <- .Call(dontCheck(routine), c(arguments, threads = thread_count(threads), tick = watcher$tick))
+  result <- routine(c(arguments, threads = thread_count(threads), tick = watcher$tick))
   if (is.null(result$failure)) {
     return(result$value)
   }
