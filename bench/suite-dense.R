@@ -37,7 +37,7 @@ suite_fit <- function() {
     agree(ridge_fit(data$x, data$y, lambda = 10, standardize = FALSE)$beta, theirs[-1L], 1e-8)
     path <- glmnet::glmnet(data$x, data$y, alpha = 0)
     # By default glmnet stops far from the solution, so the comparison has its own tolerance.
-    tight <- glmnet::glmnet(data$x, data$y, alpha = 0, lambda = path$lambda[1L], control = list(thresh = 1e-14))
+    tight <- glmnet::glmnet(data$x, data$y, alpha = 0, lambda = path$lambda[1L], control = list(thresh = 1e-22))
     agree(ridge_fit(data$x, data$y, lambda = path$lambda[1L], alpha = 0)$beta, tight$beta[, 1L], 1e-4)
     whole <- seconds(ridge_fit(data$x, data$y))
     one <- seconds(ridge_fit(data$x, data$y, lambda = 10))
