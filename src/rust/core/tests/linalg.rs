@@ -56,9 +56,9 @@ fn band_solves_equal_dense_ones() {
         let reduction = Reduction::new(lower, control);
         let sides = noise(order, 2 * shifts.len());
         let mut solved = sides.clone();
-        reduction.to_band_basis(solved.as_mut(), control);
+        reduction.rotation.apply_transpose(solved.as_mut(), control);
         reduction.band.solve(&shifts, solved.as_mut(), control);
-        reduction.to_original_basis(solved.as_mut(), control);
+        reduction.rotation.apply(solved.as_mut(), control);
         let traces = reduction.band.inverse_traces(&shifts, control);
         for (k, &shift) in shifts.iter().enumerate() {
             let inverse = shifted(&whole, shift).llt(Side::Lower).unwrap().inverse();
@@ -121,6 +121,22 @@ fn decompositions_do_not_depend_on_scale() {
         let (values, vectors) = eigen(lower * size, control).unwrap();
         let svd = Svd { left: vectors.clone(), values, right: vectors };
         assert_close(reassembled(&svd).as_ref(), (whole * size).as_ref(), 1e-13);
+    }
+}
+
+#[test]
+fn eigenvectors_are_orthonormal_and_rebuild_the_matrix() {
+    for order in [1, 2, 3, 32, 33, 34, 130, 601] {
+        let (whole, lower) = gram(order);
+        let diagonal = Mat::from_fn(order, order, |i, j| if i == j { whole[(i, j)] } else { 0.0 });
+        for (whole, lower) in [(whole, lower), (diagonal.clone(), diagonal)] {
+            let (values, vectors) = eigen(lower, &Control::default()).unwrap();
+            assert!(values.is_sorted());
+            let overlaps = vectors.transpose() * &vectors;
+            assert_close(overlaps.as_ref(), Mat::identity(order, order).as_ref(), 1e-14);
+            let svd = Svd { left: vectors.clone(), values, right: vectors };
+            assert_close(reassembled(&svd).as_ref(), whole.as_ref(), 1e-14);
+        }
     }
 }
 

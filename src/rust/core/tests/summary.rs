@@ -25,7 +25,11 @@ fn training_sets_survive_a_shift_and_a_held_out_outlier() {
     let mut x: Vec<f64> = (0..ROWS).map(|i| 1e12 + small(i)[0] as f64).collect();
     x[0] = 1e30;
     let y: Vec<f64> = (0..ROWS).map(|i| small(i)[1] as f64).collect();
-    let [x, y] = [&x, &y].map(|values| Dense { nrows: ROWS, columns: vec![Column::Real(values)] });
+    let [x, y] = [&x, &y].map(|values| Dense {
+        nrows: ROWS,
+        columns: vec![Column::Real(values)],
+        matrix: None,
+    });
     let data = Data::new(&x, &y, None);
     for count in [2, 7, ROWS] {
         let labels: Vec<i32> = (0..ROWS).map(|i| (i % count) as i32 + 1).collect();

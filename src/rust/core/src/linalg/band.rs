@@ -54,10 +54,6 @@ impl Band {
         Self { entries: vec![0.0; order * (width + 1)], order, width }
     }
 
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
     pub fn column_mut(&mut self, j: usize) -> &mut [f64] {
         &mut self.entries[j * (self.width + 1)..][..self.width + 1]
     }

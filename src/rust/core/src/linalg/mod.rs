@@ -2,14 +2,18 @@
 //! read the stop flag between panels.
 
 pub mod band;
+pub mod bidiagonal;
 pub mod cholesky;
 pub mod elementary;
 pub mod jacobi;
 pub mod products;
 pub mod qr;
 pub mod reduction;
+pub mod reflectors;
+pub mod ritz;
 pub mod simd;
 pub mod spectral;
+pub mod tridiagonal;
 
 use faer::{MatMut, MatRef};
 

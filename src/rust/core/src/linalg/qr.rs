@@ -2,6 +2,7 @@
 //! such a column is exactly what a small penalty needs.
 
 use super::products::{multiply, product};
+use super::reflectors::{Reflectors, reflect};
 use super::simd::{add_scaled, dot, vectorised};
 use super::{column, column_mut};
 use crate::control::Control;
@@ -12,13 +13,6 @@ use faer::{Accum, Mat, MatMut, MatRef};
 
 const PANEL: usize = 24;
 const UNBLOCKED: usize = 8;
-
-/// `target ← (I − V T V') target`. Pass `T'` to apply the transpose.
-pub fn reflect(v: MatRef<'_, f64>, t: MatRef<'_, f64>, target: MatMut<'_, f64>, control: &Control) {
-    let overlap = product(v.transpose(), target.rb(), control);
-    let step = product(t, overlap.as_ref(), control);
-    multiply(target, Accum::Add, v, step.as_ref(), -1.0, control);
-}
 
 /// Factors `panel = (I − V T V') R`. It is overwritten by `V`, with its unit diagonal and zeros
 /// written out; `r` receives `R`, of `min(rows, columns)` rows. Returns `T`.
@@ -95,8 +89,7 @@ fn factor_unblocked(mut panel: MatMut<'_, f64>, mut r: MatMut<'_, f64>, mut t: M
 
 /// `A = Q R`, with `Q` kept as reflectors in the memory of `A`.
 pub struct Qr {
-    reflectors: Mat<f64>,
-    couplings: Vec<Mat<f64>>,
+    q: Reflectors,
     /// Upper trapezoidal, of `min(rows, columns)` rows.
     pub r: Mat<f64>,
 }
@@ -115,18 +108,14 @@ impl Qr {
             r.get_mut(start..end, end..).copy_from(later.get(..end - start, ..));
             couplings.push(t);
         }
-        Self { reflectors: matrix, couplings, r }
+        Self { q: Reflectors { vectors: matrix, width: PANEL, drop: 0, couplings }, r }
     }
 
     /// `Q [top; 0]`.
     pub fn expand(&self, top: MatRef<'_, f64>, control: &Control) -> Mat<f64> {
-        let mut full = zeros(self.reflectors.nrows(), top.ncols());
+        let mut full = zeros(self.q.vectors.nrows(), top.ncols());
         full.get_mut(..top.nrows(), ..).copy_from(top);
-        for (panel, t) in self.couplings.iter().enumerate().rev() {
-            let start = panel * PANEL;
-            let v = self.reflectors.get(start.., start..start + t.ncols());
-            reflect(v, t.as_ref(), full.get_mut(start.., ..), control);
-        }
+        self.q.apply(full.as_mut(), control);
         full
     }
 }

@@ -6,7 +6,8 @@
 use super::band::Band;
 use super::mirror_lower;
 use super::products::{multiply, product};
-use super::qr::{factor_panel, reflect};
+use super::qr::factor_panel;
+use super::reflectors::Reflectors;
 use crate::control::Control;
 use crate::memory::{copy, zeros};
 use crate::parallel::for_column_tiles;
@@ -20,8 +21,7 @@ const TILE: usize = 192;
 
 pub struct Reduction {
     pub band: Band,
-    reflectors: Mat<f64>,
-    couplings: Vec<Mat<f64>>,
+    pub rotation: Reflectors,
 }
 
 impl Reduction {
@@ -56,35 +56,7 @@ impl Reduction {
                 }
             }
         }
-        Self { band, reflectors: matrix, couplings }
-    }
-
-    /// `target ← Q' target`.
-    pub fn to_band_basis(&self, mut target: MatMut<'_, f64>, control: &Control) {
-        for (first_row, v, t) in self.panels() {
-            reflect(v, t.transpose(), target.rb_mut().get_mut(first_row.., ..), control);
-        }
-    }
-
-    /// `target ← Q target`.
-    pub fn to_original_basis(&self, target: MatMut<'_, f64>, control: &Control) {
-        for_column_tiles(target, 64, &|_, mut tile| {
-            for (first_row, v, t) in self.panels().rev() {
-                reflect(v, t, tile.rb_mut().get_mut(first_row.., ..), control);
-            }
-        });
-    }
-
-    fn panels(&self) -> impl DoubleEndedIterator<Item = (usize, MatRef<'_, f64>, MatRef<'_, f64>)> {
-        let width = self.band.width();
-        self.couplings.iter().enumerate().map(move |(panel, t)| {
-            let start = panel * width;
-            (
-                start + width,
-                self.reflectors.get(start + width.., start..start + t.ncols()),
-                t.as_ref(),
-            )
-        })
+        Self { band, rotation: Reflectors { vectors: matrix, width, drop: width, couplings } }
     }
 }
 

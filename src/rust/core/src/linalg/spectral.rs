@@ -1,10 +1,16 @@
 //! faer's eigenvalue and singular value decompositions, made safe to call on any scale and size.
 
 use super::qr::Qr;
+use super::tridiagonal::Tridiagonal;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::memory::{copy, require, zeros};
-use faer::Mat;
+use crate::memory::{copy, prefer_huge_pages, require, zeros};
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::evd::{
+    ComputeEigenvectors, self_adjoint_evd_scratch, tridiagonal_self_adjoint_evd,
+};
+use faer::{Mat, Par};
 
 /// `A = left · diag(values) · right'`, thin.
 pub struct Svd {
@@ -47,10 +53,32 @@ pub fn eigen(lower: Mat<f64>, control: &Control) -> Result<(Vec<f64>, Mat<f64>)>
     }
     require(6.0 * (order * order) as f64);
     let (lower, size) = normalised(lower);
-    let decompose =
-        move || lower.self_adjoint_eigen(faer::Side::Lower).map_err(|_| Error::NoConvergence);
-    let eigen = control.abandonable(8 * order * order * order, decompose)?;
-    Ok((eigen.S().column_vector().iter().map(|value| value * size).collect(), copy(eigen.U())))
+    let Tridiagonal { diagonal, below, rotation } = Tridiagonal::new(lower, control);
+    let (mut values, mut vectors) = (Diag::zeros(order), zeros(order, order));
+    let divide_and_conquer = move || {
+        let size = self_adjoint_evd_scratch::<f64>(
+            order,
+            ComputeEigenvectors::Yes,
+            Par::Seq,
+            Default::default(),
+        );
+        let mut scratch = MemBuffer::new(size);
+        prefer_huge_pages(scratch.as_ptr().cast(), scratch.len() / 8);
+        let outcome = tridiagonal_self_adjoint_evd(
+            diagonal.as_diagonal(),
+            below.as_diagonal(),
+            values.as_mut(),
+            Some(vectors.as_mut()),
+            Par::Seq,
+            MemStack::new(&mut scratch),
+            Default::default(),
+        );
+        outcome.map(|()| (values, vectors)).map_err(|_| Error::NoConvergence)
+    };
+    let (values, mut vectors) =
+        control.abandonable(3 * order * order * order, divide_and_conquer)?;
+    rotation.apply(vectors.as_mut(), control);
+    Ok((values.column_vector().iter().map(|value| value * size).collect(), vectors))
 }
 
 /// faer's divide and conquer takes its tolerances for a matrix of about unit size.
