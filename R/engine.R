@@ -42,8 +42,14 @@ engine_summarise <- function(data, labels, threads) {
   call_engine(\(input) .Call(wrap__summarise_chunk, input), arguments, threads, list(data = data))
 }
 
-engine_merge <- function(summaries, predictors) {
-  call_engine(\(input) .Call(wrap__merge_summaries, input), list(summaries = summaries, predictors = predictors))
+# One summary for each list of summaries.
+engine_merge <- function(groups, predictors) {
+  merged <- call_engine(\(input) .Call(wrap__merge_summaries, input), list(groups = groups, predictors = predictors))
+  stats::setNames(merged, names(groups))
+}
+
+engine_draw_folds <- function(rows, seed, nfolds) {
+  call_engine(\(input) .Call(wrap__draw_folds, input), list(rows = rows, seed = seed, nfolds = nfolds))
 }
 
 engine_hash_folds <- function(labels, seed, nfolds) {

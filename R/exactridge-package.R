@@ -2,7 +2,7 @@
 #' @section Options:
 #' * `exactridge.threads`: the default number of threads.
 #' * `exactridge.route`: forces a decomposition, for testing. One of `"automatic"`, `"factor"`,
-#'   `"eigen"`, `"orthogonal"` and `"iterative"`; all give the same answers.
+#'   `"eigen"`, `"orthogonal"`, `"iterative"` and `"lockstep"`; all give the same answers.
 #' @section Conditions:
 #' Errors inherit from `exactridge_error`, warnings from `exactridge_warning` and messages from
 #' `exactridge_message`. An error also has one of these classes:

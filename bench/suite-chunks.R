@@ -25,10 +25,13 @@ suite_parquet <- function() {
       }
     }
   }
-  ours <- resources(open, function(dataset) cv_ridge(y ~ ., dataset))
+  # Page faults make single runs vary widely, so the two take turns.
+  validate <- function(dataset) cv_ridge(y ~ ., dataset)
+  runs <- replicate(5L, unlist(c(resources(open, validate), read = resources(open, read_only))))
+  ours <- list(seconds = median(runs["seconds", ]), total = max(runs["total", ]))
   data.frame(
     case = "20,000,000 × 50 from Parquet", seconds = shown(ours$seconds),
-    "of Arrow's reading alone" = ratio(ours$seconds, resources(open, read_only)$seconds),
+    "of Arrow's reading alone" = ratio(ours$seconds, median(runs["read.seconds", ])),
     "whole process, MB" = round(ours$total / 1e6), check.names = FALSE
   )
 }

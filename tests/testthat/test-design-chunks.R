@@ -76,6 +76,13 @@ test_that("folds come from the seed, and groups stay together however the rows a
   expect_gt(stats::chisq.test(counts)$p.value, 0.001)
 })
 
+test_that("drawn folds are of equal size, and independent of the row, its neighbour and the seed", {
+  drawn <- vapply(1:2, function(seed) engine_draw_folds(100000L, seed, 10L), integer(100000L))
+  expect_identical(tabulate(drawn[, 1L]), rep(10000L, 10L))
+  others <- list(drawn[, 2L], c(drawn[-1L, 1L], 1L), rep_len(1:10, 100000L), rep(1:100, each = 1000L))
+  for (other in others) expect_gt(stats::chisq.test(drawn[, 1L], other)$p.value, 0.001)
+})
+
 test_that("terms that depend on the whole data are refused by name, and pinned ones are right", {
   chunks <- in_chunks(transform(mtcars, gear = factor(gear)), 10L)
   own <- function(x) x - mean(x)

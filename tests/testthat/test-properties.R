@@ -42,7 +42,7 @@ test_that("rescaling or shifting the data leaves predictions alone", {
 })
 
 test_that("results are identical for any number of threads", {
-  for (shape in list(c(20000L, 30L), c(900L, 420L), c(100L, 5000L))) {
+  for (shape in list(c(20000L, 30L), c(900L, 420L), c(100L, 5000L), c(400L, 4000L))) {
     data <- simulate(shape[1L], shape[2L])
     for (method in c("kfold", "loo")) {
       run <- function(threads) {
@@ -78,4 +78,41 @@ test_that("leave-one-out on a large square design equals refitting", {
   refit <- function(i) sum(c(1, data$x[i, ]) * oracle_ridge(data$x[-i, ], data$y[-i], cv$lambda[last], scale = scale))
   expect_close(cv$fit.preval[1:4, last], vapply(1:4, refit, 0))
   expect_close(cv$fit$beta[, last], oracle_ridge(data$x, data$y, cv$lambda[last])[-1L])
+})
+
+test_that("folds iterated together equal refitting, with weights, several responses and repeats", {
+  withr::local_options(exactridge.route = "lockstep")
+  for (shape in list(c(90L, 600L), c(300L, 60L), c(150L, 150L))) {
+    data <- simulate(shape[1L], shape[2L])
+    y <- cbind(data$y, rev(data$y))
+    weights <- rep_len(c(1, 3, 0.5), shape[1L])
+    # Far from zero, the columns are centred in a copy; near it, they are used in place.
+    for (x in list(data$x, data$x + 1e3)) {
+      cv <- withr::with_seed(1, cv_ridge(x, y, weights = weights, nfolds = 4, repeats = 2, nlambda = 3))
+      folds <- withr::with_seed(1, replicate(2L, sample(rep_len(1:4, shape[1L])), simplify = FALSE))
+      curve <- function(foldid) {
+        squares <- function(y) (y - oracle_held_out(x, y, cv$lambda, foldid, weights))^2
+        oracle_curve(squares(y[, 1L]) + squares(y[, 2L]), foldid, weights)$cvm
+      }
+      expect_close(cv$cvm, (curve(folds[[1L]]) + curve(folds[[2L]])) / 2)
+    }
+  }
+})
+
+test_that("folds are not iterated past a direction that is tiny but real", {
+  withr::local_options(exactridge.route = "lockstep")
+  data <- simulate(200L, 20L)
+  data$x[, 20L] <- data$x[, 1L] + 1e-6 * data$x[, 20L]
+  folds <- rep_len(1:4, 200L)
+  cv <- cv_ridge(data$x, data$y, foldid = folds, keep = TRUE, nlambda = 5)
+  expect_close(cv$fit.preval, oracle_held_out(data$x, data$y, cv$lambda, folds))
+})
+
+test_that("dummies for every level, some rare, equal refitting down the whole path", {
+  frame <- withr::with_seed(1, data.frame(y = rnorm(600L), replicate(6L, factor(rgeom(600L, 0.2)), simplify = FALSE)))
+  names(frame)[-1L] <- letters[1:6]
+  folds <- rep_len(1:5, 600L)
+  cv <- cv_ridge(y ~ ., frame, contrasts = "full", foldid = folds, keep = TRUE, nlambda = 6)
+  expected <- oracle_held_out(model.matrix(cv)[, -1L], frame$y, cv$lambda, folds)
+  for (k in seq_along(cv$lambda)) expect_close(cv$fit.preval[, k], expected[, k])
 })

@@ -34,7 +34,17 @@ pub fn storage<'a>(x: Value<'a>) -> Box<dyn Storage + 'a> {
     if let Some(select) = x.get("select").present() {
         columns = select.integers().iter().map(|&j| columns[j as usize - 1]).collect();
     }
-    Box::new(Dense { nrows, columns })
+    let is_whole =
+        |block: &Value<'_>| block.is_real() && block.reals().len() == nrows * columns.len();
+    let whole = x
+        .get("blocks")
+        .items()
+        .next()
+        .filter(is_whole)
+        .filter(|_| x.get("select").present().is_none());
+    let matrix =
+        whole.map(|block| MatRef::from_column_major_slice(block.reals(), nrows, columns.len()));
+    Box::new(Dense { nrows, columns, matrix })
 }
 
 /// The parts of a problem, still borrowed from R.
@@ -89,6 +99,7 @@ fn model(arguments: Value<'_>) -> Model {
             "eigen" => Route::Eigen,
             "orthogonal" => Route::Orthogonal,
             "iterative" => Route::Iterative,
+            "lockstep" => Route::Lockstep,
             other => panic!("unknown route {other}"),
         },
     }
@@ -133,8 +144,8 @@ impl<'a> SavedSummary<'a> {
     }
 }
 
-pub fn summaries(arguments: Value<'_>) -> Vec<Summary> {
-    arguments.get("summaries").items().map(|summary| SavedSummary::new(summary).load()).collect()
+pub fn summaries(list: Value<'_>) -> Vec<Summary> {
+    list.items().map(|summary| SavedSummary::new(summary).load()).collect()
 }
 
 pub fn penalties(arguments: Value<'_>) -> Penalties {
@@ -153,7 +164,7 @@ pub fn request(arguments: Value<'_>) -> Request<'_> {
     Request {
         scheme: match arguments.get("method").text() {
             "kfold" if arguments.get("summaries").present().is_some() => {
-                Scheme::Summarised(summaries(arguments))
+                Scheme::Summarised(summaries(arguments.get("summaries")))
             }
             "kfold" => Scheme::KFold(arguments.get("folds").items().map(Value::integers).collect()),
             "loo" => Scheme::LeaveOneOut,

@@ -13,9 +13,11 @@ mod value;
 use exactridge_core::control::Control;
 use exactridge_core::data::{Data, Storage};
 use exactridge_core::gaussian::chunks;
+use exactridge_core::validation::assignment;
 use exactridge_core::{gaussian, glm, predict};
 use extendr_api::prelude::*;
 use input::Inputs;
+use rayon::prelude::*;
 use runtime::{Outcome, respond, run};
 use value::Value;
 
@@ -86,11 +88,21 @@ fn summarise_chunk(arguments: Robj) -> Robj {
 #[extendr]
 fn merge_summaries(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
-        let (summaries, predictors) =
-            (input::summaries(arguments), arguments.get("predictors").count());
-        Ok(output::summary(&run(arguments, |control| {
-            chunks::merge(summaries, predictors, control)
-        })?))
+        let groups: Vec<_> = arguments.get("groups").items().map(input::summaries).collect();
+        let predictors = arguments.get("predictors").count();
+        let merged: Vec<_> = run(arguments, |control| {
+            groups.into_par_iter().map(|group| chunks::merge(group, predictors, control)).collect()
+        })?;
+        Ok(List::from_values(merged.iter().map(output::summary)).into())
+    })
+}
+
+#[extendr]
+fn draw_folds(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let [rows, seed, folds] =
+            ["rows", "seed", "nfolds"].map(|name| arguments.get(name).count());
+        Ok(assignment::shuffled(rows, seed as u64, folds).into())
     })
 }
 
@@ -99,7 +111,7 @@ fn hash_folds(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let [seed, folds] = ["seed", "nfolds"].map(|name| arguments.get(name).count() as u64);
         let labels = arguments.get("labels").texts();
-        Ok(labels.map(|label| chunks::hashed_fold(label, seed, folds)).collect::<Vec<_>>().into())
+        Ok(labels.map(|label| assignment::hashed(label, seed, folds)).collect::<Vec<_>>().into())
     })
 }
 
@@ -157,6 +169,7 @@ extendr_module! {
     fn expand_likelihood;
     fn summarise_chunk;
     fn merge_summaries;
+    fn draw_folds;
     fn hash_folds;
     fn predict_rows;
     fn quadratic_forms;

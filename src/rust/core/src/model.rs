@@ -23,6 +23,8 @@ pub enum Route {
     Orthogonal,
     /// Iterate, with no decomposition.
     Iterative,
+    /// Iterate on all the folds together, where that converges.
+    Lockstep,
 }
 
 #[derive(Clone, Debug)]

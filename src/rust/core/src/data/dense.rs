@@ -2,6 +2,7 @@
 
 use super::Storage;
 use crate::linalg::simd::{add_scaled, vectorised};
+use faer::MatRef;
 
 #[derive(Clone, Copy)]
 pub enum Column<'a> {
@@ -13,6 +14,8 @@ pub enum Column<'a> {
 pub struct Dense<'a> {
     pub nrows: usize,
     pub columns: Vec<Column<'a>>,
+    /// The same columns, if they are one matrix of doubles.
+    pub matrix: Option<MatRef<'a, f64>>,
 }
 
 #[inline(always)]
@@ -41,6 +44,10 @@ impl Storage for Dense<'_> {
 
     fn ncols(&self) -> usize {
         self.columns.len()
+    }
+
+    fn as_matrix(&self) -> Option<MatRef<'_, f64>> {
+        self.matrix
     }
 
     fn read(&self, column: usize, rows: &[u32], out: &mut [f64]) {

@@ -4,8 +4,10 @@ pub mod compressed;
 pub mod dense;
 pub mod sparse;
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::linalg::spectral::power_of_two;
+use crate::summary::moments::Moments;
+use faer::MatRef;
 use std::sync::Arc;
 
 /// Columns of numbers, however they are stored.
@@ -16,6 +18,10 @@ pub trait Storage: Sync {
     fn read(&self, column: usize, rows: &[u32], out: &mut [f64]);
     /// Adds `factor` times the values of `column`, from `first_row` on, to `out`.
     fn add_scaled(&self, column: usize, first_row: usize, factor: f64, out: &mut [f64]);
+    /// All the columns, if they are one matrix of doubles.
+    fn as_matrix(&self) -> Option<MatRef<'_, f64>> {
+        None
+    }
     /// The non-zeros, for work that can skip the zeros.
     fn as_sparse(&self) -> Option<&sparse::Sparse<'_>> {
         None
@@ -74,6 +80,12 @@ impl<'a> Data<'a> {
         }
     }
 
+    /// The predictors, if they can be used where they lie.
+    pub fn as_matrix(&self) -> Option<MatRef<'a, f64>> {
+        let is_as_stored = self.units.columns.iter().all(|&unit| unit == 1.0);
+        self.x.as_matrix().filter(|x| is_as_stored && x.nrows() == self.rows.len())
+    }
+
     pub fn weight(&self, row: u32) -> f64 {
         self.weights.map_or(1.0, |weights| weights[row as usize] * self.units.weight)
     }
@@ -83,8 +95,32 @@ impl<'a> Data<'a> {
         self.weights.map(|_| rows.iter().map(|&row| self.weight(row)).collect())
     }
 
+    /// Checks the moments of all the rows for cells that are not finite, and for columns
+    /// that must be read in other units.
+    pub fn check(&self, moments: &Moments) -> Result<()> {
+        let columns = &moments.columns;
+        let mut suspects = (0..columns.len()).filter(|&j| !columns[j].squares.is_finite());
+        if let Some(error) = suspects.find_map(|j| self.find_non_finite(j)) {
+            return Err(error);
+        }
+        let (predictors, responses) = columns.split_at(self.x.ncols());
+        let response = responses.iter().map(|spread| spread.magnitude()).fold(0.0, f64::max);
+        let sizes =
+            predictors.iter().map(|x| x.magnitude()).chain(responses.iter().map(|_| response));
+        let is_safe = |size: f64| size == 0.0 || (1e-50..1e50).contains(&size);
+        if sizes.clone().all(is_safe) {
+            return Ok(());
+        }
+        Err(Error::Units(sizes.map(|size| power_of_two(size).recip()).collect()))
+    }
+
+    /// Reads the columns in the units that [`Self::check`] asked for.
+    pub fn change_units(&mut self, columns: Vec<f64>) {
+        self.units = Arc::new(Units { columns, weight: self.units.weight });
+    }
+
     /// The first cell of `column` that is not finite.
-    pub fn find_non_finite(&self, column: usize) -> Option<Error> {
+    fn find_non_finite(&self, column: usize) -> Option<Error> {
         let mut values = vec![0.0; self.rows.len()];
         self.read(column, &self.rows, &mut values);
         let position = values.iter().position(|value| !value.is_finite())?;

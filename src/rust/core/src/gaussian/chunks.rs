@@ -6,6 +6,7 @@ use crate::control::Control;
 use crate::data::{Data, Units};
 use crate::error::{Error, Result};
 use crate::linalg::cholesky::Cholesky;
+use crate::summary::moments::Moments;
 use crate::summary::pass::{summarise, summarise_groups};
 use crate::summary::{Form, Summary};
 use crate::validation::folds::Folds;
@@ -21,29 +22,18 @@ pub fn summarise_chunk(
 ) -> Result<Vec<Summary>> {
     let folds = Folds::new(labels, &data);
     let groups: Vec<&[u32]> = (0..folds.count()).map(|fold| folds.members(fold)).collect();
-    loop {
+    let summaries = loop {
         let summaries = summarise_groups(&data, &groups, Form::Cross, control);
-        let moments =
-            summaries.iter().map(|summary| summary.moments.clone()).reduce(|a, b| a.merged(b));
-        match (Summary {
-            moments: moments.unwrap_or_default(),
-            ..Summary::empty(Form::Diagonal, &data.units)
-        })
-        .check(&data)
-        {
-            Err(Error::Units(columns)) => {
-                data.units = Arc::new(Units { columns, weight: data.units.weight })
-            }
-            Err(error) => return Err(error),
-            Ok(()) => {
-                let factor = |(summary, rows): (Summary, &&[u32])| {
-                    factored(summary, control)
-                        .unwrap_or_else(|| summarise(&data, rows, Form::Factor, control))
-                };
-                return Ok(summaries.into_par_iter().zip(&groups).map(factor).collect());
-            }
+        let moments = summaries.iter().map(|summary| summary.moments.clone());
+        match data.check(&moments.fold(Moments::default(), Moments::merged)) {
+            Err(Error::Units(columns)) => data.change_units(columns),
+            outcome => break outcome.map(|()| summaries)?,
         }
-    }
+    };
+    let factor = |(summary, rows): (Summary, &&[u32])| {
+        factored(summary, control).unwrap_or_else(|| summarise(&data, rows, Form::Factor, control))
+    };
+    Ok(summaries.into_par_iter().zip(&groups).map(factor).collect())
 }
 
 /// The Cholesky factor of cross-products that are so well conditioned, on unit columns, that it is
@@ -120,14 +110,4 @@ pub fn merge(mut summaries: Vec<Summary>, predictors: usize, control: &Control) 
         total
     };
     summaries.into_iter().reduce(merge).expect("there is a summary")
-}
-
-/// A label's fold, from 1: FNV-1a and a final mix, so that it is the same on every machine.
-pub fn hashed_fold(label: &str, seed: u64, folds: u64) -> i32 {
-    let bytes = seed.to_le_bytes().into_iter().chain(label.bytes());
-    let hash = bytes.fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    });
-    let mixed = (hash ^ (hash >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    ((mixed >> 32) % folds) as i32 + 1
 }

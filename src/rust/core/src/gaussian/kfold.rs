@@ -13,7 +13,7 @@ use crate::linalg::column;
 use crate::linalg::products::multiply;
 use crate::linalg::simd::{dot, sum_pairs};
 use crate::memory::zeros;
-use crate::parallel::{for_row_tiles, map_bounded, reduce};
+use crate::parallel::{Kept, blocks, for_row_tiles, reduce};
 use crate::scaling::Scaling;
 use crate::summary::moments::{Moments, Spread};
 use crate::summary::pass::summarise;
@@ -27,8 +27,7 @@ use std::ops::Range;
 
 pub struct KFold<'a> {
     context: Context<'a>,
-    /// Solvers kept for the next batch of penalties; folds past the end are decomposed again.
-    kept: Vec<Option<Solver<'a>>>,
+    kept: Kept<Solver<'a>>,
 }
 
 struct Context<'a> {
@@ -52,7 +51,7 @@ impl<'a> KFold<'a> {
     ) -> Result<Self> {
         let data = problem.rows()?;
         let tree = Tree::new(data, folds, problem.form_for(data.rows.len()), control);
-        let kept = (0..keep.min(folds.held)).map(|_| None).collect();
+        let kept = Kept::new(keep.min(folds.held));
         Ok(Self {
             context: Context { problem, rows: Some((data, folds)), tree, reference, control },
             kept,
@@ -67,7 +66,7 @@ impl<'a> KFold<'a> {
         control: &'a Control,
     ) -> Self {
         share_units(&mut summaries, problem.model.predictors());
-        let kept = (0..keep.min(summaries.len())).map(|_| None).collect();
+        let kept = Kept::new(keep.min(summaries.len()));
         let tree = Tree::of_folds(summaries, control);
         Self { context: Context { problem, rows: None, tree, reference: None, control }, kept }
     }
@@ -80,26 +79,21 @@ impl<'a> KFold<'a> {
     /// The summary of all the rows.
     pub fn total(&self) -> Result<Summary> {
         let Context { rows, tree, .. } = &self.context;
-        rows.map_or(Ok(()), |(data, _)| tree.total.check(data))?;
+        rows.map_or(Ok(()), |(data, _)| data.check(&tree.total.moments))?;
         Ok(tree.total.clone())
     }
 
     /// The moments of the held-out losses over folds, or over rows where folds are tiny.
     pub fn losses(&mut self, batch: Batch<'_>) -> Result<Moments> {
         let context = &self.context;
-        let by_row = context.rows.is_some_and(|(_, folds)| folds.are_scored_by_row());
         let held = context.rows.map_or(context.tree.count(), |(_, folds)| folds.held);
-        let in_flight = folds_in_flight(context.problem);
-        let slots = self.kept.iter_mut().map(Some).chain(std::iter::repeat_with(|| None));
-        let score = |(fold, slot): (usize, Option<&mut Option<Solver<'a>>>)| {
-            context.score(fold, slot.unwrap_or(&mut None), batch, by_row)
-        };
+        let build = |fold| context.solver(fold, batch.aim);
+        let score = |fold, solver: &mut Solver<'a>| context.score(fold, solver, batch);
         let mut losses = Moments::default();
-        let mut jobs = (0..held).zip(slots);
         // A thousand results at a time: there may be as many folds as rows.
-        for _ in (0..held).step_by(1024) {
-            for fold in map_bounded(jobs.by_ref().take(1024), in_flight, &score)? {
-                losses.merge(&if by_row { fold } else { as_one_observation(fold) });
+        for folds in blocks(0..held, 1024) {
+            for fold in self.kept.map(folds, folds_in_flight(context.problem), &build, &score)? {
+                losses.merge(&fold);
             }
         }
         Ok(losses)
@@ -139,24 +133,26 @@ impl<'a> Context<'a> {
         Solver::new(problem, training, aim, control)
     }
 
-    fn score(
+    /// What `fold` adds to the observations of the loss.
+    fn score(&self, fold: usize, solver: &mut Solver<'a>, batch: Batch<'_>) -> Result<Moments> {
+        if let Some((data, folds)) = self.rows {
+            return Ok(folds.observations(self.score_rows(data, folds, fold, solver, batch)?));
+        }
+        let (b, _) = solver.solve(batch.lambdas)?;
+        let summary = self.tree.held_out(fold).expect("each fold has its summary");
+        let losses = mean_squares(summary, solver, b.as_ref(), batch.pooled, self.control);
+        losses.map(as_one_observation).ok_or(Error::Inexact)
+    }
+
+    fn score_rows(
         &self,
+        data: &Data<'_>,
+        folds: &Folds,
         fold: usize,
-        slot: &mut Option<Solver<'a>>,
+        solver: &mut Solver<'a>,
         batch: Batch<'_>,
-        by_row: bool,
     ) -> Result<Moments> {
         let control = self.control;
-        let solver = match slot {
-            Some(solver) => solver,
-            None => slot.insert(self.solver(fold, batch.aim)?),
-        };
-        let Some((data, folds)) = self.rows else {
-            let (b, _) = solver.solve(batch.lambdas)?;
-            let summary = self.tree.held_out(fold).expect("each fold has its summary");
-            return mean_squares(summary, solver, b.as_ref(), batch.pooled, control)
-                .ok_or(Error::Inexact);
-        };
         let rows = folds.members(fold);
         let held_out = Source::held_out(data, rows);
         let tally = |residuals: MatRef<'_, f64>, rows: &[u32]| batch.tally(residuals, rows, data);
@@ -177,7 +173,7 @@ impl<'a> Context<'a> {
         };
         // With many responses the summary is the larger of the two.
         let is_larger = 4 * data.y.ncols() > data.x.ncols().max(4) && rows.len() < 2 * data.ncols();
-        let needs_rows = by_row
+        let needs_rows = folds.are_scored_by_row
             || is_larger
             || batch.measure == Measure::Absolute
             || batch.predictions.is_some();

@@ -5,12 +5,10 @@
 
 use super::design::Design;
 use super::normal::Solution;
+use crate::linalg::ritz::Ritz;
 use crate::linalg::simd::{add_scaled, dot, vectorised};
 use crate::memory::zeros;
 use faer::{Mat, MatMut};
-
-/// The bound on a solution's relative error at which it is final.
-const TOLERANCE: f64 = 5e-9;
 
 pub struct Krylov {
     /// `Z'y` and `y'y`, for each response.
@@ -146,53 +144,13 @@ impl Krylov {
             let mut excess = design.normal_product(b);
             add_scaled(&mut excess, shifts[k], b);
             add_scaled(&mut excess, -1.0, right);
-            let is_sound = f64::EPSILON * ritz.largest <= TOLERANCE * (shifts[k] + ritz.least);
             let limit = (2.0 * ritz.allowed(shifts[k]))
                 .max(1e3 * f64::EPSILON * (ritz.largest + shifts[k]));
-            is_sound && dot(&excess, &excess).sqrt() <= limit * dot(b, b).sqrt()
+            ritz.is_sound(shifts[k]) && dot(&excess, &excess).sqrt() <= limit * dot(b, b).sqrt()
         };
         Run {
             converged: (0..converged).rfind(|&k| is_confirmed(k)).map_or(0, |k| k + 1),
             least: ritz.least,
         }
-    }
-}
-
-/// The tridiagonal matrix that the iteration builds, whose extreme eigenvalues approach `Z'Z`'s.
-#[derive(Default)]
-struct Ritz {
-    /// Each diagonal entry, and the square of the entry below it.
-    entries: Vec<(f64, f64)>,
-    least: f64,
-    largest: f64,
-}
-
-impl Ritz {
-    fn push(&mut self, diagonal: f64, below_squared: f64) {
-        self.entries.push((diagonal, below_squared));
-        self.largest = self.largest.max(diagonal + below_squared.sqrt());
-        let count = self.entries.len();
-        if count < 32 || count.is_multiple_of(count.next_power_of_two() / 16) {
-            // The greatest of a falling sequence that leaves every pivot positive.
-            let is_below = |bound: &f64| {
-                let pivot = |carry: f64, &(diagonal, below): &(f64, f64)| {
-                    Some(diagonal - bound - carry)
-                        .filter(|&pivot| pivot > 0.0)
-                        .map(|pivot| below / pivot)
-                };
-                self.entries.iter().try_fold(0.0, pivot).is_some()
-            };
-            let first = if count == 1 { diagonal } else { self.least };
-            self.least = std::iter::successors(Some(first), |bound| Some(0.7 * bound))
-                .take(120)
-                .find(is_below)
-                .unwrap_or(0.0);
-        }
-    }
-
-    /// The residual, for each unit of a solution's norm, that bounds its error by the tolerance.
-    /// The least eigenvalue is only an estimate, so little reliance is put on it.
-    fn allowed(&self, shift: f64) -> f64 {
-        (TOLERANCE * shift.max(1e-4 * self.least)).max(4.0 * f64::EPSILON * self.largest)
     }
 }

@@ -10,6 +10,7 @@ pub mod fit;
 pub(crate) mod kfold;
 mod krylov;
 mod leave_one_out;
+mod lockstep;
 mod loss;
 mod normal;
 pub mod problem;

@@ -14,12 +14,14 @@ const REFINABLE: f64 = 0.05;
 const MAX_STEPS: usize = 8;
 /// The estimated relative error at which refinement stops.
 const REFINED: f64 = 1e-10;
+/// In a null space each step leaves new rounding noise, so the step itself must be nearly as small.
+const NULL_SPACE_SHARE: f64 = 0.2;
 
 pub struct Normal {
     factored: Factored,
     pub sides: Sides,
     /// An estimate of the matrix's least eigenvalue.
-    least: f64,
+    pub least: f64,
 }
 
 enum Factored {
@@ -64,10 +66,6 @@ impl Normal {
         if error.is_nan() { f64::INFINITY } else { error }
     }
 
-    pub fn looks_singular(&self) -> bool {
-        self.error(0.0) > REFINABLE
-    }
-
     /// `Σ 1/(d + s)` over the eigenvalues `d` that were not lifted, and their number.
     pub fn inverse_traces(&self, shifts: &[f64], control: &Control) -> (Vec<f64>, usize) {
         let mut traces = match &self.factored {
@@ -86,9 +84,9 @@ impl Normal {
         match &self.factored {
             Factored::Cholesky(cholesky, _) => cholesky.solve(sides),
             Factored::Band(reduction) => {
-                reduction.to_band_basis(sides.as_mut(), control);
+                reduction.rotation.apply_transpose(sides.as_mut(), control);
                 reduction.band.solve(shifts, sides.as_mut(), control);
-                reduction.to_original_basis(sides, control);
+                reduction.rotation.apply(sides, control);
             }
         }
     }
@@ -122,10 +120,10 @@ impl Normal {
         let mut right = crate::memory::copy(self.sides.right.as_ref());
         let mut values = zeros(right.nrows(), right.ncols() * shifts.len());
         if let Factored::Band(reduction) = &self.factored {
-            reduction.to_band_basis(right.as_mut(), control);
+            reduction.rotation.apply_transpose(right.as_mut(), control);
             add_cyclically(&mut values, right.as_ref());
             reduction.band.solve(shifts, values.as_mut(), control);
-            reduction.to_original_basis(values.as_mut(), control);
+            reduction.rotation.apply(values.as_mut(), control);
         } else {
             add_cyclically(&mut values, right.as_ref());
             self.divide(shifts, values.as_mut(), control);
@@ -143,7 +141,7 @@ impl Normal {
         mut primal: Option<&mut Mat<f64>>,
         design: Design<'_>,
     ) -> Option<()> {
-        let each = self.sides.totals.len();
+        let (each, is_singular) = (self.sides.totals.len(), self.error(0.0) > REFINABLE);
         for _ in 0..MAX_STEPS {
             let active: Vec<f64> = pending.iter().map(|&k| shifts[k]).collect();
             let columns: Vec<usize> =
@@ -167,7 +165,9 @@ impl Normal {
             }
             let mut changes = changes.chunks(each);
             pending.retain(|&k| {
-                let is_small = |change: &f64| change * self.error(shifts[k]) <= REFINED;
+                let contraction =
+                    if is_singular { NULL_SPACE_SHARE } else { self.error(shifts[k]) };
+                let is_small = |change: &f64| change * contraction <= REFINED;
                 !changes.next().expect("a run for each shift").iter().all(is_small)
             });
             if pending.is_empty() {

@@ -3,14 +3,13 @@
 use super::solver::{Aim, Solver, Training};
 use super::source::Source;
 use crate::control::Control;
-use crate::data::{Data, Units};
+use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::memory::require;
 use crate::model::{Model, Route};
 use crate::path::Penalties;
 use crate::summary::pass::summarise;
 use crate::summary::{Form, Summary};
-use std::sync::Arc;
 
 /// Up to this order a decomposition is always tried first, and past the other never for sparse data.
 pub(crate) const DIRECT_ORDER: usize = 2500;
@@ -120,6 +119,20 @@ impl<'a> Problem<'a> {
         (pass + 1.5 * self.order().powi(3)) / self.iteration_flops()
     }
 
+    /// What the time of decomposing a dense fold of `rows` training rows buys in a matrix product.
+    pub(crate) fn fold_flops(&self, rows: usize, aim: Aim) -> f64 {
+        let (count, predictors, _) = self.shape();
+        let is_wide = self.model.is_wide(rows);
+        let kernel = if is_wide { (count * predictors * (count + 60)) as f64 } else { 0.0 };
+        let decomposition = match aim {
+            _ if !is_wide && self.tall_form == Form::Factor => 15.0,
+            Aim::Penalty(_) => 0.7,
+            Aim::Path => 3.0,
+            Aim::Spectrum => 15.0,
+        };
+        kernel + decomposition * (rows.min(predictors) as f64).powi(3)
+    }
+
     /// An iteration is bound by memory; this is what the same time buys in a matrix product.
     fn iteration_flops(&self) -> f64 {
         let (count, predictors, _) = self.shape();
@@ -147,9 +160,7 @@ impl<'a> Problem<'a> {
             }
             let has_fallback = self.iterations.is_some_and(|iterations| iterations.has_fallback);
             match (job(&self), &mut self.data) {
-                (Err(Error::Units(columns)), Some(data)) => {
-                    data.units = Arc::new(Units { columns, weight: data.units.weight });
-                }
+                (Err(Error::Units(columns)), Some(data)) => data.change_units(columns),
                 (Err(Error::Unconverged { .. }), _) if has_fallback => self.iterations = None,
                 (Err(Error::Inexact), Some(_)) if self.may_iterate => self.iterate(20.0),
                 (Err(Error::Inexact), Some(_))
@@ -251,7 +262,7 @@ impl<'a> Problem<'a> {
     pub(crate) fn summary_as(&self, form: Form, control: &Control) -> Result<Summary> {
         let data = self.rows()?;
         let summary = summarise(data, &data.rows, form, control);
-        summary.check(data)?;
+        data.check(&summary.moments)?;
         Ok(summary)
     }
 

@@ -13,13 +13,13 @@ use crate::gaussian::problem::Problem;
 use crate::gaussian::solver::Aim;
 use crate::glm::family::Family;
 use crate::memory::require;
-use crate::parallel::{blocks, map_bounded};
+use crate::parallel::{Kept, blocks, map_bounded};
 use crate::predict::predict_rows;
 use crate::scaling::Scaling;
 use crate::summary::Form;
 use crate::summary::moments::Moments;
 use crate::summary::tree::Tree;
-use crate::validation::curve::{Score, as_one_observation, average, scores};
+use crate::validation::curve::{Score, average, scores};
 use crate::validation::folds::Folds;
 use crate::validation::predictions::Predictions;
 use crate::validation::search::Search;
@@ -101,8 +101,7 @@ enum Origin<'a> {
 /// One partition's training sets.
 struct Repeat<'a> {
     context: Context<'a>,
-    /// Trainers kept for the next batch of penalties; folds past the end start again.
-    kept: Vec<Option<Trainer<'a>>>,
+    trainers: Kept<Trainer<'a>>,
 }
 
 struct Context<'a> {
@@ -129,23 +128,21 @@ impl<'a> Repeat<'a> {
                 3 * nrows * ncols + 6 * data.ncols(),
             )
         };
-        let kept =
-            (0..folds.held.min(200_000_000 / size * folds.held / sets)).map(|_| None).collect();
-        Ok(Self { context: Context { problem, family, folds, origin, control }, kept })
+        let trainers = Kept::new(folds.held.min(200_000_000 / size * folds.held / sets));
+        Ok(Self { context: Context { problem, family, folds, origin, control }, trainers })
     }
 
     fn scores(&mut self, guide: &Guide, batch: Batch<'_>) -> Result<Vec<Score>> {
         let context = &self.context;
-        let slots = self.kept.iter_mut().map(Some).chain(std::iter::repeat_with(|| None));
-        let score = |(fold, slot): (usize, Option<&mut Option<Trainer<'a>>>)| {
-            context.losses(fold, slot.unwrap_or(&mut None), guide, batch)
-        };
-        let folds =
-            map_bounded((0..context.folds.held).zip(slots), rayon::current_num_threads(), &score)?;
-        let by_row = context.folds.are_scored_by_row();
+        let folds = self.trainers.map(
+            0..context.folds.held,
+            rayon::current_num_threads(),
+            &|fold| context.trainer(fold),
+            &|fold, trainer| context.losses(fold, trainer, guide, batch),
+        )?;
         let over_folds = |k: usize| {
             let losses = folds.iter().filter_map(|fold| fold[k].clone());
-            let losses = losses.map(|fold| if by_row { fold } else { as_one_observation(fold) });
+            let losses = losses.map(|fold| context.folds.observations(fold));
             Ok(scores(&losses.reduce(Moments::merged).ok_or(Error::NoComparablePairs)?)[0])
         };
         (0..batch.lambdas.len()).map(over_folds).collect()
@@ -153,7 +150,7 @@ impl<'a> Repeat<'a> {
 }
 
 impl<'a> Context<'a> {
-    fn trainer(&self, fold: usize, positions: &[usize]) -> Result<Trainer<'a>> {
+    fn trainer(&self, fold: usize) -> Result<Trainer<'a>> {
         let Self { problem, family, folds, control, .. } = *self;
         let data = problem.rows()?;
         let (frame, per_lambda) = match &self.origin {
@@ -178,7 +175,7 @@ impl<'a> Context<'a> {
             }
         };
         let mut weights: Vec<f64> = data.rows.iter().map(|&row| data.weight(row)).collect();
-        positions.iter().for_each(|&position| weights[position] = 0.0);
+        folds.positions(fold, data).into_iter().for_each(|position| weights[position] = 0.0);
         Ok(Trainer::new(frame, per_lambda, weights, family, problem.model.route, control))
     }
 
@@ -186,18 +183,13 @@ impl<'a> Context<'a> {
     fn losses(
         &self,
         fold: usize,
-        slot: &mut Option<Trainer<'a>>,
+        trainer: &mut Trainer<'a>,
         guide: &Guide,
         batch: Batch<'_>,
     ) -> Result<Vec<Option<Moments>>> {
         let (data, rows, outputs) =
             (self.problem.rows()?, self.folds.members(fold), self.family.outputs());
-        let positions: Vec<usize> =
-            rows.iter().map(|row| data.rows.partition_point(|other| other < row)).collect();
-        let trainer = match slot {
-            Some(trainer) => trainer,
-            None => slot.insert(self.trainer(fold, &positions)?),
-        };
+        let positions = self.folds.positions(fold, data);
         let solutions = match self.origin {
             Origin::Shared(..) => trainer.follow(batch.lambdas, guide)?,
             Origin::Own(_) => trainer.solve(batch.lambdas)?.0,

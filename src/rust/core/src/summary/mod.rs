@@ -6,11 +6,9 @@ mod sparse;
 pub mod tree;
 
 use crate::control::Control;
-use crate::data::{Data, Units};
-use crate::error::{Error, Result};
+use crate::data::Units;
 use crate::linalg::products::add_outer;
 use crate::linalg::qr::Qr;
-use crate::linalg::spectral::power_of_two;
 use crate::memory::{copy, zeros};
 use faer::{Mat, MatMut, MatRef, RowRef};
 use moments::Moments;
@@ -92,25 +90,6 @@ impl Summary {
                 self.scatter = if is_long { Qr::new(stacked, control).r } else { stacked };
             }
         }
-    }
-
-    /// Checks a summary of all the rows of `data` for cells that are not finite, and for columns
-    /// that must be read in other units.
-    pub fn check(&self, data: &Data<'_>) -> Result<()> {
-        let columns = &self.moments.columns;
-        let mut suspects = (0..columns.len()).filter(|&j| !columns[j].squares.is_finite());
-        if let Some(error) = suspects.find_map(|j| data.find_non_finite(j)) {
-            return Err(error);
-        }
-        let (predictors, responses) = columns.split_at(data.x.ncols());
-        let response = responses.iter().map(|spread| spread.magnitude()).fold(0.0, f64::max);
-        let sizes =
-            predictors.iter().map(|x| x.magnitude()).chain(responses.iter().map(|_| response));
-        let is_safe = |size: f64| size == 0.0 || (1e-50..1e50).contains(&size);
-        if sizes.clone().all(is_safe) {
-            return Ok(());
-        }
-        Err(Error::Units(sizes.map(|size| power_of_two(size).recip()).collect()))
     }
 }
 

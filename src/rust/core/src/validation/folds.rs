@@ -1,6 +1,8 @@
 //! A partition of the rows.
 
+use super::curve::as_one_observation;
 use crate::data::Data;
+use crate::summary::moments::Moments;
 use std::borrow::Cow;
 
 pub struct Folds {
@@ -10,6 +12,8 @@ pub struct Folds {
     weightless: Vec<Vec<u32>>,
     /// The leading folds that are held out in turn. Any others only ever train.
     pub held: usize,
+    /// Under three rows a fold, rows take the place of folds in the standard error.
+    pub are_scored_by_row: bool,
 }
 
 impl Folds {
@@ -26,7 +30,8 @@ impl Folds {
         }
         let (members, weightless): (Vec<_>, _) =
             folds.into_iter().filter(|(members, _)| !members.is_empty()).unzip();
-        Self { held: members.len(), members, weightless }
+        let held = members.len();
+        Self { held, members, weightless, are_scored_by_row: data.rows.len() < 3 * held }
     }
 
     /// Holds out each of `rows`, which are increasing, on its own.
@@ -34,7 +39,12 @@ impl Folds {
         let mut members: Vec<_> = rows.iter().map(|&row| vec![row]).collect();
         let others = data.rows.iter().copied().filter(|row| rows.binary_search(row).is_err());
         members.extend(Some(others.collect::<Vec<_>>()).filter(|others| !others.is_empty()));
-        Self { held: rows.len(), weightless: vec![Vec::new(); members.len()], members }
+        Self {
+            held: rows.len(),
+            weightless: vec![Vec::new(); members.len()],
+            members,
+            are_scored_by_row: true,
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -66,8 +76,16 @@ impl Folds {
         data.rows.iter().copied().filter(|row| held.next_if_eq(&row).is_none()).collect()
     }
 
-    /// Under three rows a fold, rows take the place of folds in the standard error.
-    pub fn are_scored_by_row(&self) -> bool {
-        self.members[..self.held].iter().map(Vec::len).sum::<usize>() < 3 * self.held
+    /// What one fold's losses add to the standard error's observations.
+    pub fn observations(&self, losses: Moments) -> Moments {
+        if self.are_scored_by_row { losses } else { as_one_observation(losses) }
+    }
+
+    /// Where the members of `fold` stand among the rows of positive weight.
+    pub fn positions(&self, fold: usize, data: &Data<'_>) -> Vec<usize> {
+        self.members(fold)
+            .iter()
+            .map(|row| data.rows.partition_point(|other| other < row))
+            .collect()
     }
 }

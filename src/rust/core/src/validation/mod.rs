@@ -1,5 +1,6 @@
 //! The validation axis: folds, loss curves and the search for their minimum, for any family.
 
+pub mod assignment;
 pub mod concordance;
 pub mod curve;
 pub mod folds;

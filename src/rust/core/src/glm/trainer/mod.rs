@@ -4,6 +4,9 @@
 //! anchors, and descend a rung at a time, preconditioned by the anchors' Hessians. A fold on the same
 //! columns skips the anchors: it starts from the full path, with the full path's preconditioners.
 
+mod anchors;
+mod null;
+
 use super::descent::{Descent, Objective};
 use super::family::Family;
 use super::frame::Frame;
@@ -14,14 +17,13 @@ use crate::error::{Error, Result};
 use crate::linalg::simd::add_scaled;
 use crate::model::Route;
 use faer::{Mat, MatRef};
+use null::null_model;
 use std::sync::Arc;
 
 /// The promise is 1e-6. Under the full Hessian a descent ends with a step of this relative size;
 /// otherwise, once its relative error is proved to be below the second.
 const TOLERANCE: f64 = 1e-7;
 const ROUGH_TOLERANCE: f64 = 9e-7;
-/// The greatest ratio between neighbouring anchors.
-const ANCHOR_RATIO: f64 = 4.0;
 /// The penalty, beside its null curvature, that keeps an unpenalised parameter finite.
 const TETHER: f64 = 1e-11;
 const MAX_NEWTON_STEPS: usize = 200;
@@ -271,76 +273,6 @@ impl<'a> Trainer<'a> {
         self.solved.drain(..self.solved.len().saturating_sub(affordable));
     }
 
-    /// Solves the anchors roughly, on the way down to and through `lambdas`.
-    fn scout(&self, lambdas: &[f64]) -> Guide {
-        let known = self.solved.iter().rfind(|(lambda, _)| *lambda >= lambdas[0]).cloned();
-        let mut anchor =
-            known.unwrap_or_else(|| (lambdas[0].max(self.swamping), self.null.clone()));
-        let mut curved = None;
-        // Below this a penalty matters only under separation, so anchors lie far apart.
-        let negligible = 1e-16 * self.swamping;
-        let mut visit = |from: &(f64, Vec<f64>), lambda: f64| {
-            let theta = match self.shape {
-                Shape::Diagonal => from.1.clone(),
-                _ => self.newton(from.1.clone(), lambda, 3e-2, &mut curved).0,
-            };
-            self.refresh(&theta, &mut curved);
-            (
-                (lambda, theta),
-                curved.as_ref().map(|(hessian, _)| hessian.clone()).expect("it was just refreshed"),
-            )
-        };
-        let mut hessian;
-        (anchor, hessian) = visit(&anchor, anchor.0);
-        let mut above = (anchor.clone(), hessian.clone());
-
-        // Sharing a factorisation costs passes, so penalties share one only where it is dear.
-        let design = &self.frame.design;
-        let is_cheap = self.shape == Shape::Diagonal
-            || design.nrows() * design.row_cost() > 40 * self.null.len().pow(2);
-        let spread = if is_cheap { 1.2 } else { 2.0 };
-        let mut guide = Vec::new();
-        while let Some(&largest) = lambdas.get(guide.len()) {
-            let group = &lambdas[guide.len()..];
-            let group = &group[..group.partition_point(|&lambda| lambda * spread >= largest)];
-            let least = group[group.len() - 1];
-            while anchor.0 > least {
-                let ratio = if anchor.0 > ANCHOR_RATIO * largest {
-                    4.0 * ANCHOR_RATIO
-                } else {
-                    ANCHOR_RATIO
-                };
-                let next = if anchor.0 < negligible {
-                    least
-                } else {
-                    anchor.0.min(self.swamping * ratio) / ratio
-                };
-                if anchor.0 >= largest {
-                    above = (anchor.clone(), hessian);
-                }
-                (anchor, hessian) = visit(&anchor, next.max(lambdas[lambdas.len() - 1]));
-            }
-            let ((high, upper), (low, lower)) = (&above.0, &anchor);
-            let position = |lambda: f64| {
-                if lambda > *low {
-                    ((high / lambda).ln() / (high / low).ln()).max(0.0)
-                } else {
-                    1.0
-                }
-            };
-            let middle = largest.sqrt() * least.sqrt();
-            let nearer = if position(middle) < 0.5 { &above.1 } else { &hessian };
-            let inverse = Arc::new(nearer.invert(&self.penalty(middle), self.control));
-            for &lambda in group {
-                let share = if high > low { position(lambda) } else { 1.0 };
-                let mut start: Vec<f64> = upper.iter().map(|value| (1.0 - share) * value).collect();
-                add_scaled(&mut start, share, lower);
-                guide.push((start, inverse.clone()));
-            }
-        }
-        Guide(guide)
-    }
-
     /// Computes the Hessian at `theta`, unless that in hand was for much the same linear predictors.
     fn refresh(&self, theta: &[f64], curved: &mut Option<(Arc<Hessian>, Mat<f64>)>) {
         let eta = self.eta(&[theta.to_vec()]);
@@ -377,45 +309,4 @@ impl<'a> Trainer<'a> {
         }
         (theta, false)
     }
-}
-
-/// The intercepts alone: their values, their loss, and the mean curvature there.
-fn null_model(
-    family: &dyn Family,
-    weights: &[f64],
-    intercept: usize,
-    saturated: f64,
-    control: &Control,
-) -> (Vec<f64>, f64, f64) {
-    let (design, outputs) = (Mat::<f64>::ones(weights.len(), intercept), family.outputs());
-    let scale: f64 = weights.iter().sum();
-    let objective = Objective {
-        design: &design,
-        family,
-        weights,
-        unpenalised: intercept,
-        is_rough: false,
-        saturated,
-        scale,
-        control,
-    };
-    let mut theta = vec![0.0; intercept * outputs];
-    let eta = |theta: &[f64]| &design * MatRef::from_column_major_slice(theta, intercept, outputs);
-    let penalty = vec![1e-3 * TETHER * scale; intercept];
-    for _ in 0..intercept * 5 * MAX_NEWTON_STEPS {
-        let hessian =
-            Hessian::new(Shape::Full, &design, family, weights, eta(&theta).as_ref(), control);
-        let mut descent =
-            Descent::new(theta, penalty.clone(), Arc::new(hessian.invert(&penalty, control)));
-        objective.advance(&mut descent, 4, TOLERANCE);
-        let Descent { theta: reached, is_converged, .. } = descent;
-        theta = reached;
-        if is_converged {
-            break;
-        }
-    }
-    let curvature = family.curvature(weights, eta(&theta).as_ref());
-    let trace: f64 = (0..outputs).map(|k| curvature.col(k * (k + 3) / 2).sum()).sum();
-    let loss = family.descend(0, weights, eta(&theta).as_mut()) - saturated;
-    (theta, loss, (trace / outputs as f64 / scale).max(1e-8))
 }
