@@ -5,7 +5,7 @@ refuse <- function(name, rule, value) {
 }
 
 check_flag <- function(value, name) {
-  if (!isTRUE(value) && !isFALSE(value)) refuse(name, "TRUE or FALSE", value)
+  if (!is.logical(value) || length(value) != 1L || is.na(value)) refuse(name, "TRUE or FALSE", value)
   value
 }
 

@@ -38,7 +38,7 @@ frame_columns <- function(data, detach = FALSE) {
   columns <- unclass(data)
   attributes(columns) <- list(names = names(data))
   for (k in seq_along(columns)) {
-    if (inherits(columns[[k]], "integer64")) columns[[k]] <- decode_integer64(columns[[k]])
+    if (is.object(columns[[k]])) columns[[k]] <- decode_integer64(columns[[k]])
   }
   if (detach && inherits(data, "data.table")) lapply(columns, rlang::duplicate) else columns
 }

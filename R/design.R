@@ -8,8 +8,9 @@
 # `args` is the frame of ridge_fit() or cv_ridge().
 new_design <- function(args) {
   extras <- list()
-  for (name in c("weights", "offset", "subset", "foldid", "groups")) {
-    if (name %in% names(args$call)) extras[[name]] <- eval(as.call(c(rlang::enquo, as.name(name))), args)
+  by_row <- c("weights", "offset", "subset", "foldid", "groups")
+  for (name in by_row[by_row %in% names(args$call)]) {
+    extras[[name]] <- eval(as.call(c(rlang::enquo, as.name(name))), args)
   }
   inputs <- sort_inputs(args)
   design <- if (is.null(inputs$formula)) {

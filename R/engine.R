@@ -2,7 +2,12 @@
 
 # A problem is list(data, settings, summary), where one of data and summary may be NULL.
 engine_fit <- function(problem, penalties, threads = NULL) {
-  call_engine(\(input) .Call(wrap__fit_path, input), c(engine_problem(problem), penalties), threads, problem)
+  arguments <- c(engine_problem(problem), penalties)
+  columns <- length(arguments$penalty_factors) + NCOL(problem$data$y)
+  count <- max(length(penalties$lambda), length(penalties$df), penalties$nlambda)
+  is_direct <- is.null(arguments$likelihood) && !is.null(arguments$x)
+  work <- if (is_direct) as.double(columns)^2 * (arguments$x$nrow + count) else Inf
+  call_engine(\(input) .Call(wrap__fit_path, input), arguments, threads, problem, work)
 }
 
 engine_validate <- function(problem, penalties, scheme, threads = NULL) {
@@ -19,7 +24,8 @@ engine_predict <- function(x, intercepts, slopes) {
   if (x$nrow == 0L) {
     return(matrix(0, 0L, length(intercepts)))
   }
-  call_engine(\(input) .Call(wrap__predict_rows, input), list(x = x, intercepts = intercepts, slopes = slopes))
+  arguments <- list(x = x, intercepts = intercepts, slopes = slopes)
+  call_engine(\(input) .Call(wrap__predict_rows, input), arguments, work = as.double(x$nrow) * length(slopes))
 }
 
 # ((x - centre) %*% directions)^2 %*% weights, a block of rows at a time.
@@ -92,10 +98,16 @@ engine_problem <- function(problem) {
   )
 }
 
-call_engine <- function(routine, arguments, threads = NULL, problem = NULL) {
-  watcher <- new_watcher()
-  on.exit(watcher$close())
-  result <- routine(c(arguments, threads = thread_count(threads), tick = watcher$tick))
+# A job of at most so many multiplications is over before a thread could wake to it.
+brief_work <- 1e5
+
+call_engine <- function(routine, arguments, threads = NULL, problem = NULL, work = Inf) {
+  if (work > brief_work || !is.null(threads)) {
+    watcher <- new_watcher()
+    on.exit(watcher$close())
+    arguments <- c(arguments, threads = thread_count(threads), tick = watcher$tick)
+  }
+  result <- routine(arguments)
   if (is.null(result$failure)) {
     return(result$value)
   }

@@ -13,9 +13,12 @@ number_pattern <- paste0(
 # call, is the user's own decision.
 check_text_variables <- function(terms, variables) {
   is_used <- used_variables(terms)
-  for (k in which(is_used & !vapply(variables, is.double, NA, USE.NAMES = FALSE))) {
-    is_text <- is.character(variables[[k]]) || is.factor(variables[[k]])
-    if (is_text && is.name(attr(terms, "variables")[[k + 1L]])) check_text(variables[[k]], names(variables)[k])
+  for (k in seq_along(variables)) {
+    values <- variables[[k]]
+    is_text <- !is.double(values) && (is.character(values) || is.factor(values))
+    if (is_text && isTRUE(is_used[k]) && is.name(attr(terms, "variables")[[k + 1L]])) {
+      check_text(values, names(variables)[k])
+    }
   }
 }
 
@@ -85,7 +88,8 @@ check_categories <- function(raw, trimmed, rows, name, insist) {
 
 # read.csv() gives "" for an empty text cell, where readr and readxl give NA.
 blank_as_missing <- function(columns) {
-  for (k in which(vapply(columns, is.character, NA, USE.NAMES = FALSE))) {
+  for (k in seq_along(columns)) {
+    if (!is.character(columns[[k]])) next
     blank <- grep("^\\s*$", unique(columns[[k]]), value = TRUE, useBytes = TRUE)
     if (length(blank) > 0L) columns[[k]][columns[[k]] %in% blank] <- NA
   }

@@ -84,7 +84,12 @@ pub fn respond(arguments: &Robj, body: impl FnOnce(Value<'_>) -> Outcome<Robj>) 
 
 /// Runs `job` on `arguments$threads` threads. Ten times a second `arguments$tick(progress)` says
 /// whether to go on. The workers borrow R's memory, so this returns only after they have stopped.
+/// With no threads given, R's own runs the job: waking another would take longer.
 pub fn run<T: Send>(arguments: Value<'_>, job: impl FnOnce(&Control) -> T + Send) -> Outcome<T> {
+    thread_local!(static ALONE: ThreadPool = ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().expect("no thread is started"));
+    if arguments.get("threads").present().is_none() {
+        return Ok(ALONE.with(|pool| pool.install(|| job(&Control::default()))));
+    }
     let (pool, tick) = (pool(arguments.get("threads").count())?, arguments.get("tick"));
     let control = &Control::default();
     let (sender, receiver) = channel();
