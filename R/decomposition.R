@@ -23,9 +23,14 @@ decompose_problem <- function(problem) {
   intercept <- problem$settings$intercept
   rank <- length(parts$values)
   free_rank <- ncol(parts$free_directions)
-  directions <- matrix(0, predictors, rank + free_rank)
-  directions[parts$penalised, seq_len(rank)] <- parts$factors * parts$vectors
-  directions[parts$free, ] <- cbind(parts$coupling %*% parts$vectors, parts$free_directions)
+  directions <- parts$factors * parts$vectors
+  if (length(parts$penalised) < predictors) {
+    penalised <- directions
+    directions <- matrix(0, predictors, rank + free_rank)
+    directions[parts$penalised, seq_len(rank)] <- penalised
+    directions[parts$free, ] <- cbind(parts$coupling %*% parts$vectors, parts$free_directions)
+  }
+  has_outside <- rank < length(parts$penalised)
   c(parts, list(
     directions = directions, # [M F]
     centre = intercept * moments$mean[seq_len(predictors)],
@@ -35,9 +40,13 @@ decompose_problem <- function(problem) {
     free_rank = free_rank,
     is_normal = FALSE,
     room = parts$summary$count - intercept - free_rank,
-    has_outside = rank < length(parts$penalised)
+    has_outside = has_outside,
+    # The diagonal of I - V V'.
+    outside_shares = if (has_outside) pmax(1 - row_squares(parts$vectors, rep(1, rank)), 0) else 0 * parts$factors
   ))
 }
+
+row_squares <- function(rows, weights) as.vector(rows^2 %*% weights)
 
 # A decomposition at one penalty: the degrees of freedom, the residual variance, and the weight that
 # each covariance gives to each column of [M F].
@@ -103,7 +112,7 @@ coefficients_outside <- function(model) {
   dense[1L, ] <- -model$centre
   dense[cbind(1L + seq_along(model$free), model$free)] <- 1
   found <- outside_span(model, dense)
-  share <- if (model$has_outside) pmax(1 - rowSums(model$vectors^2), 0) else 0 * model$factors
+  share <- model$outside_shares
   squares <- numeric(1L + predictors)
   estimable <- rep(model$lambda > 0, 1L + predictors)
   rows <- 1L + c(0L, model$free, model$penalised)
@@ -123,7 +132,8 @@ uses_outside <- function(model, type) type == "posterior" && model$has_outside &
 # The diagonal of a covariance over sigma^2, NA where least squares cannot estimate a coefficient.
 unscaled_variances <- function(model, type) {
   outside <- coefficients_outside(model)
-  variances <- rowSums(covariance_root(model, type)^2)
+  intercept <- model$mean_variance + row_squares(model$centre %*% model$directions, model[[type]])
+  variances <- c(intercept, row_squares(model$directions, model[[type]]))
   if (uses_outside(model, type)) variances <- variances + outside$squares / model$lambda
   variances[!outside$estimable] <- NA
   if (model$intercept) variances else variances[-1L]

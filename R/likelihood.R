@@ -59,7 +59,7 @@ cox_root <- function(fit, lambda) {
 
 deviance_at <- function(fit, lambda) fit$null.deviance * (1 - solve_at(fit, lambda)$dev.ratio)
 
-likelihood_at <- function(fit, lambda) {
+likelihood_at <- function(fit, lambda, model = likelihood_model(fit, lambda, "`logLik()`")) {
   data <- rows_of(fit, "`logLik()`")
   family <- fit$settings$family
   weights <- data$weights %||% rep(1, data$x$nrow)
@@ -74,7 +74,7 @@ likelihood_at <- function(fit, lambda) {
       sum((weights / trials * stats::dbinom(round(trials * data$y), round(trials), chance, log = TRUE))[trials > 0])
     }
   )
-  df <- if (family == "multinomial") solve_at(fit, lambda)$df else likelihood_model(fit, lambda, "`logLik()`")$df
+  df <- if (family == "multinomial") solve_at(fit, lambda)$df else model$df
   intercepts <- fit$settings$intercept * max(length(fit$outputs) - 1L, 1L)
   rows <- if (family == "cox") sum(data$y[positive_rows(data), 2L]) else data$x$nrow
   structure(value, nobs = rows, df = df + intercepts, class = "logLik")

@@ -17,7 +17,7 @@ summarise_likelihood <- function(fit, lambda, level) {
   c(common, list(
     coefficients = table, conf.int = coefficient_limits(model, estimates, level), effective.df = model$df,
     df.residual = model$df_residual, df.null = fit$nobs - model$intercept,
-    aic = stats::AIC(likelihood_at(fit, lambda))
+    aic = stats::AIC(likelihood_at(fit, lambda, model))
   ))
 }
 
