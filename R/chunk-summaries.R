@@ -63,9 +63,9 @@ check_fold_count <- function(labels) {
   labels
 }
 
-merge_totals <- function(total, part, predictors) {
+merge_totals <- function(total, part, predictors, threads) {
   both <- c(total$summaries, part$summaries)
-  total$summaries <- engine_merge(split(both, factor(names(both), unique(names(both)))), predictors)
+  total$summaries <- engine_merge(split(both, factor(names(both), unique(names(both)))), predictors, threads)
   check_fold_count(total$summaries)
   total$dropped <- total$dropped + part$dropped
   total$log_weights <- total$log_weights + part$log_weights

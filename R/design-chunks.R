@@ -23,14 +23,14 @@ chunked_design <- function(formula, source, extras, na_action, args) {
   plan$draws_folds <- plan$nfolds > 1L && !any(c("foldid", "groups") %in% names(extras))
   if (plan$nfolds > 1L && is.null(extras$foldid)) plan$seed <- draw_seed()
   predictors <- length(coded$names)
-  total <- reduce_source(source, "summarise_chunk", plan, function(a, b) merge_totals(a, b, predictors))
+  total <- reduce_source(source, "summarise_chunk", plan, function(a, b) merge_totals(a, b, predictors, plan$threads))
   if (length(total$summaries) == 0L) abort("data", "The data must have a complete row of positive weight.")
   list(
     data = list(names = coded$names, y = variables[[1L]]),
     blueprint = c(plan$blueprint, list(term_of = coded$term_of, formula = bare_formula(plan$blueprint$terms))),
     extras = extras,
     summaries = total$summaries,
-    summary = engine_merge(list(total$summaries), predictors)[[1L]],
+    summary = engine_merge(list(total$summaries), predictors, plan$threads)[[1L]],
     log_weights = total$log_weights,
     na.action = if (total$dropped > 0) structure(total$dropped, class = "ridge_dropped"),
     response = response,
@@ -96,7 +96,8 @@ first_chunk <- function(source, plan) {
   source$each(plan$columns, function(chunk) {
     check_columns_present(plan$columns, names(chunk), "data")
     columns <- frame_columns(chunk)[plan$columns]
-    if (nrow(chunk) > 0L && !anyNA(columns, recursive = TRUE) || any(stats::complete.cases(columns))) first <<- columns
+    is_whole <- nrow(chunk) > 0L && !may_have_missing(columns, nrow(chunk), plan$threads)
+    if (is_whole || any(stats::complete.cases(columns))) first <<- columns
     is.null(first)
   })
   first %||% abort("data", "The data must have a complete row, but have none.")
@@ -111,5 +112,5 @@ prepare_chunk <- function(plan, chunk) {
   extras <- evaluate_extras(plan$extras, columns, rows)
   extras$draw <- chunk[[draw_column]]
   parts <- list(variables = evaluate_variables(plan$terms, columns, rows), hidden = list(), extras = extras)
-  keep_rows(parts, seq_len(rows), plan$na_action, plan$terms, may_empty = TRUE)
+  keep_rows(parts, seq_len(rows), plan$na_action, plan$terms, plan$threads, may_empty = TRUE)
 }

@@ -35,7 +35,8 @@ frame_design <- function(formula, data, extras, na_action, args) {
   row_names <- variable_row_names(data, variables)
   extras <- evaluate_extras(extras, columns, length(row_names))
   kept <- keep_rows(
-    list(variables = variables, hidden = columns[runs$hidden], extras = extras), row_names, na_action, terms
+    list(variables = variables, hidden = columns[runs$hidden], extras = extras), row_names, na_action, terms,
+    args$threads
   )
 
   blueprint <- new_blueprint(terms, kept$variables, columns, length(row_names), runs, args$contrasts)
@@ -153,50 +154,6 @@ is_added_dot <- function(rhs) {
     rhs <- rhs[[2L]]
   }
   identical(rhs, quote(.)) || (found && !"." %in% all.vars(rhs))
-}
-
-# Applies `subset` and `na.action` to everything with a value for each row, in step. Where neither
-# drops a row, nothing is copied.
-keep_rows <- function(parts, row_names, na_action, terms, may_empty = FALSE) {
-  subset <- parts$extras$subset
-  parts$extras$subset <- NULL
-  is_used <- used_variables(terms) | seq_along(parts$variables) == attr(terms, "response")
-  parts$variables[is_used] <- blank_as_missing(parts$variables[is_used])
-  if (is.null(subset) && !anyNA(parts, recursive = TRUE)) {
-    return(c(parts, list(row_names = row_names)))
-  }
-  extras <- stats::setNames(parts$extras, sprintf("(%s)", names(parts$extras)))
-  whole <- new_frame(c(parts$variables, parts$hidden, extras), row_names)
-  na_action <- with_context("argument", "`na.action` must be a function", match.fun(na_action))
-  if (!is.null(subset)) whole <- whole[check_subset(subset, row_names), , drop = FALSE]
-  kept <- with_context("data", missing_context(whole), na_action(whole))
-  if (nrow(kept) == 0L && nrow(whole) > 0L && !may_empty) {
-    abort("data", "No row is complete. %s.", missing_context(whole))
-  }
-  columns <- frame_columns(kept)
-  part_of <- rep(seq_along(parts), lengths(parts))
-  for (k in seq_along(parts)) parts[[k]] <- stats::setNames(columns[part_of == k], names(parts[[k]]))
-  c(parts, list(row_names = attr(kept, "row.names"), na.action = attr(kept, "na.action")))
-}
-
-missing_context <- function(frame) {
-  counts <- vapply(frame, function(values) sum(is.na(values)), 0)
-  worst <- which.max(counts)
-  sprintf("Column `%s` has %s", names(frame)[worst], counted(counts[worst], "missing value"))
-}
-
-check_subset <- function(subset, row_names) {
-  rows <- length(row_names)
-  if (is.logical(subset)) {
-    return(which(check_length(subset, "subset", rows)))
-  }
-  chosen <- if (is.character(subset)) {
-    match(subset, row_names)
-  } else if (is.numeric(subset)) {
-    with_context("argument", "`subset` must index the rows", seq_len(rows)[subset])
-  }
-  if (is.null(chosen) || anyNA(chosen)) refuse("subset", "logical, or existing rows", subset)
-  chosen
 }
 
 forge_frame <- function(blueprint, newdata) {

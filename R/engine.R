@@ -20,12 +20,13 @@ engine_decompose <- function(problem) {
   call_engine(\(input) .Call(wrap__decompose_design, input), engine_problem(problem), NULL, problem)
 }
 
-engine_predict <- function(x, intercepts, slopes) {
+engine_predict <- function(x, intercepts, slopes, threads = NULL) {
   if (x$nrow == 0L) {
     return(matrix(0, 0L, length(intercepts)))
   }
   arguments <- list(x = x, intercepts = intercepts, slopes = slopes)
-  call_engine(\(input) .Call(wrap__predict_rows, input), arguments, work = as.double(x$nrow) * length(slopes))
+  work <- as.double(x$nrow) * length(slopes)
+  call_engine(\(input) .Call(wrap__predict_rows, input), arguments, threads, work = work)
 }
 
 # ((x - centre) %*% directions)^2 %*% weights, a block of rows at a time.
@@ -49,9 +50,9 @@ engine_summarise <- function(data, labels, threads) {
 }
 
 # One summary for each list of summaries.
-engine_merge <- function(groups, predictors) {
-  merged <- call_engine(\(input) .Call(wrap__merge_summaries, input), list(groups = groups, predictors = predictors))
-  stats::setNames(merged, names(groups))
+engine_merge <- function(groups, predictors, threads) {
+  arguments <- list(groups = groups, predictors = predictors)
+  stats::setNames(call_engine(\(input) .Call(wrap__merge_summaries, input), arguments, threads), names(groups))
 }
 
 engine_draw_folds <- function(rows, seed, nfolds) {

@@ -13,7 +13,7 @@ Fits whole ridge regression paths for gaussian, binomial, Poisson, multinomial a
 \itemize{
 \item \code{exactridge.threads}: the default number of threads.
 \item \code{exactridge.route}: forces a decomposition, for testing. One of \code{"automatic"}, \code{"factor"},
-\code{"eigen"}, \code{"orthogonal"} and \code{"iterative"}; all give the same answers.
+\code{"eigen"}, \code{"orthogonal"}, \code{"iterative"} and \code{"lockstep"}; all give the same answers.
 }
 }
 

@@ -133,6 +133,18 @@ test_that("Arrow datasets, tables and queries are read", {
   expect_lazy_predictions(query)
 })
 
+test_that("NaN in a column that Arrow calls complete is missing, as it is in R", {
+  skip_if_not_installed("arrow")
+  for (rows in c(50L, 500L)) {
+    data <- stored[50L + seq_len(rows), c("y", "z", "near")]
+    data$z[3L] <- NaN
+    arrow::write_parquet(data, file <- withr::local_tempfile())
+    for (source in list(arrow::open_dataset(file), arrow::read_parquet(file))) {
+      expect_close(coef(ridge_fit(y ~ ., source, lambda = 0)), coef(lm(y ~ ., data)))
+    }
+  }
+})
+
 test_that("database tables are read, and no cursor is left open", {
   for (package in c("dbplyr", "RSQLite", "duckdb", "arrow")) skip_if_not_installed(package)
   for (driver in list(RSQLite::SQLite(), duckdb::duckdb())) {

@@ -1,0 +1,60 @@
+# Which rows of a formula's data are used.
+
+# Applies `subset` and `na.action` to everything with a value for each row, in step. Where neither
+# drops a row, nothing is copied.
+keep_rows <- function(parts, row_names, na_action, terms, threads, may_empty = FALSE) {
+  subset <- parts$extras$subset
+  parts$extras$subset <- NULL
+  is_used <- used_variables(terms) | seq_along(parts$variables) == attr(terms, "response")
+  parts$variables[is_used] <- blank_as_missing(parts$variables[is_used])
+  columns <- c(parts$variables, parts$hidden, parts$extras)
+  if (is.null(subset) && !may_have_missing(columns, length(row_names), threads)) {
+    return(c(parts, list(row_names = row_names)))
+  }
+  extras <- stats::setNames(parts$extras, sprintf("(%s)", names(parts$extras)))
+  whole <- new_frame(c(parts$variables, parts$hidden, extras), row_names)
+  na_action <- with_context("argument", "`na.action` must be a function", match.fun(na_action))
+  if (!is.null(subset)) whole <- whole[check_subset(subset, row_names), , drop = FALSE]
+  kept <- with_context("data", missing_context(whole), na_action(whole))
+  if (nrow(kept) == 0L && nrow(whole) > 0L && !may_empty) {
+    abort("data", "No row is complete. %s.", missing_context(whole))
+  }
+  columns <- frame_columns(kept)
+  part_of <- rep(seq_along(parts), lengths(parts))
+  for (k in seq_along(parts)) parts[[k]] <- stats::setNames(columns[part_of == k], names(parts[[k]]))
+  c(parts, list(row_names = attr(kept, "row.names"), na.action = attr(kept, "na.action")))
+}
+
+# anyNA() takes Arrow's word that a column is complete, NaN or not, and is slow on long doubles. A
+# product with zeros finds both NA and NaN.
+may_have_missing <- function(columns, rows, threads) {
+  is_double <- vapply(columns, is.double, NA, USE.NAMES = FALSE)
+  doubles <- columns[is_double]
+  found <- if (rows < 200L || !any(is_double)) {
+    unlist(doubles, use.names = FALSE)
+  } else {
+    count <- sum(vapply(doubles, function(values) prod(dim(values)[-1L]), 0))
+    engine_predict(new_columns(doubles, rows), 0, numeric(count), threads)
+  }
+  anyNA(found) || anyNA(columns[!is_double], recursive = TRUE)
+}
+
+missing_context <- function(frame) {
+  counts <- vapply(frame, function(values) sum(is.na(values)), 0)
+  worst <- which.max(counts)
+  sprintf("Column `%s` has %s", names(frame)[worst], counted(counts[worst], "missing value"))
+}
+
+check_subset <- function(subset, row_names) {
+  rows <- length(row_names)
+  if (is.logical(subset)) {
+    return(which(check_length(subset, "subset", rows)))
+  }
+  chosen <- if (is.character(subset)) {
+    match(subset, row_names)
+  } else if (is.numeric(subset)) {
+    with_context("argument", "`subset` must index the rows", seq_len(rows)[subset])
+  }
+  if (is.null(chosen) || anyNA(chosen)) refuse("subset", "logical, or existing rows", subset)
+  chosen
+}
