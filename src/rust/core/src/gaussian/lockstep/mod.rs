@@ -5,6 +5,7 @@
 //! also gives `Z_held V`, which with the bidiagonal predicts the held-out rows at any penalty.
 
 mod columns;
+mod run;
 
 use super::loss::Batch;
 use super::problem::Problem;
@@ -13,8 +14,7 @@ use super::source::Source;
 use crate::control::Control;
 use crate::data::Data;
 use crate::error::Result;
-use crate::linalg::bidiagonal::{Accuracy, Bidiagonal};
-use crate::linalg::products::product;
+use crate::linalg::bidiagonal::Accuracy;
 use crate::linalg::ritz::TOLERANCE;
 use crate::memory::zeros;
 use crate::model::Route;
@@ -24,8 +24,9 @@ use crate::summary::moments::Moments;
 use crate::summary::tree::Tree;
 use crate::validation::folds::Folds;
 use columns::Columns;
-use faer::{Mat, MatRef};
+use faer::Mat;
 use rayon::prelude::*;
+use run::Run;
 
 /// The share of its budget after which a run must be on course to end within it.
 const GRACE: f64 = 0.15;
@@ -36,15 +37,6 @@ pub struct Lockstep<'a> {
     scalings: Vec<Scaling>,
     /// For each fold, and within it each response.
     runs: Vec<Run>,
-}
-
-struct Run {
-    bidiagonal: Bidiagonal,
-    /// `Z_held V`, by columns.
-    images: Vec<f64>,
-    /// What `V`'s last column, which is stored without being normalised, is taken off with.
-    carry: f64,
-    is_final: bool,
 }
 
 /// The steps that cost as much as decomposing every fold; `None` if even uncorrelated columns
@@ -98,88 +90,44 @@ impl<'a> Lockstep<'a> {
         else {
             return Ok(None);
         };
-        let mut lockstep = Self { data, folds, scalings, runs: Vec::new() };
-        let step = step_flops(problem, folds.held * data.y.ncols());
-        control.plan(0.5 * budget as f64 * step);
-        Ok(lockstep.converge(&mut columns, lambda, budget, control).then_some(lockstep))
-    }
-
-    fn converge(
-        &mut self,
-        columns: &mut Columns<'_>,
-        lambda: f64,
-        budget: usize,
-        control: &Control,
-    ) -> bool {
-        let (data, each) = (self.data, self.data.y.ncols());
-        let (nrows, count) = (data.rows.len(), self.folds.held * each);
-        let held: Vec<_> =
-            (0..self.folds.held).map(|fold| self.folds.positions(fold, data)).collect();
-        // For each run, √w on its training rows and 0 on the others, and the last column of U.
-        let (mut roots, mut left) = (zeros(nrows, count), zeros(nrows, count));
-        for k in 0..count {
-            let (root, u) = (roots.col_as_slice_mut(k), left.get_mut(.., k..k + 1));
-            root.iter_mut()
-                .zip(&*data.rows)
-                .for_each(|(root, &row)| *root = data.weight(row).sqrt());
-            held[k / each].iter().for_each(|&i| root[i] = 0.0);
-            let response = &self.scalings[k / each].responses()[k % each..][..1];
-            Source::training(data, &data.rows[..]).fill(0..nrows, response, u);
-            held[k / each].iter().for_each(|&i| left[(i, k)] = 0.0);
-            let bidiagonal = Bidiagonal::new(normalise(left.col_mut(k)));
-            self.runs.push(Run { bidiagonal, images: Vec::new(), carry: 0.0, is_final: false });
-        }
+        let runs_of = |(fold, scaling): (usize, &Scaling)| {
+            let (held, shift) = (folds.positions(fold, data), scaling.shift(lambda));
+            scaling
+                .responses()
+                .iter()
+                .map(|&y| Run::new(data, held.clone(), y, shift))
+                .collect::<Vec<_>>()
+        };
+        let mut runs: Vec<Run> = scalings.iter().enumerate().flat_map(runs_of).collect();
+        control.plan(0.5 * budget as f64 * step_flops(problem, runs.len()));
         for step in 0..budget {
-            let weighted = Mat::from_fn(count, nrows, |k, i| left[(i, k)] * roots[(i, k)]);
-            let carries: Vec<f64> = self.runs.iter().map(|run| run.carry).collect();
-            let (image, alphas) = columns.step(weighted.as_ref(), &carries, control);
-            let lateness = ((step as f64 - 3.0) / budget as f64 - GRACE) / (1.0 - GRACE);
-            for (k, run) in self.runs.iter_mut().enumerate().filter(|(_, run)| !run.is_final) {
-                let (alpha, image, u) =
-                    (alphas[k], image.col_as_slice(k), left.col_as_slice_mut(k));
-                let inverse = if alpha > 0.0 { alpha.recip() } else { 0.0 };
-                for ((u, root), image) in u.iter_mut().zip(roots.col_as_slice(k)).zip(image) {
-                    *u = root * image * inverse - alpha * *u;
-                }
-                let beta = normalise(left.col_mut(k));
-                run.carry = beta * inverse;
-                match run.bidiagonal.extend(alpha, beta, self.scalings[k / each].shift(lambda)) {
-                    Accuracy::Final => (run.is_final, run.carry) = (true, 0.0),
-                    Accuracy::Within(error)
-                        if lateness <= 0.0 || error <= TOLERANCE.powf(lateness) =>
-                    {
-                        run.images.extend(held[k / each].iter().map(|&i| image[i] * inverse));
-                    }
-                    _ => return false,
+            let left = Mat::from_fn(runs.len(), data.rows.len(), |k, i| runs[k].weighted_left(i));
+            let carries: Vec<f64> = runs.iter().map(|run| run.carry).collect();
+            let (image, alphas) = columns.step(left.as_ref(), &carries, control);
+            for (k, run) in runs.iter_mut().enumerate().filter(|(_, run)| !run.is_final) {
+                if !is_on_course(run.advance(alphas[k], image.col_as_slice(k)), step, budget) {
+                    return Ok(None);
                 }
             }
-            if self.runs.iter().all(|run| run.is_final) {
-                return true;
+            if runs.iter().all(|run| run.is_final) {
+                return Ok(Some(Self { data, folds, scalings, runs }));
             }
         }
-        false
+        Ok(None)
     }
 
     /// As [`super::kfold::KFold::losses`].
     pub fn losses(&self, batch: Batch<'_>, control: &Control) -> Moments {
         let each = self.data.y.ncols();
         let score = |(fold, scaling): (usize, &Scaling)| {
-            let rows = self.folds.members(fold);
-            let mut residuals = zeros(rows.len(), each * batch.lambdas.len());
-            let responses = scaling.responses().repeat(batch.lambdas.len());
+            let (rows, shifts) = (self.folds.members(fold), scaling.shifts(batch.lambdas));
+            let mut residuals = zeros(rows.len(), each * shifts.len());
+            let responses = scaling.responses().repeat(shifts.len());
             Source::held_out(self.data, rows).fill(0..rows.len(), &responses, residuals.as_mut());
             for (k, run) in self.runs[fold * each..][..each].iter().enumerate() {
-                let steps = run.images.len() / rows.len();
-                let solve = |&lambda: &f64| run.bidiagonal.solve(scaling.shift(lambda));
-                let solutions: Vec<f64> = batch.lambdas.iter().flat_map(solve).collect();
-                let solutions =
-                    MatRef::from_column_major_slice(&solutions, steps, batch.lambdas.len());
-                let images = MatRef::from_column_major_slice(&run.images, rows.len(), steps);
-                let fitted = product(images, solutions, control);
-                for (l, fitted) in fitted.col_iter().enumerate() {
-                    let mut column = residuals.col_mut(l * each + k);
-                    column -= fitted;
-                }
+                let (columns, fitted) =
+                    (residuals.col_iter_mut().skip(k).step_by(each), run.predict(&shifts, control));
+                columns.zip(fitted.col_iter()).for_each(|(mut column, fitted)| column -= fitted);
             }
             self.folds.observations(batch.tally(residuals.as_ref(), rows, self.data))
         };
@@ -188,11 +136,15 @@ impl<'a> Lockstep<'a> {
     }
 }
 
-/// Scales a vector to unit length, unless it is zero, and returns the length that it had.
-fn normalise(mut vector: faer::ColMut<'_, f64>) -> f64 {
-    let norm = vector.norm_l2();
-    vector *= if norm > 0.0 { norm.recip() } else { 0.0 };
-    norm
+/// The error stays near 1 until the least eigenvalue is found, and then falls geometrically. So an
+/// ill-conditioned design is given up on after a small share of the budget.
+fn is_on_course(accuracy: Accuracy, step: usize, budget: usize) -> bool {
+    let elapsed = ((step as f64 - 3.0) / budget as f64 - GRACE) / (1.0 - GRACE);
+    match accuracy {
+        Accuracy::Final => true,
+        Accuracy::Within(error) => elapsed <= 0.0 || error <= TOLERANCE.powf(elapsed),
+        Accuracy::Hopeless => false,
+    }
 }
 
 #[cfg(test)]
