@@ -48,3 +48,17 @@ suite_fit <- function() {
     )
   })
 }
+
+# With the folds given, R's serial sample() is left out.
+suite_growth <- function() {
+  rows_of(c(1e5, 1e6, 1e7), function(n) {
+    data <- simulated(n, 50)
+    given <- seconds(cv_ridge(data$x, data$y, foldid = data$foldid))
+    list(
+      "n × p" = shape_name(n, 50), "folds drawn" = shown(seconds(cv_ridge(data$x, data$y))),
+      "folds given" = shown(given),
+      "one thread" = ratio(seconds(cv_ridge(data$x, data$y, foldid = data$foldid, threads = 1)), given),
+      "leave-one-out" = shown(seconds(cv_ridge(data$x, data$y, method = "loo")))
+    )
+  })
+}

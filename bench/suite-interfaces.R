@@ -17,6 +17,9 @@ suite_interfaces <- function() {
     list("y ~ ., 1,000,000 × 50", seconds(ridge_fit(y ~ ., frame)), "lm", seconds(lm(y ~ ., frame))),
     list("y ~ . with factors, 200,000 × 84", seconds(ridge_fit(y ~ ., factors)), "lm", seconds(lm(y ~ ., factors))),
     list("mpg ~ ., mtcars", seconds(ridge_fit(mpg ~ ., mtcars)), "lm", seconds(lm(mpg ~ ., mtcars))),
+    list(
+      "mpg ~ wt + hp, mtcars", seconds(ridge_fit(mpg ~ wt + hp, mtcars)), "lm", seconds(lm(mpg ~ wt + hp, mtcars))
+    ),
     list("predict, 1,000,000 × 50", seconds(predict(fit, tall$x)), "x %*% beta", seconds(tall$x %*% slopes)),
     list("summary, 1,000,000 × 50", seconds(summary(fit))),
     list("hatvalues, 1,000,000 × 50", seconds(hatvalues(fit)), "lm's", seconds(hatvalues(reference))),
@@ -30,6 +33,33 @@ suite_interfaces <- function() {
   rows_of(cases, function(case) {
     peer <- if (length(case) > 2L) paste(ratio(case[[4L]], case[[2L]]), case[[3L]]) else ""
     list(call = case[[1L]], seconds = shown(case[[2L]]), against = peer)
+  })
+}
+
+# The same calls for other families and storage, with predictions at all of the path's penalties.
+suite_methods <- function() {
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  dense <- function(family, n, p) list(shape_name(n, p), family, family_data(family, n, p))
+  sparse <- function(family, n, p) {
+    list(paste("sparse", shape_name(n, p)), family, sparse_data(family, random_sparse(n, p, 5e5)))
+  }
+  cases <- list(
+    dense("binomial", 3e4, 60), dense("binomial", 200, 2e4), dense("multinomial", 5000, 40), dense("cox", 1e4, 30),
+    sparse("gaussian", 5e4, 500), sparse("gaussian", 1000, 5e4), sparse("binomial", 5e4, 500)
+  )
+  rows_of(cases, function(case) {
+    x <- case[[3L]]$x
+    y <- case[[3L]]$y
+    ours <- seconds(fit <- ridge_fit(x, y, case[[2L]]))
+    theirs <- seconds(peer <- suppressWarnings(glmnet::glmnet(x, y, case[[2L]], alpha = 0)))
+    frame <- if (is.matrix(x)) `$<-`(data.frame(x), "y", y)
+    list(
+      family = case[[2L]], data = case[[1L]], "path, seconds" = shown(ours), glmnet = ratio(theirs, ours),
+      "by formula" = if (is.matrix(x)) shown(seconds(ridge_fit(y ~ ., frame, case[[2L]]))) else "",
+      "glmnet's predict" = ratio(seconds(predict(peer, x)), seconds(predict(fit, x))),
+      summary = shown(seconds(summary(fit, s = fit$lambda[50L]))), plot = shown(seconds(plot(fit)))
+    )
   })
 }
 
