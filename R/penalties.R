@@ -1,9 +1,13 @@
 # From a method's `s` to penalties, and from penalties to coefficients.
 
-penalties_of <- function(object, s, lambda = NULL) {
+either_name <- function(s, lambda) {
   if (!is.null(s) && !is.null(lambda)) abort("argument", "Give `s` or `lambda`, not both.")
+  s %||% lambda
+}
+
+penalties_of <- function(object, s, lambda = NULL) {
   name <- if (is.null(lambda)) "s" else "lambda"
-  s <- s %||% lambda
+  s <- either_name(s, lambda)
   if (!inherits(object, "cv_ridge")) {
     return(if (is.null(s)) fit_of(object)$lambda else check_numbers(s, name, least = 0))
   }

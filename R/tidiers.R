@@ -15,7 +15,7 @@ generics::augment
 #' The columns are named as broom names them for `lm` and glmnet.
 #'
 #' @param x A result of [ridge_fit()] or [cv_ridge()].
-#' @param s A numeric vector of penalties, as in [coef.ridge_path()]; one penalty for `augment()`.
+#' @param s,lambda A numeric vector of penalties, as in [coef.ridge_path()]; one penalty for `augment()`.
 #' @param conf.int Logical: add intervals, as from [confint.ridge_path()]? It needs one penalty.
 #' @param conf.level A number between 0 and 1.
 #' @param data A data frame: the one that was fitted. The default is the response and the design.
@@ -40,8 +40,9 @@ generics::augment
 #' glance(path, s = 5)
 #' head(augment(path, mtcars[c("mpg", "wt", "hp")], s = 5))
 #' @export
-tidy.ridge_path <- function(x, s = NULL, conf.int = FALSE, conf.level = 0.95, ...) {
+tidy.ridge_path <- function(x, s = NULL, conf.int = FALSE, conf.level = 0.95, ..., lambda = NULL) {
   fit <- fit_of(x)
+  s <- either_name(s, lambda)
   lambda <- penalties_of(x, s)
   models <- solve_at(fit, lambda)
   values <- rbind(if (fit$settings$intercept) models$a0, models$beta)
@@ -80,7 +81,8 @@ new_tibble <- function(columns) {
 
 #' @rdname tidy.ridge_path
 #' @export
-tidy.cv_ridge <- function(x, s = NULL, ...) {
+tidy.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
+  s <- either_name(s, lambda)
   if (!is.null(s)) {
     return(tidy.ridge_path(x, s, ...))
   }
@@ -95,7 +97,8 @@ tidy.cv_ridge <- function(x, s = NULL, ...) {
 
 #' @rdname tidy.ridge_path
 #' @export
-glance.ridge_path <- function(x, s = NULL, ...) {
+glance.ridge_path <- function(x, s = NULL, ..., lambda = NULL) {
+  s <- either_name(s, lambda)
   fit <- fit_of(x)
   if (is.null(s) && length(fit$lambda) > 1L) {
     return(new_tibble(list(nulldev = fit$null.deviance, nlambda = length(fit$lambda), nobs = fit$nobs)))
@@ -117,7 +120,8 @@ glance.ridge_path <- function(x, s = NULL, ...) {
 
 #' @rdname tidy.ridge_path
 #' @export
-glance.cv_ridge <- function(x, s = NULL, ...) {
+glance.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
+  s <- either_name(s, lambda)
   if (!is.null(s)) {
     return(glance.ridge_path(x, s))
   }
@@ -127,7 +131,9 @@ glance.cv_ridge <- function(x, s = NULL, ...) {
 
 #' @rdname tidy.ridge_path
 #' @export
-augment.ridge_path <- function(x, data = NULL, newdata = NULL, s = NULL, type.predict = "link", ...) {
+augment.ridge_path <- function(x, data = NULL, newdata = NULL, s = NULL, type.predict = "link", ...,
+                               lambda = NULL) {
+  s <- either_name(s, lambda)
   fit <- fit_of(x)
   lambda <- penalty_of(x, s)
   as_columns <- function(values, name) {

@@ -11,17 +11,33 @@
 \alias{as.data.frame.cv_ridge}
 \title{Ridge fits as tidy tables}
 \usage{
-\method{tidy}{ridge_path}(x, s = NULL, conf.int = FALSE, conf.level = 0.95, ...)
+\method{tidy}{ridge_path}(x, s = NULL, conf.int = FALSE, conf.level = 0.95, ..., lambda = NULL)
 
-\method{tidy}{cv_ridge}(x, s = NULL, ...)
+\method{tidy}{cv_ridge}(x, s = NULL, ..., lambda = NULL)
 
-\method{glance}{ridge_path}(x, s = NULL, ...)
+\method{glance}{ridge_path}(x, s = NULL, ..., lambda = NULL)
 
-\method{glance}{cv_ridge}(x, s = NULL, ...)
+\method{glance}{cv_ridge}(x, s = NULL, ..., lambda = NULL)
 
-\method{augment}{ridge_path}(x, data = NULL, newdata = NULL, s = NULL, type.predict = "link", ...)
+\method{augment}{ridge_path}(
+  x,
+  data = NULL,
+  newdata = NULL,
+  s = NULL,
+  type.predict = "link",
+  ...,
+  lambda = NULL
+)
 
-\method{augment}{cv_ridge}(x, data = NULL, newdata = NULL, s = NULL, type.predict = "link", ...)
+\method{augment}{cv_ridge}(
+  x,
+  data = NULL,
+  newdata = NULL,
+  s = NULL,
+  type.predict = "link",
+  ...,
+  lambda = NULL
+)
 
 \method{as.data.frame}{ridge_path}(x, row.names = NULL, optional = FALSE, ...)
 
@@ -30,7 +46,7 @@
 \arguments{
 \item{x}{A result of \code{\link[=ridge_fit]{ridge_fit()}} or \code{\link[=cv_ridge]{cv_ridge()}}.}
 
-\item{s}{A numeric vector of penalties, as in \code{\link[=coef.ridge_path]{coef.ridge_path()}}; one penalty for \code{augment()}.}
+\item{s, lambda}{A numeric vector of penalties, as in \code{\link[=coef.ridge_path]{coef.ridge_path()}}; one penalty for \code{augment()}.}
 
 \item{conf.int}{Logical: add intervals, as from \code{\link[=confint.ridge_path]{confint.ridge_path()}}? It needs one penalty.}
 

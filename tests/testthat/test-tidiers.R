@@ -41,3 +41,10 @@ test_that("every family's cross-validation is tidied", {
   }
   expect_identical(unique(tidy(fits[[3L]]$fit)$class), c("a", "b", "c"))
 })
+
+test_that("the tidiers take `lambda` for `s`, as every method does", {
+  cv <- cv_ridge(mpg ~ wt + hp, mtcars, foldid = cars_folds)
+  for (tidier in list(tidy, glance, augment)) {
+    for (fit in list(cv, cv$fit)) expect_identical(tidier(fit, lambda = 5), tidier(fit, s = 5))
+  }
+})
