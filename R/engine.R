@@ -123,6 +123,9 @@ signal_failure <- function(failure, problem) {
       "data", "%s is too small or too large beside the rest of the data for doubles. Rescale it.",
       column_label(problem$data, failure$column)
     ),
+    path_range = abort(
+      "data", "On this scale the default penalties are too small or too large for doubles. Rescale the data."
+    ),
     df = abort(
       "argument", "`df` must be above %g and at most %g, the rank of the design, not %g.",
       failure$least, failure$most, failure$requested

@@ -48,7 +48,12 @@ read_bounded <- function(y, name, rule, most = Inf) {
 read_counts <- function(y, name, design) {
   if (NCOL(y) > 1L) refuse(name, "a vector of counts", y)
   y <- read_bounded(y, name, "finite and not negative")
-  if (sum(y * (design$data$weights %||% 1)) == 0) abort("data", "`%s` must not be zero in every row.", name)
+  weights <- design$data$weights %||% 1
+  level <- mean(y * (weights / max(weights))) / mean(weights / max(weights))
+  if (level == 0) abort("data", "`%s` must not be zero in every row.", name)
+  if (level < 1e-8 || level > 1e50) {
+    abort("data", "`%s` must have a mean between 1e-8 and 1e50, not %g. Rescale it.", name, level)
+  }
   list(y = y)
 }
 

@@ -43,3 +43,13 @@ test_that("a panic in the engine is an R error, and the next fit works", {
   expect_refused(coef(fit, s = 5), "assertion failed", "internal")
   expect_digits(coef(ridge_fit(cars_x, cars_y), s = 5), cars_at_5)
 })
+
+test_that("a result that doubles cannot hold is refused", {
+  for (size in c(1e155, 1e-170)) {
+    for (method in c("kfold", "loo", "gcv")) {
+      expect_refused(cv_ridge(cars_x, cars_y * size, method = method), "The response is too small", "data")
+    }
+    expect_refused(ridge_fit(cars_x / size, cars_y * size, lambda = 5), "Column `wt` is too small", "data")
+    expect_refused(ridge_fit(cars_x * size, cars_y, standardize = FALSE), "default penalties", "data")
+  }
+})

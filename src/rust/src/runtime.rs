@@ -59,6 +59,7 @@ impl Failure {
             Self::Engine(Error::Unconverged { lambda }) => {
                 list!(kind = "unconverged", lambda = lambda)
             }
+            Self::Engine(Error::PathOutOfRange) => list!(kind = "path_range"),
             Self::Engine(Error::TooLargeToDecompose) => list!(kind = "too_large"),
             Self::Engine(Error::NoComparablePairs) => list!(kind = "no_pairs"),
             Self::Engine(Error::Inexact) => list!(kind = "needs_rows"),

@@ -5,8 +5,10 @@
 pub enum Error {
     /// A cell is NaN or infinite.
     NonFinite { row: usize, column: usize },
-    /// A column's spread cannot be represented beside the others.
+    /// A column's spread, slope or loss cannot be represented beside the others.
     OutOfRange { column: usize },
+    /// The default path's penalties cannot be represented.
+    PathOutOfRange,
     /// A requested number of degrees of freedom lies outside `(least, most]`.
     DegreesOfFreedom { requested: f64, least: f64, most: f64 },
     /// Cross-products cannot give the promised accuracy; the rows are needed.

@@ -1,7 +1,7 @@
 //! A fitted path, of any family.
 
 use crate::data::Units;
-use crate::linalg::scale_columns;
+use crate::error::{Error, Result};
 use crate::memory::zeros;
 use crate::scaling::Term;
 use crate::summary::Summary;
@@ -42,13 +42,21 @@ impl Coefficients {
         }
     }
 
-    /// From the units in which columns are read to those of the data.
-    pub fn undo(&mut self, units: &Units) {
+    /// From the units in which columns are read to those of the data, if doubles can hold the result.
+    pub fn undo(&mut self, units: &Units) -> Result<()> {
         if units.columns.iter().all(|&unit| unit == 1.0) {
-            return;
+            return Ok(());
         }
         let response = units.columns[self.slopes.nrows()];
         self.intercepts.iter_mut().for_each(|intercept| *intercept /= response);
-        scale_columns(self.slopes.as_mut().transpose_mut(), |j| units.columns[j] / response);
+        for (column, mut slopes) in self.slopes.row_iter_mut().enumerate() {
+            let is_void = slopes.norm_max() == 0.0;
+            let factor = if is_void { 1.0 } else { units.columns[column] / response };
+            slopes *= factor;
+            if !factor.is_normal() || !slopes.is_all_finite() {
+                return Err(Error::OutOfRange { column });
+            }
+        }
+        Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! Which penalties to fit.
 
+use crate::error::{Error, Result};
+
 /// The default path starts this many degrees of freedom above the null model, and ends this many
 /// short of least squares, at most.
 pub const END_MARGIN: f64 = 1e-3;
@@ -28,14 +30,22 @@ pub fn log_spaced(first: f64, last: f64, count: usize) -> Vec<f64> {
 }
 
 /// The default path between its ends.
-pub fn default_path(first: f64, last: f64, count: usize, min_ratio: Option<f64>) -> Vec<f64> {
+pub fn default_path(
+    first: f64,
+    last: f64,
+    count: usize,
+    min_ratio: Option<f64>,
+) -> Result<Vec<f64>> {
+    if ![first, last].iter().all(|end| (1e-307..1e307).contains(end)) {
+        return Err(Error::PathOutOfRange);
+    }
     let first = rounded(first);
-    log_spaced(first, min_ratio.map_or(rounded(last), |ratio| first * ratio), count)
+    Ok(log_spaced(first, min_ratio.map_or(rounded(last), |ratio| first * ratio), count))
 }
 
 /// An end of the path to three digits, so that every route and storage gives the same path.
 fn rounded(lambda: f64) -> f64 {
-    format!("{:.2e}", lambda.clamp(1e-307, 1e307)).parse().expect("a formatted number parses")
+    format!("{lambda:.2e}").parse().expect("a formatted number parses")
 }
 
 impl Penalties {

@@ -39,7 +39,7 @@ pub(super) fn resolve(penalties: &Penalties, solver: &mut Solver<'_>) -> Result<
         }
         &Penalties::Path { count, min_ratio } => {
             let (first, last) = solver.path_ends()?;
-            Ok(default_path(first, last, count, min_ratio))
+            default_path(first, last, count, min_ratio)
         }
     }
 }
@@ -78,7 +78,7 @@ pub(super) fn finish(
                 sharpen(&mut models, k * responses, data, solver, summary.moments.weight, control);
             }
         }
-        models.undo(&summary.units);
+        models.undo(&summary.units)?;
         (Some(models), residual_squares)
     };
     if let Some(data) = problem.data.as_ref().filter(|_| {

@@ -113,7 +113,7 @@ impl<'a> Whole<'a> {
                     last * chosen.null_curvature,
                     count,
                     min_ratio,
-                )
+                )?
             }
         };
         if is_decomposable && !is_principal && path[path.len() - 1] < SAFE_PENALTY * chosen.swamping
@@ -177,7 +177,7 @@ impl<'a> Whole<'a> {
         };
         let solutions: Vec<Vec<f64>> = lambdas.iter().map(solution).collect();
         let trainer = &self.trainer;
-        let coefficients = models(trainer, self.family, &solutions, self.data, self.control);
+        let coefficients = models(trainer, self.family, &solutions, self.data, self.control)?;
 
         let losses = |batch: &[Vec<f64>]| {
             trainer.objective().sweep(trainer.as_columns(batch).as_ref()).losses
@@ -234,7 +234,7 @@ pub(super) fn models(
     solutions: &[Vec<f64>],
     data: &Data<'_>,
     control: &Control,
-) -> Coefficients {
+) -> Result<Coefficients> {
     let (theta, presentation) = (trainer.as_columns(solutions), family.presentation());
     let (outputs, shown) = presentation.shape();
     let mut presented = zeros(theta.nrows(), solutions.len() * shown);
@@ -248,6 +248,6 @@ pub(super) fn models(
         // A model without an intercept is reported for uncentred columns.
         models.intercepts.fill(0.0);
     }
-    models.undo(&data.units);
-    models
+    models.undo(&data.units)?;
+    Ok(models)
 }

@@ -201,7 +201,7 @@ impl<'a> Context<'a> {
             let eta = trainer.eta(solutions);
             if let Some(predictions) = batch.predictions {
                 let first = (batch.first + losses.len()) * self.family.presentation().ncols();
-                let models = models(trainer, self.family, solutions, data, self.control);
+                let models = models(trainer, self.family, solutions, data, self.control)?;
                 for rows in [rows, self.folds.weightless(fold)] {
                     predictions.record(
                         rows,

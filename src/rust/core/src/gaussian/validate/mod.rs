@@ -9,7 +9,7 @@ use super::loss::Batch;
 use super::problem::Problem;
 use super::solver::{Aim, Solver};
 use crate::control::Control;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::path::log_spaced;
 use crate::summary::Summary;
 use crate::validation::curve::{Score, scores};
@@ -159,6 +159,12 @@ impl<'a> Job<'a> {
     }
 
     fn conclude(mut self, curve: Curve) -> Result<Validation> {
+        // The losses of a response in extreme units may not survive the return to its own.
+        let column = self.problem.model.predictors();
+        let is_rescaled = self.summary.units.columns[column] != 1.0;
+        if is_rescaled && !curve.scores.iter().all(|score| score.mean.is_normal()) {
+            return Err(Error::OutOfRange { column });
+        }
         let fit = finish(
             self.problem,
             &mut self.solver,
