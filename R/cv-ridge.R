@@ -31,8 +31,9 @@
 #' @param repeats A whole number: how many times to draw the folds.
 #' @param type.measure The loss, defined as in glmnet. Gaussian: `"mse"` (the default) or `"mae"`.
 #'   Otherwise `"deviance"` (the default); `"mse"` and `"mae"` except for Cox; `"class"` for classes;
-#'   `"auc"` for two classes; `"C"` for Cox. The last two are maximised. Cox's deviance is always
-#'   Breslow's, and counts what a fold adds to its training set's.
+#'   `"auc"` for two classes; `"C"` for Cox. The last two are maximised. The deviance of
+#'   classes keeps each probability within `[1e-5, 1 - 1e-5]`, so one confident mistake costs at most 23.
+#'   Cox's deviance is always Breslow's, and counts what a fold adds to its training set's.
 #' @param per.response Logical: choose a penalty for each of several gaussian responses? The curves
 #'   then have a column, and the choices an element, for each.
 #' @param keep Logical: return the held-out predictions and the folds?

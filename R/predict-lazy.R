@@ -79,10 +79,18 @@ lazy_factor <- function(column, kind, coding, slopes) {
   matches <- function(level) {
     switch(kind,
       logical = if (level == "TRUE") value else call("!", value),
-      numeric = call("==", value, as.numeric(level)),
+      numeric = equals_level(value, as.numeric(level)),
       call("==", call("as.character", value), level)
     )
   }
   case <- function(level, effect) call("~", matches(level), call("as.double", effect))
   as.call(c(quote(case_when), unname(Map(case, levels, effects))))
+}
+
+# factor() names a level by its first 15 digits.
+equals_level <- function(value, level) {
+  if (!is.finite(level) || level == 0) {
+    return(call("==", value, level))
+  }
+  call("<=", call("abs", call("-", call("as.double", value), level)), 0.6 * 10^(floor(log10(abs(level))) - 14))
 }

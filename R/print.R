@@ -37,11 +37,16 @@ print.cv_ridge <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
       unpenalised = "No shrinkage helps: the error is least as the penalty goes to zero.",
       floor = sprintf("The error is least at lambda = %.3g, the smallest searched.", min(x$lambda))
     ),
+    if (is_separated(x)) {
+      "At lambda.min the classes are separated, so its probabilities are near 0 or 1. Those of lambda.1se are safer."
+    },
     if (x$capped) "GCV collapses near interpolation, so the path stops at df = 0.9 (n - 1)."
   )
   if (length(notes) > 0L) cat("", strwrap(notes), sep = "\n")
   invisible(x)
 }
+
+is_separated <- function(cv) !is.null(cv$fit$levels) && cv$fit$dev.ratio[cv$index[1L]] > 0.999
 
 print_estimates <- function(estimates, digits) {
   shown <- utils::head(estimates, if (is.matrix(estimates)) c(20L, 10L) else 40L)

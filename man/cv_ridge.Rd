@@ -64,8 +64,9 @@ repeat. Looked up in \code{data} first.}
 
 \item{type.measure}{The loss, defined as in glmnet. Gaussian: \code{"mse"} (the default) or \code{"mae"}.
 Otherwise \code{"deviance"} (the default); \code{"mse"} and \code{"mae"} except for Cox; \code{"class"} for classes;
-\code{"auc"} for two classes; \code{"C"} for Cox. The last two are maximised. Cox's deviance is always
-Breslow's, and counts what a fold adds to its training set's.}
+\code{"auc"} for two classes; \code{"C"} for Cox. The last two are maximised. The deviance of
+classes keeps each probability within \verb{[1e-5, 1 - 1e-5]}, so one confident mistake costs at most 23.
+Cox's deviance is always Breslow's, and counts what a fold adds to its training set's.}
 
 \item{keep}{Logical: return the held-out predictions and the folds?}
 

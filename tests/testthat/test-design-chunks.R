@@ -42,6 +42,9 @@ expect_lazy_predictions <- function(source) {
   expect_true(is_lazy(lazy))
   rows <- as.data.frame(dplyr::collect(lazy))
   expect_equal(rows$.pred, unname(predict(fit, rows)), tolerance = 1e-7)
+  thirds <- ridge_fit(y ~ factor(third), cbind(stored, third = stored$code / 3), lambda = 3)
+  rows <- as.data.frame(dplyr::collect(predict(thirds, dplyr::mutate(source, third = .data$code / 3))))
+  expect_equal(rows$.pred, unname(predict(thirds, rows)), tolerance = 1e-7)
 }
 
 test_that("chunks give the in-memory result, however they are cut or ordered", {

@@ -225,3 +225,17 @@ test_that("a row of zero weight is predicted by its fold's model", {
   refit <- ridge_fit(cars_x, mtcars$carb, "poisson", 2, weights = as.numeric(cars_folds != 1L))
   expect_close(cv$fit.preval[1L], predict(refit)[1L], 1e-6)
 })
+
+test_that("Poisson rates keep the promise over the whole range that is accepted", {
+  slopes <- coef(glm(carb ~ wt + hp + disp, poisson, mtcars, control = list(epsilon = 1e-14)))[-1L]
+  for (size in c(1e-8, 1e49)) {
+    expect_close(coef(ridge_fit(cars_x, mtcars$carb * size, "poisson", 0))[-1L], slopes, 1e-6)
+  }
+  for (size in c(1e-12, 1e60)) expect_refused(ridge_fit(cars_x, mtcars$carb * size, "poisson"), "Rescale", "data")
+})
+
+test_that("a choice that separates the classes is said to be overconfident", {
+  run <- function(rows) cv_ridge(Species ~ ., droplevels(iris[rows, ]), "binomial", foldid = rep_len(1:4, 100L))
+  expect_output(print(run(1:100)), "classes are separated")
+  expect_no_match(capture_output(print(run(51:150))), "separated")
+})
