@@ -39,12 +39,15 @@ read_row_groups <- function(input, columns, visit) {
   on.exit(input$close())
   reader <- arrow::ParquetFileReader$create(input)
   positions <- match(columns, names(reader$GetSchema())) - 1L
-  for (group in seq_len(reader$num_row_groups) - 1L) {
+  groups <- seq_len(reader$num_row_groups) - 1L
+  for (group in groups) {
     release_arrow_memory()
     if (!visit_arrow(reader$ReadRowGroup(group, positions), visit)) {
       return(FALSE)
     }
   }
+  # A reader keeps the bytes that it read last, and is by now too old for a quick collection.
+  if (length(groups) > 0L) reader$ReadRowGroup(0L, integer())
   TRUE
 }
 
@@ -59,9 +62,9 @@ visit_arrow <- function(batch, visit) !is.null(batch) && visit(as.data.frame(bat
 # batches: one that is alive at a quick collection outlasts many more.
 release_arrow_memory <- function() {
   pool <- arrow::default_memory_pool()
-  if (pool$bytes_allocated > arrow_held$quick + 1.3e8) {
+  if (pool$bytes_allocated > arrow_held$quick + 2e8) {
     gc(full = FALSE)
-    if (pool$bytes_allocated > arrow_held$full + 1.3e8) {
+    if (pool$bytes_allocated > arrow_held$full + 2e8) {
       gc()
       arrow_held$full <- pool$bytes_allocated
     }
