@@ -25,7 +25,8 @@ engine_predict <- function(x, intercepts, slopes, threads = NULL) {
     return(matrix(0, 0L, length(intercepts)))
   }
   arguments <- list(x = x, intercepts = intercepts, slopes = slopes)
-  work <- as.double(x$nrow) * length(slopes)
+  # Memory, not arithmetic, sets this product's pace.
+  work <- 8 * x$nrow * length(slopes)
   call_engine(\(input) .Call(wrap__predict_rows, input), arguments, threads, work = work)
 }
 
@@ -99,8 +100,8 @@ engine_problem <- function(problem) {
   )
 }
 
-# A job of at most so many multiplications is over before a thread could wake to it.
-brief_work <- 1e5
+# Up to so many multiplications, waking other threads costs more than they save.
+brief_work <- 3e6
 
 call_engine <- function(routine, arguments, threads = NULL, problem = NULL, work = Inf) {
   if (work > brief_work || !is.null(threads)) {
