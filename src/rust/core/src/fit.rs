@@ -5,7 +5,8 @@ use crate::error::{Error, Result};
 use crate::memory::zeros;
 use crate::scaling::Term;
 use crate::summary::Summary;
-use faer::Mat;
+use faer::{Mat, MatRef};
+use rayon::prelude::*;
 
 pub struct Fit {
     pub lambdas: Vec<f64>,
@@ -33,13 +34,21 @@ impl Coefficients {
         Self { intercepts: vec![0.0; models], slopes: zeros(predictors, models) }
     }
 
-    /// Adds to model `k` these multiples of centred, scaled terms.
-    pub fn add(&mut self, k: usize, terms: &[Term], values: &[f64]) {
-        let (slopes, intercept) = (self.slopes.col_as_slice_mut(k), &mut self.intercepts[k]);
-        for (term, value) in terms.iter().zip(values) {
-            slopes[term.column] += value * term.factor;
-            *intercept -= value * term.factor * term.centre.value();
-        }
+    /// Adds to each model its column of `values`: multiples of the leading centred, scaled terms.
+    pub fn add(&mut self, terms: &[Term], values: MatRef<'_, f64>) {
+        let scaled = |term: &Term| (term.column, term.factor, term.centre.value());
+        let terms: Vec<_> = terms.iter().map(scaled).collect();
+        let models: Vec<_> = self.slopes.col_iter_mut().zip(&mut self.intercepts).collect();
+        let models =
+            models.into_par_iter().enumerate().with_min_len(1 + 100_000 / (1 + terms.len()));
+        models.for_each(|(k, (mut slopes, intercept))| {
+            let mut sum = *intercept;
+            for (&(column, factor, centre), value) in terms.iter().zip(values.col(k).iter()) {
+                slopes[column] += value * factor;
+                sum -= value * factor * centre;
+            }
+            *intercept = sum;
+        });
     }
 
     /// From the units in which columns are read to those of the data, if doubles can hold the result.

@@ -10,7 +10,7 @@ use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::fit::Coefficients;
 use crate::linalg::products::{multiply, product};
-use crate::linalg::{column, scale_columns};
+use crate::linalg::scale_columns;
 use crate::memory::zeros;
 use crate::parallel::for_column_tiles;
 use crate::scaling::Scaling;
@@ -123,11 +123,11 @@ impl Basis {
         multiply(left.as_mut(), Accum::Add, on_terms, b, -1.0, control);
         let free = product(self.free_root.as_ref(), left.as_ref(), control);
         let mut models = Coefficients::zeros(predictors, b.ncols());
-        for k in 0..b.ncols() {
-            models.intercepts[k] = responses[k % responses.len()].centre.value();
-            models.add(k, &self.scaling.terms, column(b, k));
-            models.add(k, &self.scaling.free, free.col_as_slice(k));
+        for (intercept, response) in models.intercepts.iter_mut().zip(responses.iter().cycle()) {
+            *intercept = response.centre.value();
         }
+        models.add(&self.scaling.terms, b);
+        models.add(&self.scaling.free, free.as_ref());
         models
     }
 }

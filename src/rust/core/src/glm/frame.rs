@@ -8,7 +8,6 @@ use crate::data::compressed::Compressed;
 use crate::fit::Coefficients;
 use crate::gaussian::solver::Solver;
 use crate::gaussian::source::Source;
-use crate::linalg::column;
 use crate::memory::{require, zeros};
 use crate::parallel::for_column_tiles;
 use crate::scaling::Scaling;
@@ -129,10 +128,8 @@ impl<'a> Frame<'a> {
         let mut models = match &self.columns {
             Columns::Standardised(scaling) => {
                 let mut models = Coefficients::zeros(predictors, theta.ncols());
-                for k in 0..theta.ncols() {
-                    models.add(k, &scaling.free, column(free, k));
-                    models.add(k, &scaling.terms, column(penalised, k));
-                }
+                models.add(&scaling.free, free);
+                models.add(&scaling.terms, penalised);
                 models
             }
             Columns::Principal(solver) => solver.basis.restore(
