@@ -6,7 +6,15 @@ summarise_chunk <- function(plan, chunk) {
   if (nrow(chunk) == 0L) {
     return(NULL)
   }
-  kept <- prepare_chunk(plan, chunk)
+  # Where the engine reads every value, a chunk need be searched for missing ones only if it objects.
+  reads_all <- is.null(plan$extras$weights) && all(used_variables(plan$terms)[-1L])
+  hopeful <- if (reads_all) {
+    tryCatch(summarise_rows(plan, prepare_chunk(plan, chunk, trusts_doubles = TRUE)), exactridge_error = \(error) NULL)
+  }
+  hopeful %||% summarise_rows(plan, prepare_chunk(plan, chunk))
+}
+
+summarise_rows <- function(plan, kept) {
   rows <- length(kept$row_names)
   weights <- if (rows > 0L && !is.null(kept$extras$weights)) check_numbers(kept$extras$weights, "weights", least = 0)
   result <- list(

@@ -104,7 +104,7 @@ first_chunk <- function(source, plan) {
 }
 
 # The chunk's variables and other arguments, after `subset` and `na.action`.
-prepare_chunk <- function(plan, chunk) {
+prepare_chunk <- function(plan, chunk, ...) {
   check_columns_present(plan$columns, names(chunk), "data")
   chunk <- frame_columns(chunk)
   columns <- restore_kinds(chunk[plan$columns], plan$kinds, "a later chunk")
@@ -112,5 +112,5 @@ prepare_chunk <- function(plan, chunk) {
   extras <- evaluate_extras(plan$extras, columns, rows)
   extras$draw <- chunk[[draw_column]]
   parts <- list(variables = evaluate_variables(plan$terms, columns, rows), hidden = list(), extras = extras)
-  keep_rows(parts, seq_len(rows), plan$na_action, plan$terms, plan$threads, may_empty = TRUE)
+  keep_rows(parts, seq_len(rows), plan$na_action, plan$terms, plan$threads, may_empty = TRUE, ...)
 }

@@ -1,13 +1,14 @@
 # Which rows of a formula's data are used.
 
 # Applies `subset` and `na.action` to everything with a value for each row, in step. Where neither
-# drops a row, nothing is copied.
-keep_rows <- function(parts, row_names, na_action, terms, threads, may_empty = FALSE) {
+# drops a row, nothing is copied. With `trusts_doubles`, such variables are taken to be complete.
+keep_rows <- function(parts, row_names, na_action, terms, threads, may_empty = FALSE, trusts_doubles = FALSE) {
   subset <- parts$extras$subset
   parts$extras$subset <- NULL
   is_used <- used_variables(terms) | seq_along(parts$variables) == attr(terms, "response")
   parts$variables[is_used] <- blank_as_missing(parts$variables[is_used])
-  columns <- c(parts$variables, parts$hidden, parts$extras)
+  doubted <- if (trusts_doubles) Filter(Negate(is.double), parts$variables) else parts$variables
+  columns <- c(doubted, parts$hidden, parts$extras)
   if (is.null(subset) && !may_have_missing(columns, length(row_names), threads)) {
     return(c(parts, list(row_names = row_names)))
   }
