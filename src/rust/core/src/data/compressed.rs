@@ -151,13 +151,15 @@ impl Compressed {
     /// Row `i` of `S` times `WIDTH` packed columns, from `first` on, summed in registers.
     #[inline(always)]
     fn combine<const WIDTH: usize>(&self, i: usize, packed: &Rows, first: usize) -> [f64; WIDTH] {
-        let (mut sums, values) = ([0.0; WIDTH], packed.values.col_as_slice(0));
+        let (values, stride) = (&packed.values.col_as_slice(0)[first..], packed.width);
+        let mut sums = [0.0; WIDTH];
         for (j, value) in self.row(i) {
             let entries: &[f64; WIDTH] =
-                values[j * packed.width + first..].first_chunk().expect("rows are padded");
+                values[j * stride..].first_chunk().expect("rows are padded");
             sums = std::array::from_fn(|lane| sums[lane] + value * entries[lane]);
         }
-        sums
+        // Without the barrier the optimiser splits the narrowest sums into scalars.
+        std::hint::black_box(sums)
     }
 
     /// The transpose of [`Self::combine`].
@@ -255,6 +257,10 @@ impl Compressed {
                 || {
                     for (k, i) in part.clone().enumerate() {
                         let row = buffer.col_as_slice(k);
+                        // As for every row that a fold holds out.
+                        if row.iter().all(|&value| value == 0.0) {
+                            continue;
+                        }
                         add_scaled(&mut into.totals, 1.0, row);
                         let (pairs, rest) = row.as_chunks::<{ 2 * LANES }>();
                         for (position, pair) in pairs.iter().enumerate() {
