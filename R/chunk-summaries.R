@@ -52,12 +52,8 @@ chunk_folds <- function(plan, extras, rows) {
   distinct <- unique(given)
   labels <- if (is.numeric(distinct)) sprintf("%.17g", as.double(distinct)) else enc2utf8(as.character(distinct))
   if (is.null(extras$foldid)) {
-    return(
-      list(
-        numbers = engine_hash_folds(labels, plan$seed, plan$nfolds)[match(given, distinct)],
-        labels = seq_len(plan$nfolds)
-      )
-    )
+    hashed <- engine_hash_folds(labels, plan$seed, plan$nfolds)
+    return(list(numbers = hashed[match(given, distinct)], labels = seq_len(plan$nfolds)))
   }
   list(numbers = match(given, distinct), labels = check_fold_count(labels))
 }

@@ -38,7 +38,7 @@ new_ridge_path <- function(result, job, call) {
 # With several outputs, as in glmnet: a matrix of intercepts, and a list of matrices of slopes.
 shape_intercepts <- function(values, outputs, labels) {
   if (is.null(values) || is.null(outputs)) {
-    return(if (!is.null(values)) `names<-`(values, labels))
+    return(if (!is.null(values)) stats::setNames(values, labels))
   }
   matrix(values, length(outputs), dimnames = list(outputs, labels))
 }

@@ -46,7 +46,7 @@ read_row_groups <- function(input, columns, visit) {
       return(FALSE)
     }
   }
-  # A reader keeps the bytes that it read last, and is by now too old for a quick collection.
+  # A reader keeps the bytes that it read last, and is by now too old for a quick collection. So read none.
   if (length(groups) > 0L) reader$ReadRowGroup(0L, integer())
   TRUE
 }

@@ -41,10 +41,13 @@ suite_spark <- function() {
   config <- list(`sparklyr.shell.driver-memory` = "8g", spark.sql.execution.arrow.maxRecordsPerBatch = 250000L)
   # Attaching arrow makes sparklyr hand rows to R through it.
   suppressMessages(attachNamespace("arrow"))
+  # Spark leaves its catalogue and its log in the working directory.
+  root <- setwd(tempdir())
   spark <- sparklyr::spark_connect("local[2]", config = config)
   on.exit({
     sparklyr::spark_disconnect(spark)
     detach("package:arrow")
+    setwd(root)
     unlink(written$folder, recursive = TRUE)
   })
   table <- sparklyr::spark_read_parquet(spark, "data", written$folder)
