@@ -31,19 +31,16 @@ pub fn storage<'a>(x: Value<'a>) -> Box<dyn Storage + 'a> {
             columns.extend(block.integers().chunks_exact(nrows).map(Column::Integer));
         }
     }
-    if let Some(select) = x.get("select").present() {
+    let select = x.get("select").present();
+    if let Some(select) = select {
         columns = select.integers().iter().map(|&j| columns[j as usize - 1]).collect();
     }
-    let is_whole =
-        |block: &Value<'_>| block.is_real() && block.reals().len() == nrows * columns.len();
-    let whole = x
-        .get("blocks")
-        .items()
-        .next()
-        .filter(is_whole)
-        .filter(|_| x.get("select").present().is_none());
-    let matrix =
-        whole.map(|block| MatRef::from_column_major_slice(block.reals(), nrows, columns.len()));
+    let matrix = match (x.get("blocks").items().collect::<Vec<_>>().as_slice(), select) {
+        ([only], None) if only.is_real() => {
+            Some(MatRef::from_column_major_slice(only.reals(), nrows, columns.len()))
+        }
+        _ => None,
+    };
     Box::new(Dense { nrows, columns, matrix })
 }
 

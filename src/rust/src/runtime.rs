@@ -85,10 +85,10 @@ pub fn respond(arguments: &Robj, body: impl FnOnce(Value<'_>) -> Outcome<Robj>) 
 
 /// Runs `job` on `arguments$threads` threads. Ten times a second `arguments$tick(progress)` says
 /// whether to go on. The workers borrow R's memory, so this returns only after they have stopped.
-/// With no threads given, R's own runs the job: waking another would take longer.
+/// A job too brief to repay waking a thread is given no `threads`, and runs on R's own.
 pub fn run<T: Send>(arguments: Value<'_>, job: impl FnOnce(&Control) -> T + Send) -> Outcome<T> {
-    thread_local!(static ALONE: ThreadPool = ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().expect("no thread is started"));
     if arguments.get("threads").present().is_none() {
+        thread_local!(static ALONE: ThreadPool = pool_of_this_thread());
         return Ok(ALONE.with(|pool| pool.install(|| job(&Control::default()))));
     }
     let (pool, tick) = (pool(arguments.get("threads").count())?, arguments.get("tick"));
@@ -117,6 +117,11 @@ pub fn run<T: Send>(arguments: Value<'_>, job: impl FnOnce(&Control) -> T + Send
         }
     });
     if is_cancelled { Err(Failure::Halted(Halt::Cancelled)) } else { Ok(outcome?) }
+}
+
+/// A pool whose only worker is the calling thread.
+fn pool_of_this_thread() -> ThreadPool {
+    ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().expect("no thread starts")
 }
 
 /// The pool is kept between calls. A forked child inherits it without its threads, so it is keyed
