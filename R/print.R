@@ -38,7 +38,10 @@ print.cv_ridge <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
       floor = sprintf("The error is least at lambda = %.3g, the smallest searched.", min(x$lambda))
     ),
     if (is_separated(x)) {
-      "At lambda.min the classes are separated, so its probabilities are near 0 or 1. Those of lambda.1se are safer."
+      paste(
+        "At lambda.min the classes are separated, so the probabilities are near 0 or 1.",
+        if (x$lambda.1se > x$lambda.min) "Those at lambda.1se are less extreme."
+      )
     },
     if (x$capped) "GCV collapses near interpolation, so the path stops at df = 0.9 (n - 1)."
   )

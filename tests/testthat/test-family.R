@@ -236,6 +236,11 @@ test_that("Poisson rates keep the promise over the whole range that is accepted"
 
 test_that("a choice that separates the classes is said to be overconfident", {
   run <- function(rows) cv_ridge(Species ~ ., droplevels(iris[rows, ]), "binomial", foldid = rep_len(1:4, 100L))
-  expect_output(print(run(1:100)), "classes are separated")
+  separated <- run(1:100)
+  expect_output(print(separated), "classes are separated")
+  for (ratio in c(1, 10)) {
+    separated$lambda.1se <- ratio * separated$lambda.min
+    expect_identical(grepl("extreme", capture_output(print(separated))), ratio > 1)
+  }
   expect_no_match(capture_output(print(run(51:150))), "separated")
 })
