@@ -15,7 +15,7 @@
 #' | `"gaussian"` | Numbers. |
 #' | `"mgaussian"` | A matrix of numbers, which chooses this family by itself. |
 #' | `"binomial"` | Two classes, the second modelled; proportions; or two columns of counts. |
-#' | `"poisson"` | Counts. |
+#' | `"poisson"` | Counts or rates, with a mean between 1e-8 and 1e50. |
 #' | `"multinomial"` | Classes, or a column of counts for each. |
 #' | `"cox"` | A right-censored `survival::Surv()`. Strata come from `strata()` or `glmnet::stratifySurv()`. |
 #'

@@ -115,7 +115,7 @@ Where there is none, as at \code{lambda = 0} on separated data, that is an error
    \code{"gaussian"} \tab Numbers. \cr
    \code{"mgaussian"} \tab A matrix of numbers, which chooses this family by itself. \cr
    \code{"binomial"} \tab Two classes, the second modelled; proportions; or two columns of counts. \cr
-   \code{"poisson"} \tab Counts. \cr
+   \code{"poisson"} \tab Counts or rates, with a mean between 1e-8 and 1e50. \cr
    \code{"multinomial"} \tab Classes, or a column of counts for each. \cr
    \code{"cox"} \tab A right-censored \code{survival::Surv()}. Strata come from \code{strata()} or \code{glmnet::stratifySurv()}. \cr
 }
