@@ -52,3 +52,17 @@ test_that("fits saved in format 1 open whole", {
   saved$matrix$format <- 99L
   expect_refused(coef(saved$matrix), "format 99", "unavailable")
 })
+
+test_that("a format 1 fit of any family or storage gives the answers that it gave when it was saved", {
+  saved <- readRDS(test_path("fixtures", "format-1-families.rds"))
+  for (name in names(saved)) {
+    case <- saved[[name]]
+    # Each of two likelihood solutions is within 1e-6 of the optimum.
+    tolerance <- if (grepl("gaussian", fit_of(case$fit)$settings$family)) 1e-8 else 2e-6
+    answers <- saved_answers(case$fit, case$newdata, case$newoffset)
+    expect_equal(answers, case$answers, tolerance = tolerance, label = name)
+    expect_output(print(case$fit), "Ridge regression")
+    if (!is.null(fit_of(case$fit)$data)) expect_output(print(summary(case$fit)), "Call")
+    expect_s3_class(ggplot2::autoplot(case$fit), "ggplot")
+  }
+})
