@@ -1,6 +1,7 @@
 # Predictions that stay where the data are: the model becomes a dplyr expression.
 
-predict_lazily <- function(fit, newdata, lambda, type) {
+predict_lazily <- function(fit, newdata, lambda, type, newoffset) {
+  if (!is.null(newoffset)) abort("argument", "A lazy table takes no `newoffset`: its offset must be a column.")
   compares_classes <- type == "class" || (type == "response" && fit$settings$family == "multinomial")
   if (compares_classes || fit$blueprint$needs_newoffset) {
     abort("unavailable", "A lazy table gets only links and single means, and any offset must be in the formula.")

@@ -51,7 +51,7 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
     if (!isFALSE(se.fit) || interval != "none") {
       abort("unavailable", "A lazy table gets no standard errors or intervals.")
     }
-    return(predict_lazily(fit, newdata, penalty_of(object, s, lambda), type))
+    return(predict_lazily(fit, newdata, penalty_of(object, s, lambda), type, newoffset))
   }
   rows <- new_rows(fit, newdata, newoffset)
   if (check_flag(se.fit, "se.fit") || interval != "none") {
