@@ -102,7 +102,7 @@ check_scheme <- function(args, job) {
   )
   if (length(unused) > 0L) abort("argument", "`method = \"%s\"` cannot use %s.", method, quoted(unused))
   if (method == "kfold" && is.null(job$design$summary)) {
-    scheme$folds <- make_folds(job$design$extras, data, nfolds, repeats)
+    scheme$folds <- make_folds(job$design$extras, data, nfolds, repeats, measure)
   } else if (method == "kfold") {
     scheme$summaries <- check_fold_summaries(job$design$summaries, rows)
   }
@@ -125,11 +125,13 @@ new_cv_ridge <- function(result, job, scheme) {
     method = scheme$method,
     nfolds = if (scheme$method == "kfold") max(scheme[["folds"]][[1L]], length(scheme$summaries)),
     repeats = length(scheme$folds),
-    capped = scheme$method == "gcv" && result$floor > 0 && is.null(job$penalties$min_ratio),
+    limit = limit_reached(result, fit$lambda, is.null(job$penalties$lambda %||% job$penalties$df)),
+    search.end = result$end,
+    capped = result$end == "interpolation",
+    left.out = c(rows = result$rows_left_out, folds = result$folds_left_out + weightless_folds(scheme, job)),
     call = call,
     fit = fit
   ))
-  cv$limit <- limit_reached(cv$lambda.min, result, job$penalties, cv$capped)
   if (scheme$keep) cv <- c(cv, kept_predictions(result$predictions, fit, job$design$data, scheme))
   structure(cv, class = "cv_ridge")
 }
@@ -159,38 +161,34 @@ choose_penalties <- function(result, fit, scheme) {
 }
 
 # Says where a limit of the default path wins. A best penalty at the user's own end is a warning.
-limit_reached <- function(best, result, penalties, is_capped) {
-  ends <- result$ends
-  is_largest <- best >= ends[1L]
-  at_end <- which(is_largest | best <= ends[2L])[1L]
-  if (ends[1L] == ends[2L] || is.na(at_end)) {
-    return("none")
-  }
-  is_default <- is.null(penalties$lambda) && is.null(penalties$df)
-  if (!is_default || (!is_largest[at_end] && !is.null(penalties$min_ratio))) {
+limit_reached <- function(result, lambda, has_default_start) {
+  limit <- c(setdiff(result$limits, "none"), "none")[1L]
+  if (limit != "none" && result$end == "requested" && !(limit == "largest" && has_default_start)) {
+    best <- if (limit == "largest") lambda[1L] else lambda[length(lambda)]
     warn(
-      "The best penalty, %s, is the %s of those given%s.",
-      format(best[at_end], digits = 4L), if (is_largest[at_end]) "largest" else "smallest",
-      if (best[at_end] > 0) ". A better one may lie beyond it; the default path searches them all" else ""
+      "The best penalty, %s, is the %s of those given%s.", format(best, digits = 4L), limit,
+      if (best > 0) ". A better one may lie beyond it; the default path searches them all" else ""
     )
     "none"
-  } else if (length(best) > 1L || (is_capped && !is_largest)) {
+  } else if (length(result$limits) > 1L) {
     "none"
-  } else if (is_largest) {
-    "null"
-  } else if (best <= result$floor || (result$floor > 0 && anyNA(result$fit$df) && best == min(result$fit$lambda))) {
-    "floor"
   } else {
-    "unpenalised"
+    switch(limit, none = "none", largest = "null", smallest = if (result$end == "complete") "unpenalised" else "floor")
   }
+}
+
+weightless_folds <- function(scheme, job) {
+  weights <- job$design$data$weights
+  count <- function(folds) sum(tabulate(folds[weights > 0], max(folds)) == 0L)
+  if (is.null(weights)) 0 else sum(vapply(scheme[["folds"]], count, 0))
 }
 
 kept_predictions <- function(predictions, fit, data, scheme) {
   complete <- function(held_out) {
     if (!is.null(data$offset)) held_out <- held_out + as.vector(data$offset)
-    if (anyNA(held_out)) {
+    if (anyNA(held_out) && !is.null(data$weights)) {
       # A row that no model was trained on is held out of the full fit too.
-      absent <- is.na(held_out)
+      absent <- is.na(held_out) & data$weights == 0
       held_out[absent] <- linear_predictor(fit, data, fit$lambda)[absent]
     }
     by_model(held_out, fit, data$row_names)

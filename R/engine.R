@@ -7,13 +7,17 @@ engine_fit <- function(problem, penalties, threads = NULL) {
   count <- max(length(penalties$lambda), length(penalties$df), penalties$nlambda)
   is_direct <- is.null(arguments$likelihood) && !is.null(arguments$x)
   work <- if (is_direct) as.double(columns)^2 * (arguments$x$nrow + count) else Inf
-  call_engine(\(input) .Call(wrap__fit_path, input), arguments, threads, problem, work)
+  fit <- call_engine(\(input) .Call(wrap__fit_path, input), arguments, threads, problem, work)
+  fit$intercepts <- less_offset_level(fit$intercepts, arguments$likelihood, 1L)
+  fit
 }
 
 engine_validate <- function(problem, penalties, scheme, threads = NULL) {
-  call_engine(
-    \(input) .Call(wrap__validate_path, input), c(engine_problem(problem), penalties, scheme), threads, problem
-  )
+  arguments <- c(engine_problem(problem), penalties, scheme)
+  result <- call_engine(\(input) .Call(wrap__validate_path, input), arguments, threads, problem)
+  result$fit$intercepts <- less_offset_level(result$fit$intercepts, arguments$likelihood, 1L)
+  result$predictions <- lapply(result$predictions, less_offset_level, arguments$likelihood, arguments$x$nrow)
+  result
 }
 
 engine_decompose <- function(problem) {
@@ -80,7 +84,7 @@ engine_likelihood <- function(problem) {
 engine_problem <- function(problem) {
   data <- problem$data
   settings <- problem$settings
-  likelihood <- if (!is_least_squares(settings)) engine_likelihood(problem)
+  likelihood <- if (!is_least_squares(settings)) centre_offset(engine_likelihood(problem), problem)
   list(
     likelihood = likelihood,
     x = data$x,
@@ -145,7 +149,13 @@ signal_failure <- function(failure, problem) {
         "`method = \"kfold\"`, `coef()` and `predict()` work at any size."
       )
     ),
-    no_pairs = abort("data", "No fold holds two rows that this measure can compare. Use fewer folds."),
+    nothing_to_score = abort(
+      "data", paste(
+        "No fold can be scored. Each lacks rows that this measure can compare, or its training set lacks",
+        "a class or is separated by unpenalised columns. Use folds that share out the rare outcomes."
+      )
+    ),
+    unreadable = abort("data", "R could not produce the values of a lazily loaded column. Read the data again."),
     needs_rows = refuse_without_rows("An exact answer"),
     memory = abort(
       "memory", "This job needs about %s of memory, which is more than is available.",

@@ -1,6 +1,6 @@
 # Folds, as one integer vector for each repeat, numbered from 1 without gaps.
 
-make_folds <- function(extras, data, nfolds, repeats) {
+make_folds <- function(extras, data, nfolds, repeats, measure) {
   if (!is.null(extras$foldid)) {
     if (!is.null(extras$groups) || repeats > 1L) {
       abort("argument", "`foldid` fixes the folds, so it cannot go with `groups` or `repeats`.")
@@ -18,10 +18,7 @@ make_folds <- function(extras, data, nfolds, repeats) {
         if (is.null(groups)) "rows" else "groups", units, nfolds
       )
     }
-    folds <- lapply(seq_len(repeats), function(k) {
-      drawn <- sample(rep(seq_len(nfolds), length.out = units))
-      if (is.null(groups)) drawn else drawn[groups]
-    })
+    folds <- lapply(seq_len(repeats), function(k) draw_folds(data, groups, units, nfolds, measure))
   }
   for (fold in folds) {
     weighty <- if (is.null(data$weights)) fold else fold[data$weights > 0]
@@ -30,6 +27,35 @@ make_folds <- function(extras, data, nfolds, repeats) {
     }
   }
   folds
+}
+
+# As cv.glmnet() draws them, unless that leaves a fold with no pair for AUC or C to compare.
+draw_folds <- function(data, groups, units, nfolds, measure) {
+  by_row <- function(drawn) if (is.null(groups)) drawn else drawn[groups]
+  drawn <- sample(rep(seq_len(nfolds), length.out = units))
+  if (!measure %in% c("auc", "C")) {
+    return(by_row(drawn))
+  }
+  sides <- pair_sides(data, measure)
+  in_fold <- function(times, extreme) tapply(times, by_row(drawn), extreme)
+  if (!all(in_fold(sides$event, min) < in_fold(sides$survival, max))) {
+    # Deal out the earliest events first, and the longest survivors last.
+    in_unit <- function(times, extreme) if (is.null(groups)) times else tapply(times, groups, extreme)
+    turns <- order(in_unit(sides$event, min), in_unit(sides$survival, max), stats::runif(units))
+    drawn[turns] <- rep_len(sample.int(nfolds), units)
+  }
+  by_row(drawn)
+}
+
+# A pair is an event and a row that outlasts it. For each row, when its event is and how long it lasts.
+pair_sides <- function(data, measure) {
+  counts <- positive_rows(data)
+  if (measure == "auc") {
+    return(list(event = ifelse(counts & data$y > 0, 0, Inf), survival = ifelse(counts & data$y < 1, 1, -Inf)))
+  }
+  # A row censored at an event's time outlasts it.
+  times <- rank(data$y[, 1L], ties.method = "min") + (1 - data$y[, 2L]) / 2
+  list(event = ifelse(counts & data$y[, 2L] == 1, times, Inf), survival = replace(times, !counts, -Inf))
 }
 
 as_labels <- function(labels, name) {

@@ -28,28 +28,50 @@ print.cv_ridge <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   }
   print(utils::head(Filter(Negate(anyNA), table), 20L), digits = digits)
   print_omitted(nrow(table) - 20L, "$lambda.min")
-  notes <- c(
-    switch(x$limit,
-      null = sprintf(
-        "Nothing beats the %s: the error is least where every penalised coefficient is shrunk to zero.",
-        if (is_least_squares(fit$settings)) "mean" else "null model"
-      ),
-      unpenalised = "No shrinkage helps: the error is least as the penalty goes to zero.",
-      floor = sprintf("The error is least at lambda = %.3g, the smallest searched.", min(x$lambda))
-    ),
-    if (is_separated(x)) {
-      paste(
-        "At lambda.min the classes are separated, so the probabilities are near 0 or 1.",
-        if (x$lambda.1se > x$lambda.min) "Those at lambda.1se are less extreme."
-      )
-    },
-    if (x$capped) "GCV collapses near interpolation, so the path stops at df = 0.9 (n - 1)."
-  )
+  notes <- c(describe_choice(x), describe_search(x), describe_left_out(x$left.out))
   if (length(notes) > 0L) cat("", strwrap(notes), sep = "\n")
   invisible(x)
 }
 
-is_separated <- function(cv) !is.null(cv$fit$levels) && cv$fit$dev.ratio[cv$index[1L]] > 0.999
+describe_choice <- function(cv) {
+  settings <- cv$fit$settings
+  null <- if (is_least_squares(settings) && all(settings$penalty.factor > 0)) "mean" else "null model"
+  if (cv$limit == "null") {
+    return(sprintf("Nothing beats the %s: the error is least where every penalised coefficient is shrunk to zero.", null))
+  }
+  # Only a default path is sure to start at the null model.
+  is_null_close <- !is.matrix(cv$cvm) && cv$index[2L] %in% 1L && !any(c("lambda", "df") %in% names(cv$call))
+  c(
+    if (cv$limit == "unpenalised") {
+      paste0(if (is_null_close) "The" else "No shrinkage helps: the", " error is least as the penalty goes to zero.")
+    },
+    if (cv$limit == "floor") sprintf("The error is least at lambda = %.3g, the smallest searched.", min(cv$lambda)),
+    if (is_null_close) {
+      sprintf("The %s is within one standard error of the best, so the predictors may add nothing.", null)
+    }
+  )
+}
+
+describe_search <- function(cv) {
+  if (cv$capped) {
+    "GCV collapses near interpolation, so the path stops at df = 0.9 (n - 1)."
+  } else if (identical(cv$search.end, "budget")) {
+    sprintf("The search ended at lambda = %.3g, as smaller penalties are slow to solve.", min(cv$lambda))
+  } else if (identical(cv$search.end, "saturated") && cv$limit == "floor") {
+    "The fit there leaves practically none of the training deviance."
+  }
+}
+
+describe_left_out <- function(counts) {
+  c(
+    if (isTRUE(counts["rows"] > 0)) {
+      sprintf("Left out: %s of a class that the training set lacks.", counted(counts[["rows"]], "held-out row"))
+    },
+    if (isTRUE(counts["folds"] > 0)) {
+      sprintf("Left out: %s in which the measure is undefined.", counted(counts[["folds"]], "fold"))
+    }
+  )
+}
 
 print_estimates <- function(estimates, digits) {
   shown <- utils::head(estimates, if (is.matrix(estimates)) c(20L, 10L) else 40L)

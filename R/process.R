@@ -20,7 +20,7 @@ new_watcher <- function() {
   ticks <- 0L
   bar <- stopped_by <- NULL
   advance <- function(progress) {
-    Sys.sleep(0) # R handles a pending interrupt here.
+    Sys.sleep(0.001) # R handles a pending interrupt here; on Windows, only if the sleep is not zero.
     ticks <<- ticks + 1L
     if (ticks == 15L && shows_progress()) {
       bar <<- cli::cli_progress_bar("Fitting", total = 100, current = FALSE, .auto_close = FALSE)

@@ -38,8 +38,11 @@ oracle_derivatives <- function(family, y, eta, weights, ties = "efron") {
       hessian = (diag(as.vector(p)) - tcrossprod(as.vector(p))) * outer(row, row, `==`) * weights[row]
     ))
   }
-  mean <- if (family == "binomial") plogis(eta) else exp(eta)
-  list(gradient = weights * (mean - y), hessian = diag(weights * if (family == "binomial") dlogis(eta) else mean))
+  if (family == "binomial") {
+    return(list(gradient = weights * ((1 - y) * plogis(eta) - y * plogis(-eta)), hessian = diag(weights * dlogis(eta))))
+  }
+  mean <- exp(replace(eta, weights == 0, 0))
+  list(gradient = weights * (mean - y), hessian = diag(weights * mean))
 }
 
 # Exact Newton steps from the given coefficients (intercepts first), which they leave in place only
@@ -48,7 +51,8 @@ oracle_optimum <- function(coefficients, family, x, y, lambda, weights = rep(1, 
                            intercept = TRUE, standardize = TRUE, penalty.factor = rep(1, ncol(x)), ties = "efron") {
   own <- oracle_scales(x, weights, intercept || family == "cox", standardize)
   classes <- NCOL(coefficients)
-  used <- rep(c(intercept && family != "cox", is.finite(penalty.factor)), classes)
+  varies <- apply(x[weights > 0, , drop = FALSE], 2L, function(v) any(v != (intercept || family == "cox") * v[1L]))
+  used <- rep(c(intercept && family != "cox", is.finite(penalty.factor) & varies), classes)
   design <- (diag(classes) %x% cbind(1, x))[, used, drop = FALSE]
   penalty <- rep(c(0, lambda * penalty.factor * own$scale^2), classes)[used]
   theta <- if (family == "cox") c(0, coefficients) else as.vector(coefficients)
@@ -59,7 +63,8 @@ oracle_optimum <- function(coefficients, family, x, y, lambda, weights = rep(1, 
     at <- oracle_derivatives(family, y, drop(design %*% theta[used]) + as.vector(offset), weights, ties)
     hessian <- crossprod(design, at$hessian %*% design) + diag(penalty, sum(used)) + gauge
     gradient <- crossprod(design, at$gradient) + penalty * theta[used] + gauge %*% theta[used]
-    theta[used] <- theta[used] - solve(hessian, gradient, tol = 0)
+    sizes <- sqrt(pmax(diag(hessian), 1e-300))
+    theta[used] <- theta[used] - solve(hessian / tcrossprod(sizes), gradient / sizes, tol = 0) / sizes
   }
   theta[!used] <- 0
   if (family == "cox") theta[-1L] else theta
@@ -67,39 +72,27 @@ oracle_optimum <- function(coefficients, family, x, y, lambda, weights = rep(1, 
 
 likelihoods <- c("binomial", "poisson", "multinomial", "cox")
 
-# The errors of one random likelihood problem, as shares of the promised 1e-6.
-likelihood_errors <- function(seed) {
-  withr::local_seed(seed)
-  pick <- function(...) list(...)[[sample.int(...length(), 1L)]]
-  family <- likelihoods[seed %% 4L + 1L]
-  n <- sample(24:60, 1L)
-  p <- pick(1L, 4L, 12L, 22L, 70L)
-  data <- simulate_family(family, n, p, pick(0.5, 2, 20), seed, pick(1, 1, 1e3))
-  settings <- list(
-    weights = pick(rep(1, n), runif(n, 0.3, 3), replace(rep(2, n), n - 0:1, 0)), offset = pick(numeric(n), runif(n)),
-    intercept = pick(TRUE, TRUE, FALSE), standardize = pick(TRUE, FALSE),
-    penalty.factor = pick(rep(1, p), runif(p, 0.1, 10), replace(rep(1, p), p, if (p > 1L) Inf else 1))
-  )
-  if (family == "cox") settings$ties <- pick("efron", "breslow")
-  folds <- rep_len(1:2, n)[order(order(seq_len(n) %% 3L, seq_len(n)))]
-  folds[1:6] <- rep(1:2, each = 3L)
-  errors <- function(route) {
-    withr::local_options(exactridge.route = route)
-    cv <- do.call(cv_ridge, c(list(data$x, data$y, family, foldid = folds, keep = TRUE), settings))
-    at <- function(k) {
-      lambda <- cv$lambda[k]
-      ours <- coef(cv, s = lambda)
-      optimum <- do.call(oracle_optimum, c(list(ours, family, data$x, data$y, lambda), settings))
-      without <- replace(settings, "weights", list(settings$weights * (folds != 1L)))
-      refit <- tryCatch(
-        predict(do.call(ridge_fit, c(list(data$x, data$y, family, lambda), without))),
-        exactridge_error_data = function(error) NULL
-      )
-      held <- folds == 1L
-      kept <- matrix(cv$fit.preval, ncol = length(cv$lambda))[, k]
-      c(relative_error(as.vector(ours), optimum), if (is.null(refit)) 0 else relative_error(kept[held], refit[held]))
+# Each row's held-out deviance, by its definition. Cox's belongs to the fold, and is shared out evenly.
+oracle_deviance <- function(family, y, eta, held, weights) {
+  if (family == "cox") {
+    breslow <- function(weights) {
+      at_time <- function(time) {
+        dies <- y[, 1L] == time & y[, 2L] == 1 & weights > 0
+        at_risk <- y[, 1L] >= time & weights > 0
+        top <- max(eta[at_risk])
+        total <- sum(weights[dies])
+        total * log(sum(weights[at_risk] * exp(eta[at_risk] - top)) / total) + sum((weights * (top - eta))[dies])
+      }
+      2 * sum(vapply(unique(y[y[, 2L] == 1 & weights > 0, 1L]), at_time, 0))
     }
-    max(vapply(c(1L, 45L, 70L, 100L), at, numeric(2L))) / 1e-6
+    return(rep((breslow(weights) - breslow(weights * !held)) / sum(weights[held]), length(held)))
   }
-  vapply(c("automatic", "orthogonal"), errors, 0)
+  switch(family,
+    binomial = -2 * plogis(ifelse(y == 1, eta, -eta), log.p = TRUE),
+    poisson = 2 * (ifelse(y > 0, y * (log(y) - eta), 0) - y + exp(pmin(eta, 150))),
+    multinomial = {
+      gaps <- eta - eta[cbind(seq_along(y), as.integer(y))]
+      2 * apply(gaps, 1L, function(gap) max(gap) + log1p(sum(exp(gap[-which.max(gap)] - max(gap)))))
+    }
+  )
 }

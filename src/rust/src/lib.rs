@@ -19,6 +19,7 @@ use extendr_api::prelude::*;
 use input::Inputs;
 use rayon::prelude::*;
 use runtime::{Outcome, respond, run};
+use std::mem::MaybeUninit;
 use value::Value;
 
 #[extendr]
@@ -151,14 +152,16 @@ fn fill_rows(
     fill: impl FnOnce(&dyn Storage, faer::MatMut<'_, f64>, &Control) + Send,
 ) -> Outcome<Robj> {
     let x = input::storage(arguments.get("x"));
-    let mut result = output::uninitialised(x.nrows(), ncols);
-    let values = result.as_real_slice_mut().expect("the result is a double matrix");
-    let out = faer::MatMut::from_column_major_slice_mut(values, x.nrows(), ncols);
-    run(arguments, |control| {
-        control.plan((2 * x.nrows() * x.ncols() * ncols) as f64);
-        fill(x.as_ref(), out, control);
-    })?;
-    Ok(result)
+    output::filled(x.nrows(), ncols, |values| {
+        run(arguments, |control| {
+            control.plan((2 * x.nrows() * x.ncols() * ncols) as f64);
+            values.par_chunks_mut(1 << 18).for_each(|part| part.fill(MaybeUninit::new(0.0)));
+            // SAFETY: every entry has just been written.
+            let values = unsafe { &mut *(std::ptr::from_mut(values) as *mut [f64]) };
+            let out = faer::MatMut::from_column_major_slice_mut(values, x.nrows(), ncols);
+            fill(x.as_ref(), out, control);
+        })
+    })
 }
 
 extendr_module! {

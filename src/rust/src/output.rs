@@ -3,15 +3,24 @@
 use exactridge_core::fit::Fit;
 use exactridge_core::gaussian::decomposition::Decomposition;
 use exactridge_core::glm::local::Expansion;
+use exactridge_core::linalg::column;
 use exactridge_core::memory::{prefer_huge_pages, require};
+use exactridge_core::path::End;
 use exactridge_core::summary::{Form, Summary};
 use exactridge_core::validation::Validation;
+use exactridge_core::validation::search::{Limit, Scored};
 use extendr_api::prelude::*;
-use extendr_ffi::{Rf_allocMatrix, SEXPTYPE};
-use faer::{Mat, MatMut, MatRef};
+use extendr_ffi::{REAL, Rf_allocMatrix, SEXPTYPE};
+use faer::{Mat, MatRef};
+use std::convert::Infallible;
+use std::mem::MaybeUninit;
 
-/// A double matrix for the caller to fill.
-pub fn uninitialised(nrows: usize, ncols: usize) -> Robj {
+/// A double matrix, by columns, of which `fill` must write every entry unless it fails.
+pub fn filled<E>(
+    nrows: usize,
+    ncols: usize,
+    fill: impl FnOnce(&mut [MaybeUninit<f64>]) -> std::result::Result<(), E>,
+) -> std::result::Result<Robj, E> {
     // A failed R allocation would jump past every destructor, so make sure of a large one first.
     if nrows * ncols > 1 << 20 {
         require((nrows * ncols) as f64);
@@ -19,19 +28,26 @@ pub fn uninitialised(nrows: usize, ncols: usize) -> Robj {
     let [rows, columns] = [nrows, ncols].map(|len| i32::try_from(len).expect("a dimension fits R"));
     // SAFETY: this runs on R's thread, and `Robj` protects the matrix before R allocates again.
     let result = unsafe { Robj::from_sexp(Rf_allocMatrix(SEXPTYPE::REALSXP, rows, columns)) };
-    if let Some(values) = result.as_real_slice() {
-        prefer_huge_pages(values.as_ptr(), values.len());
+    if nrows * ncols > 0 {
+        // SAFETY: the matrix is new, so nothing else refers to its `nrows * ncols` doubles.
+        let values =
+            unsafe { std::slice::from_raw_parts_mut(REAL(result.get()).cast(), nrows * ncols) };
+        prefer_huge_pages(<[MaybeUninit<f64>]>::as_ptr(values).cast(), values.len());
+        fill(values)?;
     }
-    result
+    Ok(result)
 }
 
 fn matrix(source: MatRef<'_, f64>) -> Robj {
-    let (nrows, ncols) = source.shape();
-    let mut result = uninitialised(nrows, ncols);
-    if nrows * ncols > 0 {
-        let values = result.as_real_slice_mut().expect("the result is a double matrix");
-        MatMut::from_column_major_slice_mut(values, nrows, ncols).copy_from(source);
-    }
+    let Ok(result) = filled::<Infallible>(source.nrows(), source.ncols(), |values| {
+        for (j, target) in values.chunks_mut(source.nrows()).enumerate() {
+            target
+                .iter_mut()
+                .zip(column(source, j))
+                .for_each(|(out, &x)| *out = MaybeUninit::new(x));
+        }
+        Ok(())
+    });
     result
 }
 
@@ -80,13 +96,27 @@ pub fn fit(fit: &Fit) -> Robj {
 
 pub fn validation(validation: &Validation) -> Robj {
     let curve = &validation.curve;
-    let (scores, (first, last)) = (&curve.scores, curve.ends);
+    let Scored { path, scores, limits } = &curve.scored;
+    let limit = |limit: &Option<Limit>| match limit {
+        Some(Limit::Largest) => "largest",
+        Some(Limit::Smallest) => "smallest",
+        None => "none",
+    };
+    let end = match path.end {
+        End::Requested => "requested",
+        End::Complete => "complete",
+        End::Saturated => "saturated",
+        End::Budget => "budget",
+        End::Interpolation => "interpolation",
+    };
     list!(
         fit = fit(&validation.fit),
         mean = scores.iter().map(|score| score.mean).collect::<Vec<_>>(),
         error = scores.iter().map(|score| score.error).collect::<Vec<_>>(),
-        ends = vec![first, last],
-        floor = curve.floor.unwrap_or(0.0),
+        limits = limits.iter().map(limit).collect::<Vec<_>>(),
+        end = end,
+        rows_left_out = curve.left_out.rows as f64,
+        folds_left_out = curve.left_out.folds as f64,
         predictions = List::from_values(curve.predictions.iter().map(|kept| matrix(kept.as_ref())))
     )
     .into()

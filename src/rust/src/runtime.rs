@@ -1,14 +1,13 @@
 //! Runs a job on a private thread pool while R's thread watches for interrupts.
 
-use crate::value::Value;
+use crate::value::{Unreadable, Value};
 use exactridge_core::control::{Control, Halt};
 use exactridge_core::error::Error;
 use extendr_api::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -17,6 +16,7 @@ pub enum Failure {
     Engine(Error),
     Halted(Halt),
     NoThreads(String),
+    Unreadable,
     Panic(String),
 }
 
@@ -32,6 +32,9 @@ impl From<Box<dyn Any + Send>> for Failure {
     fn from(payload: Box<dyn Any + Send>) -> Self {
         if let Some(&halt) = payload.downcast_ref::<Halt>() {
             return Self::Halted(halt);
+        }
+        if payload.is::<Unreadable>() {
+            return Self::Unreadable;
         }
         let text = payload
             .downcast_ref::<String>()
@@ -61,7 +64,7 @@ impl Failure {
             }
             Self::Engine(Error::PathOutOfRange) => list!(kind = "path_range"),
             Self::Engine(Error::TooLargeToDecompose) => list!(kind = "too_large"),
-            Self::Engine(Error::NoComparablePairs) => list!(kind = "no_pairs"),
+            Self::Engine(Error::NothingToScore) => list!(kind = "nothing_to_score"),
             Self::Engine(Error::Inexact) => list!(kind = "needs_rows"),
             Self::Engine(error @ (Error::NoConvergence | Error::Units(_))) => {
                 list!(kind = "internal", text = format!("{error:?}"))
@@ -69,6 +72,7 @@ impl Failure {
             Self::Halted(Halt::Cancelled) => list!(kind = "cancelled"),
             Self::Halted(Halt::OutOfMemory { bytes }) => list!(kind = "memory", bytes = bytes),
             Self::NoThreads(text) => list!(kind = "threads", text = text),
+            Self::Unreadable => list!(kind = "unreadable"),
             Self::Panic(text) => list!(kind = "internal", text = text),
         }
     }
@@ -93,26 +97,28 @@ pub fn run<T: Send>(arguments: Value<'_>, job: impl FnOnce(&Control) -> T + Send
     }
     let (pool, tick) = (pool(arguments.get("threads").count())?, arguments.get("tick"));
     let control = &Control::default();
-    let (sender, receiver) = channel();
+    // A channel would park R's thread on a semaphore that, on macOS, does not survive a fork.
+    let (slot, finished) = (&Mutex::new(None), &Condvar::new());
+    let lock = || slot.lock().unwrap_or_else(PoisonError::into_inner);
     let mut is_cancelled = false;
     let outcome = pool.in_place_scope(|scope| {
         scope.spawn(move |_| {
             let outcome = catch_unwind(AssertUnwindSafe(|| job(control)));
-            sender.send(outcome).expect("the receiver outlives the job");
+            *lock() = Some(outcome);
+            finished.notify_one();
         });
         loop {
-            match receiver.recv_timeout(TICK) {
-                Ok(outcome) => return outcome,
-                Err(RecvTimeoutError::Timeout) if is_cancelled => {}
-                Err(RecvTimeoutError::Timeout) => {
-                    // extendr evaluates under R_tryEval, so no R error can jump over this frame.
-                    let answer = tick.object().call(pairlist!(control.progress()));
-                    is_cancelled = !answer.is_ok_and(|answer| answer.as_bool() == Some(true));
-                    if is_cancelled {
-                        control.cancel();
-                    }
-                }
-                Err(RecvTimeoutError::Disconnected) => unreachable!("the job always answers"),
+            let waited = finished.wait_timeout_while(lock(), TICK, |outcome| outcome.is_none());
+            if let Some(outcome) = { waited }.unwrap_or_else(PoisonError::into_inner).0.take() {
+                return outcome;
+            }
+            if !is_cancelled {
+                // extendr evaluates under R_tryEval, so no R error can jump over this frame.
+                let answer = tick.object().call(pairlist!(control.progress()));
+                is_cancelled = !answer.is_ok_and(|answer| answer.as_bool() == Some(true));
+            }
+            if is_cancelled {
+                control.cancel();
             }
         }
     });

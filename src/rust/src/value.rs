@@ -6,7 +6,7 @@ use extendr_ffi::{
 };
 use extendr_ffi::{R_CHAR, SEXP, SEXPTYPE, STRING_ELT, TYPEOF, VECTOR_ELT};
 use faer::MatRef;
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
 
 /// A part of an entry point's argument, which R keeps alive and in place for the whole call.
@@ -14,6 +14,19 @@ use std::marker::PhantomData;
 /// extendr's own slices ask R for a writable pointer, which copies a shared ALTREP vector.
 #[derive(Clone, Copy)]
 pub struct Value<'a>(SEXP, PhantomData<&'a Robj>);
+
+/// The payload with which a call unwinds when R cannot produce a lazy vector's values.
+pub struct Unreadable;
+
+unsafe extern "C" {
+    fn ALTREP(object: *mut c_void) -> c_int;
+    fn R_ToplevelExec(body: unsafe extern "C" fn(*mut c_void), data: *mut c_void) -> c_int;
+}
+
+unsafe extern "C" fn materialise(object: *mut c_void) {
+    // SAFETY: the caller passes a vector, and R_ToplevelExec ends any jump. This frame owns nothing.
+    unsafe { DATAPTR_RO(object.cast()) };
+}
 
 // SAFETY, for each block below: `Value` is neither `Send` nor `Sync`, so it stays on R's thread;
 // its object is reachable from a protected `Robj`; and types are asserted before contents are read.
@@ -28,6 +41,16 @@ impl<'a> Value<'a> {
 
     fn kind(self) -> SEXPTYPE {
         unsafe { TYPEOF(self.0) }
+    }
+
+    /// An ALTREP vector computes its values when they are first read, which can raise an R error.
+    /// That must not jump over Rust's frames.
+    fn materialised(self) -> SEXP {
+        if unsafe { ALTREP(self.0.cast()) != 0 && R_ToplevelExec(materialise, self.0.cast()) == 0 }
+        {
+            std::panic::resume_unwind(Box::new(Unreadable));
+        }
+        self.0
     }
 
     fn len(self) -> usize {
@@ -53,7 +76,7 @@ impl<'a> Value<'a> {
 
     fn text_at(self, k: usize) -> &'a str {
         assert!(self.kind() == SEXPTYPE::STRSXP && k < self.len(), "expected text");
-        unsafe { CStr::from_ptr(R_CHAR(STRING_ELT(self.0, k as isize))) }
+        unsafe { CStr::from_ptr(R_CHAR(STRING_ELT(self.materialised(), k as isize))) }
             .to_str()
             .expect("expected UTF-8")
     }
@@ -69,7 +92,9 @@ impl<'a> Value<'a> {
     fn slice<T>(self) -> &'a [T] {
         match self.len() {
             0 => &[],
-            len => unsafe { std::slice::from_raw_parts(DATAPTR_RO(self.0).cast(), len) },
+            len => unsafe {
+                std::slice::from_raw_parts(DATAPTR_RO(self.materialised()).cast(), len)
+            },
         }
     }
 

@@ -21,8 +21,8 @@ pub enum Error {
     Unconverged { lambda: f64 },
     /// The method needs a decomposition that both sides of the data are too long for.
     TooLargeToDecompose,
-    /// No held-out set has two rows that a ranking measure can compare.
-    NoComparablePairs,
+    /// The measure is undefined in every fold.
+    NothingToScore,
     /// A decomposition did not converge.
     NoConvergence,
 }

@@ -5,6 +5,8 @@ use crate::error::{Error, Result};
 /// The default path starts this many degrees of freedom above the null model, and ends this many
 /// short of least squares, at most.
 pub const END_MARGIN: f64 = 1e-3;
+/// Its ends where nothing is penalised, so that any would do.
+pub const ANY_ENDS: (f64, f64) = (1.0 / END_MARGIN, END_MARGIN);
 
 #[derive(Clone, Debug)]
 pub enum Penalties {
@@ -29,26 +31,74 @@ pub fn log_spaced(first: f64, last: f64, count: usize) -> Vec<f64> {
     (0..count).map(penalty).collect()
 }
 
-/// The default path between its ends.
-pub fn default_path(
-    first: f64,
-    last: f64,
-    count: usize,
-    min_ratio: Option<f64>,
-) -> Result<Vec<f64>> {
-    if ![first, last].iter().all(|end| (1e-307..1e307).contains(end)) {
-        return Err(Error::PathOutOfRange);
+/// Why a path goes no lower.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum End {
+    /// The caller set its last penalty.
+    Requested,
+    /// It has reached practically no shrinkage.
+    Complete,
+    /// The fit leaves practically none of the deviance.
+    Saturated,
+    /// Lower penalties would cost the solver more than it is allowed.
+    Budget,
+    /// The criterion collapses as the fit nears interpolation.
+    Interpolation,
+}
+
+/// Decreasing penalties.
+#[derive(Clone, Debug)]
+pub struct Path {
+    pub lambdas: Vec<f64>,
+    pub end: End,
+}
+
+impl Path {
+    pub fn requested(lambdas: Vec<f64>) -> Self {
+        Self { lambdas, end: End::Requested }
     }
-    let first = rounded(first);
-    Ok(log_spaced(first, min_ratio.map_or(rounded(last), |ratio| first * ratio), count))
+
+    /// The default path between its ends, for `Penalties::Path { count, min_ratio }`.
+    pub fn between(
+        (first, last): (f64, f64),
+        end: End,
+        count: usize,
+        min_ratio: Option<f64>,
+    ) -> Result<Self> {
+        if ![first, last].iter().all(|end| (1e-307..1e307).contains(end)) {
+            return Err(Error::PathOutOfRange);
+        }
+        let first = rounded(first);
+        Ok(match min_ratio {
+            Some(ratio) => Self::requested(log_spaced(first, first * ratio, count)),
+            None => Self { lambdas: log_spaced(first, rounded(last), count), end },
+        })
+    }
+
+    pub fn last(&self) -> f64 {
+        self.lambdas[self.lambdas.len() - 1]
+    }
+
+    /// As many penalties, none below `least`. A path that was requested stays as it is.
+    pub fn ending_by(self, least: f64, end: End) -> Self {
+        if self.end == End::Requested || least <= self.last() || least >= self.lambdas[0] {
+            return self;
+        }
+        Self { lambdas: log_spaced(self.lambdas[0], least, self.lambdas.len()), end }
+    }
 }
 
 /// An end of the path to three digits, so that every route and storage gives the same path.
-fn rounded(lambda: f64) -> f64 {
+pub fn rounded(lambda: f64) -> f64 {
     format!("{lambda:.2e}").parse().expect("a formatted number parses")
 }
 
 impl Penalties {
+    /// Whether the engine itself chooses how far down the penalties go.
+    pub fn are_chosen(&self) -> bool {
+        matches!(self, Self::Path { min_ratio: None, .. })
+    }
+
     pub fn count(&self) -> usize {
         match self {
             Self::Given(values) | Self::DegreesOfFreedom(values) => values.len(),

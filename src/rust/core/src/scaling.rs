@@ -94,6 +94,12 @@ impl Scaling {
         self.terms[..self.penalised].iter().map(|term| term.norm * term.norm).sum()
     }
 
+    /// The least entry on their diagonal.
+    pub fn least_squared_norm(&self) -> f64 {
+        let norms = self.terms[..self.penalised].iter().map(|term| term.norm);
+        norms.fold(f64::INFINITY, f64::min).powi(2)
+    }
+
     /// The shift `s` for a penalty.
     pub fn shift(&self, lambda: f64) -> f64 {
         (lambda * self.shift_root * self.shift_root).min(1e300)

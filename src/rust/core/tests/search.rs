@@ -1,28 +1,48 @@
 //! The search finds the least loss, wherever it is.
 
-use exactridge_core::path::log_spaced;
+use exactridge_core::error::{Error, Result};
+use exactridge_core::path::{End, Path, log_spaced};
 use exactridge_core::validation::curve::Score;
-use exactridge_core::validation::search::Search;
+use exactridge_core::validation::search::{Limit, Scored, Search};
+
+/// Searches from a path that ends at 1e-6, with a solver that fails below `solvable`.
+fn search(loss: impl Fn(f64) -> f64, end: End, solvable: f64) -> Scored {
+    let path = Path { lambdas: log_spaced(1e6, 1e-6, 30), end };
+    let search = Search {
+        tolerance: 1e-8,
+        first_batch: 30,
+        noise: 1e-26,
+        floor: 0.0,
+        survives_failure: true,
+    };
+    let score = |&lambda: &f64| -> Result<Score> {
+        let score = Score { mean: loss(lambda), error: f64::NAN };
+        if lambda < solvable { Err(Error::Unconverged { lambda }) } else { Ok(score) }
+    };
+    let scored = search.run(&path, |batch| batch.iter().map(score).collect()).unwrap();
+    let lambdas = &scored.path.lambdas;
+    assert!(lambdas.is_sorted_by(|a, b| a > b));
+    assert!(lambdas.iter().filter(|lambda| (1e-6..=1e6).contains(*lambda)).count() <= 31);
+    scored
+}
 
 /// The best penalty and its loss.
+fn best(scored: &Scored) -> (f64, f64) {
+    let losses = scored.scores.iter().map(|score| score.mean);
+    scored.path.lambdas.iter().copied().zip(losses).min_by(|a, b| a.1.total_cmp(&b.1)).unwrap()
+}
+
 fn minimise(loss: impl Fn(f64) -> f64) -> (f64, f64) {
-    let path = log_spaced(1e6, 1e-6, 30);
-    let search = Search { tolerance: 1e-8, first_batch: 30, noise: 1e-26, reach: 0.0 };
-    let score = |&lambda: &f64| Score { mean: loss(lambda), error: f64::NAN };
-    let (lambdas, scores) =
-        search.run(&path, |batch| Ok(batch.iter().map(score).collect())).unwrap();
-    assert!(lambdas.len() <= 31 && lambdas.is_sorted_by(|a, b| a > b));
-    lambdas
-        .into_iter()
-        .zip(scores.iter().map(|score| score.mean))
-        .min_by(|a, b| a.1.total_cmp(&b.1))
-        .unwrap()
+    best(&search(loss, End::Complete, 0.0))
+}
+
+fn dip(lambda: f64, at: f64) -> f64 {
+    (-(lambda / at).ln().powi(2)).exp()
 }
 
 #[test]
 fn the_deeper_of_two_minima_wins_though_the_path_prefers_the_other() {
     let on_path = log_spaced(1e6, 1e-6, 30)[5];
-    let dip = |lambda: f64, at: f64| (-(lambda / at).ln().powi(2)).exp();
     let (lambda, _) = minimise(|lambda| 2.0 - 0.95 * dip(lambda, on_path) - dip(lambda, 1.0));
     assert!(lambda.ln().abs() < 1e-3);
 }
@@ -31,4 +51,27 @@ fn the_deeper_of_two_minima_wins_though_the_path_prefers_the_other() {
 fn limits_are_followed_past_both_ends() {
     assert!(minimise(|lambda| 1e-9 + lambda / (1.0 + lambda)).1 < 1.001e-9);
     assert!(minimise(|lambda| 1e-9 + 1.0 / (1.0 + lambda)).1 < 1.001e-9);
+}
+
+#[test]
+fn a_minimum_below_the_path_is_no_limit() {
+    let scored = search(|lambda| 1.0 + (lambda / 1e-9).ln().powi(2), End::Complete, 0.0);
+    assert!((best(&scored).0 / 1e-9).ln().abs() < 1e-3);
+    assert!(scored.path.last() < 1e-9);
+    assert_eq!((scored.limits[0], scored.path.end), (None, End::Complete));
+}
+
+#[test]
+fn a_path_that_was_cut_short_goes_on_past_a_plateau_but_not_past_a_rise() {
+    let plateau = |lambda: f64| 1.0 + lambda / (1.0 + lambda) - 0.5 * dip(lambda, 1e-12);
+    assert!(best(&search(plateau, End::Budget, 1e-20)).1 < 0.5001);
+    let risen = search(|lambda| 2.0 - dip(lambda, 1.0), End::Budget, 0.0);
+    assert_eq!((risen.path.last(), risen.path.end), (1e-6, End::Budget));
+}
+
+#[test]
+fn a_failure_below_the_path_ends_the_search_and_is_reported() {
+    let scored = search(|lambda| lambda.powf(0.1), End::Complete, 1e-11);
+    assert!((1e-11..1e-9).contains(&scored.path.last()));
+    assert_eq!((scored.limits[0], scored.path.end), (Some(Limit::Smallest), End::Budget));
 }

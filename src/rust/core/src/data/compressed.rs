@@ -204,6 +204,9 @@ impl Compressed {
         mut out: MatMut<'_, f64>,
         control: &Control,
     ) {
+        if self.ncols() == 0 {
+            return out.fill(0.0);
+        }
         let mut buffer = zeros(b.rows.width, 32);
         for part in blocks(0..out.nrows(), 32) {
             self.step(&(first + part.start..first + part.end), out.ncols(), control);

@@ -32,7 +32,10 @@ impl Criterion {
         };
         let of_response = |response: usize| {
             let rss = spectrum.unexplained(shift, response, |share| share * share);
+            // A response that the unpenalised columns fit to rounding says nothing of the penalty.
+            let rounding = 8.0 * f64::EPSILON * basis.scaling.responses()[response].raw_norm;
             match self {
+                _ if spectrum.unexplained(shift, response, |_| 1.0) <= rounding * rounding => 0.0,
                 Self::Gcv => rss / spare * n / spare / unit / unit,
                 Self::Reml => {
                     let penalised_rss = spectrum.unexplained(shift, response, |share| share);

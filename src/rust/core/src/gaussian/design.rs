@@ -173,6 +173,13 @@ impl Design<'_> {
         reduce(self.all_rows(), self.height(), &part, &sum)
     }
 
+    /// `Z'Z b`.
+    pub fn normal_products(&self, b: MatRef<'_, f64>) -> Mat<f64> {
+        let part =
+            |span: Range<usize>| self.transpose_times(span.clone(), self.times(span, b).as_ref());
+        reduce(self.all_rows(), self.height(), &part, &sum)
+    }
+
     /// `Z'Z v`, reading the training rows once.
     pub fn normal_product(&self, v: &[f64]) -> Vec<f64> {
         let (Some(compressed), Source::Rows { data, rows, .. }) = (self.compressed(), self.source)

@@ -6,17 +6,17 @@ use super::solver::{Aim, Solver};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::fit::Fit;
-use crate::path::{Penalties, default_path};
+use crate::path::{Path, Penalties};
 use crate::summary::pass::summarise;
 use crate::summary::{Form, Summary};
 
 pub fn fit(problem: Problem<'_>, penalties: &Penalties, control: &Control) -> Result<Fit> {
-    problem.allowing_iteration(penalties).settle(|problem| {
+    problem.solving_for(penalties).allowing_iteration(penalties).settle(|problem| {
         let aim = aim_for(problem, penalties);
         problem.plan(aim, 1, 3, penalties.count(), control)?;
         let summary = problem.summary(control)?;
         let mut solver = problem.solver(&summary, aim, control)?;
-        let lambdas = resolve(penalties, &mut solver)?;
+        let lambdas = resolve(problem, penalties, &mut solver)?.lambdas;
         finish(problem, &mut solver, summary, lambdas, control)
     })
 }
@@ -31,15 +31,20 @@ pub(super) fn aim_for(problem: &Problem<'_>, penalties: &Penalties) -> Aim {
 }
 
 /// The penalties as numbers.
-pub(super) fn resolve(penalties: &Penalties, solver: &mut Solver<'_>) -> Result<Vec<f64>> {
+pub(super) fn resolve(
+    problem: &Problem<'_>,
+    penalties: &Penalties,
+    solver: &mut Solver<'_>,
+) -> Result<Path> {
     match penalties {
-        Penalties::Given(lambdas) => Ok(lambdas.clone()),
+        Penalties::Given(lambdas) => Ok(Path::requested(lambdas.clone())),
         Penalties::DegreesOfFreedom(targets) => {
-            targets.iter().map(|&df| lambda_for(df, solver)).collect()
+            let lambdas = targets.iter().map(|&df| lambda_for(df, solver));
+            Ok(Path::requested(lambdas.collect::<Result<_>>()?))
         }
         &Penalties::Path { count, min_ratio } => {
-            let (first, last) = solver.path_ends()?;
-            default_path(first, last, count, min_ratio)
+            let (ends, end) = solver.path_ends()?;
+            Ok(problem.within_reach(Path::between(ends, end, count, min_ratio)?))
         }
     }
 }

@@ -2,13 +2,21 @@
 //!
 //! Every shift has the same Krylov space, so one product with the data serves them all. The least
 //! shift's recurrence is carried; each other's residual is a multiple `ζ` of its residual.
+//! Shifts that uneven column scales put out of its reach go on to [`super::preconditioned`].
 
 use super::design::Design;
 use super::normal::Solution;
+use super::preconditioned::Preconditioned;
 use crate::linalg::ritz::Ritz;
 use crate::linalg::simd::{add_scaled, dot, vectorised};
 use crate::memory::zeros;
+use crate::path::{END_MARGIN, End, log_spaced};
 use faer::{Mat, MatMut};
+
+/// The iterations within which the default path must end.
+const PATH_ITERATIONS: usize = 150;
+/// A preconditioned run seeks more digits, and is given so many times the iterations.
+const PRECONDITIONED_ALLOWANCE: usize = 2;
 
 pub struct Krylov {
     /// `Z'y` and `y'y`, for each response.
@@ -16,8 +24,8 @@ pub struct Krylov {
     totals: Vec<f64>,
     /// The most iterations in a run.
     budget: usize,
-    /// Whether the default path ended before the fit had stopped changing.
-    pub has_cut_path: bool,
+    /// Present where the columns' scales differ enough for it to help.
+    preconditioned: Option<Preconditioned>,
 }
 
 /// What a run learnt.
@@ -43,7 +51,7 @@ impl Krylov {
             right: design.transpose_times(design.all_rows(), y.as_ref()),
             totals,
             budget,
-            has_cut_path: false,
+            preconditioned: Preconditioned::new(design.basis),
         }
     }
 
@@ -72,14 +80,53 @@ impl Krylov {
         Ok(Solution { values, is_dual: false, residual_squares })
     }
 
-    /// Runs the response with the most signal, to see how far down `shifts` a budget reaches.
-    pub fn explore(&self, shifts: &[f64], budget: usize, design: Design<'_>) -> Run {
+    /// The default path's last shift: from the least eigenvalue if the iteration converges with next
+    /// to no penalty, and otherwise the least that it reaches, for the response with the most signal.
+    pub fn path_end(&self, design: Design<'_>) -> (f64, End) {
+        let scaling = &design.basis.scaling;
+        let (trace, smallest) = (scaling.trace(), scaling.least_squared_norm());
+        let lowest = 1e-8 * smallest;
+        let mut shifts =
+            log_spaced(trace, lowest, 3 * (trace / lowest).log10().min(100.0) as usize);
+        shifts.push(0.0);
         let strength = |&k: &usize| self.right.col(k).norm_l2().to_bits();
         let response = (0..self.right.ncols()).max_by_key(strength).expect("there is a response");
-        self.run(response, shifts, budget, zeros(self.right.nrows(), shifts.len()).as_mut(), design)
+        let mut solutions = zeros(self.right.nrows(), shifts.len());
+        let run = self.run(response, &shifts, PATH_ITERATIONS, solutions.as_mut(), design);
+        let settled = END_MARGIN * if run.least > 0.0 { run.least.min(smallest) } else { smallest };
+        let reached = shifts[run.converged.max(1) - 1];
+        if reached > settled { (reached, End::Budget) } else { (settled, End::Complete) }
     }
 
     fn run(
+        &self,
+        response: usize,
+        shifts: &[f64],
+        budget: usize,
+        mut out: MatMut<'_, f64>,
+        design: Design<'_>,
+    ) -> Run {
+        let Some(preconditioned) = &self.preconditioned else {
+            return self.run_together(response, shifts, budget, out, design);
+        };
+        let first = self.run_together(response, shifts, PATH_ITERATIONS, out.as_mut(), design);
+        if first.converged == shifts.len() {
+            return first;
+        }
+        let (right, done) = (self.right.col_as_slice(response), first.converged);
+        let (rest, allowance) =
+            (out.as_mut().get_mut(.., done..), PRECONDITIONED_ALLOWANCE * budget);
+        let second = preconditioned.run(right, &shifts[done..], allowance, rest, design);
+        let mut run = Run { converged: done + second.converged, least: second.least };
+        // Without a preconditioner the iterates stay in the row space, which suits singular designs.
+        if run.converged < shifts.len() && budget > PATH_ITERATIONS {
+            let (rest, out) = (&shifts[run.converged..], out.get_mut(.., run.converged..));
+            run.converged += self.run_together(response, rest, budget, out, design).converged;
+        }
+        run
+    }
+
+    fn run_together(
         &self,
         response: usize,
         shifts: &[f64],

@@ -13,6 +13,7 @@ mod leave_one_out;
 mod lockstep;
 mod loss;
 mod normal;
+mod preconditioned;
 pub mod problem;
 mod rank;
 mod sharpen;

@@ -7,9 +7,10 @@ use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::memory::require;
 use crate::model::{Model, Route};
-use crate::path::Penalties;
+use crate::path::{End, Path, Penalties};
 use crate::summary::pass::summarise;
 use crate::summary::{Form, Summary};
+use crate::validation::search::RETREAT;
 
 /// Up to this order a decomposition is always tried first, and past the other never for sparse data.
 pub(crate) const DIRECT_ORDER: usize = 2500;
@@ -18,6 +19,10 @@ const MAX_SPARSE_ORDER: usize = 8000;
 /// beyond which it is no fallback.
 const WORTH_TRYING: f64 = 100.0;
 const MAX_ITERATIONS: f64 = 50_000.0;
+/// The iterations that a penalty of the engine's own choosing may take, before the search ends there.
+const SEARCH_ITERATIONS: f64 = 3000.0;
+/// How often a default path is shortened before the solver's failure is reported.
+const MAX_RETREATS: i32 = 10;
 
 /// The iterative solver's allowance.
 #[derive(Clone, Copy)]
@@ -41,6 +46,9 @@ pub struct Problem<'a> {
     pub(crate) stands_alone: bool,
     /// Whether an earlier fit is being solved again, for its coefficients.
     pub(crate) is_refit: bool,
+    /// Whether the penalties are the engine's own choice, and the least that it may then choose.
+    pub(crate) chooses_penalties: bool,
+    pub(crate) least_penalty: f64,
 }
 
 impl<'a> Problem<'a> {
@@ -70,7 +78,18 @@ impl<'a> Problem<'a> {
             may_iterate: false,
             stands_alone,
             is_refit,
+            chooses_penalties: false,
+            least_penalty: 0.0,
         }
+    }
+
+    pub(crate) fn solving_for(self, penalties: &Penalties) -> Self {
+        Self { chooses_penalties: penalties.are_chosen(), ..self }
+    }
+
+    /// A default path without the penalties that the solver has failed at.
+    pub(crate) fn within_reach(&self, path: Path) -> Path {
+        path.ending_by(self.least_penalty, End::Budget)
     }
 
     /// For a job that needs only solutions: chooses by estimated cost whether to iterate first.
@@ -106,6 +125,8 @@ impl<'a> Problem<'a> {
             && self.model.route != Route::Iterative;
         let budget = if has_fallback {
             budget.max(10.0 * WORTH_TRYING * f64::from(self.is_sparse()))
+        } else if self.chooses_penalties {
+            SEARCH_ITERATIONS
         } else {
             MAX_ITERATIONS
         } as usize;
@@ -150,8 +171,10 @@ impl<'a> Problem<'a> {
         if is_too_large { Err(Error::TooLargeToDecompose) } else { Ok(()) }
     }
 
-    /// Runs `job`, and again with better units or by a surer route for as long as it asks for them.
+    /// Runs `job`, and again with better units, by a surer route or on a shorter default path for as
+    /// long as it needs them.
     pub(crate) fn settle<T>(mut self, job: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let mut retreats = 0;
         loop {
             // A summary without cross-products serves only a solver that reads the rows.
             let wants_diagonal = self.form_for(self.shape().0) == Form::Diagonal;
@@ -162,6 +185,12 @@ impl<'a> Problem<'a> {
             match (job(&self), &mut self.data) {
                 (Err(Error::Units(columns)), Some(data)) => data.change_units(columns),
                 (Err(Error::Unconverged { .. }), _) if has_fallback => self.iterations = None,
+                (Err(Error::Unconverged { lambda }), _)
+                    if self.chooses_penalties && retreats < MAX_RETREATS =>
+                {
+                    retreats += 1;
+                    self.least_penalty = lambda.max(self.least_penalty) * RETREAT.powi(retreats);
+                }
                 (Err(Error::Inexact), Some(_)) if self.may_iterate => self.iterate(20.0),
                 (Err(Error::Inexact), Some(_))
                     if self.tall_form == Form::Cross || self.saved.is_some() =>

@@ -14,6 +14,8 @@ use std::sync::{Arc, Mutex};
 /// Pairs of steps and gradient changes that are remembered.
 pub const MEMORY: usize = 6;
 const MAX_BACKTRACKS: usize = 60;
+/// [`Objective::noise`], as a share of the size of the terms that cancel in the gradient.
+pub const NOISE: f64 = 1e-24;
 
 /// One training set's objective, but for the penalty.
 #[derive(Clone, Copy)]
@@ -28,6 +30,8 @@ pub struct Objective<'a> {
     /// The least loss, and how far the null model's is above it.
     pub saturated: f64,
     pub scale: f64,
+    /// The decrease in the loss that rounding alone would predict at the optimum.
+    pub noise: f64,
     pub control: &'a Control,
 }
 
@@ -174,7 +178,7 @@ impl Descent {
         };
         // The predicted decrease watches the intercept, and columns whose slopes are tiny. What
         // rounding alone would predict does not count.
-        let decrease = -dot(&self.gradient, &self.step) - 1e-24 * objective.scale;
+        let decrease = -dot(&self.gradient, &self.step) - objective.noise;
         let decrease = decrease / self.value.abs().max(f64::MIN_POSITIVE);
         let is_short = error <= tolerance * tolerance * size;
         self.is_converged = decrease <= 1e-22 || (is_short && decrease <= tolerance * tolerance);

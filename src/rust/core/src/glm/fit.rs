@@ -1,28 +1,21 @@
 //! Coefficient paths by penalised likelihood.
 
-use super::descent::MEMORY;
 use super::family::Family;
-use super::frame::Frame;
 use super::hessian::Shape;
+use super::setup::prepare;
 use super::trainer::{Guide, Trainer};
 use crate::control::Control;
 use crate::data::Data;
 use crate::error::Result;
 use crate::fit::{Coefficients, Fit};
-use crate::gaussian::problem::{DIRECT_ORDER, Problem};
-use crate::gaussian::solver::Aim;
+use crate::gaussian::problem::Problem;
 use crate::memory::{require, zeros};
-use crate::model::Route;
-use crate::path::{END_MARGIN, Penalties, default_path};
-use crate::scaling::Scaling;
+use crate::path::{Path, Penalties};
 use crate::summary::{Form, Summary};
 use rayon::prelude::*;
-use std::sync::Arc;
 
-/// The least ratio of a penalty to the design's curvature for which the columns serve as they are.
-const SAFE_PENALTY: f64 = 1e-12;
-/// Where the spectrum is out of reach, the default path ends at this share of its mean.
-const LARGE_PATH_END: f64 = 3e-2;
+/// The copies of a path's coefficients that exist while the fit is put together.
+const COEFFICIENT_COPIES: f64 = 5.0;
 
 /// `problem` describes the predictors, with a response of zeros: its summaries give the scales, and
 /// its solver the spectrum. Given penalties must decrease.
@@ -32,9 +25,9 @@ pub fn fit(
     penalties: &Penalties,
     control: &Control,
 ) -> Result<Fit> {
-    problem.settle(|problem| {
+    problem.solving_for(penalties).settle(|problem| {
         let (mut whole, path) = Whole::new(problem, family, penalties, 1, control)?;
-        whole.finish(path)
+        whole.finish(path.lambdas)
     })
 }
 
@@ -47,6 +40,8 @@ pub(super) struct Whole<'a> {
     summary: Summary,
     /// Every solution found, for the fit to be assembled from.
     solutions: Vec<(f64, Vec<f64>)>,
+    /// The numbers that the coefficients will take.
+    pub coefficients: f64,
     pub control: &'a Control,
 }
 
@@ -58,95 +53,26 @@ impl<'a> Whole<'a> {
         penalties: &Penalties,
         sets: usize,
         control: &'a Control,
-    ) -> Result<(Self, Vec<f64>)> {
+    ) -> Result<(Self, Path)> {
         let data = problem.rows()?;
         let (count, predictors, _) = problem.shape();
         let models = (family.outputs() * penalties.count()) as f64;
-        let is_decomposable =
-            problem.order() <= DIRECT_ORDER as f64 && problem.model.route != Route::Iterative;
-        require(4.0 * predictors as f64 * models);
+        let coefficients = COEFFICIENT_COPIES * predictors as f64 * models;
+        require(coefficients);
         let summary = problem.summary_as(Form::Diagonal, control)?;
-        let intercept = problem.model.intercept && family.is_rowwise();
-        let trainer = |frame: Frame<'a>| {
-            let weights = data.rows.iter().map(|&row| data.weight(row)).collect();
-            let per_lambda = frame.penalties(frame.scaling());
-            Trainer::new(Arc::new(frame), per_lambda, weights, family, problem.model.route, control)
-        };
-        let principal = || -> Result<_> {
-            let mut solver = problem.solver(&problem.summary(control)?, Aim::Spectrum, control)?;
-            Ok((
-                solver.path_ends()?,
-                trainer(Frame::principal(solver, data, &[], intercept, control)),
-            ))
-        };
-        let is_forced = matches!(problem.model.route, Route::Eigen | Route::Orthogonal);
-        let is_principal = is_decomposable && (problem.model.is_wide(count) || is_forced);
-        let (ends, mut chosen) = if is_principal {
-            principal().map(|(ends, trainer)| (Some(ends), trainer))?
-        } else {
-            let scaling = Scaling::new(&problem.model, &summary, &summary.moments)?;
-            (None, trainer(Frame::standardised(data, scaling, intercept, control)))
-        };
-
-        let path = match *penalties {
-            Penalties::Given(ref lambdas) => lambdas.clone(),
-            Penalties::DegreesOfFreedom(_) => {
-                panic!("degrees of freedom are converted by the caller")
-            }
-            Penalties::Path { count, min_ratio } => {
-                let spectral =
-                    || problem.solver(&problem.summary(control)?, Aim::Path, control)?.path_ends();
-                let (first, last) = match ends {
-                    Some(ends) => ends,
-                    None if is_decomposable => spectral()?,
-                    None => {
-                        let scaling = chosen.frame.scaling();
-                        let trace = scaling.lambda(scaling.trace());
-                        (
-                            trace / END_MARGIN,
-                            LARGE_PATH_END * trace / scaling.penalised.max(1) as f64,
-                        )
-                    }
-                };
-                default_path(
-                    first * chosen.null_curvature,
-                    last * chosen.null_curvature,
-                    count,
-                    min_ratio,
-                )?
-            }
-        };
-        if is_decomposable && !is_principal && path[path.len() - 1] < SAFE_PENALTY * chosen.swamping
-        {
-            drop(chosen);
-            chosen = principal()?.1;
-        }
-        let design = &chosen.frame.design;
-        control.plan(sets as f64 * 8.0 * models * (count * (4 * design.row_cost() + 40)) as f64);
+        let (trainer, path) = prepare(problem, family, &summary, penalties, control)?;
+        require(coefficients + trainer.footprint(family, penalties.count()));
+        let row_cost = trainer.frame.design.row_cost();
+        control.plan(sets as f64 * 8.0 * models * (count * (4 * row_cost + 40)) as f64);
+        let solutions = Vec::new();
         Ok((
-            Self {
-                problem,
-                data,
-                family,
-                trainer: chosen,
-                summary,
-                solutions: Vec::new(),
-                control,
-            },
+            Self { problem, data, family, trainer, summary, solutions, coefficients, control },
             path,
         ))
     }
 
-    /// How many penalties are solved together: their preconditioners, their remembered steps and,
-    /// where a loss needs all rows at once, their linear predictors must fit a fixed budget.
     pub fn batch_size(&self) -> usize {
-        let (design, outputs) = (&self.trainer.frame.design, self.family.outputs());
-        let rows = if self.family.is_rowwise() { 0 } else { 2 * design.nrows() };
-        let steps = 2 * MEMORY * design.ncols() * outputs;
-        (100_000_000 / (1 + self.trainer.shape.size(design.ncols(), outputs) / 2 + steps + rows))
-            .clamp(8, 128)
-            / 8
-            * 8
+        self.trainer.batch_size(self.family)
     }
 
     pub fn solve(&mut self, lambdas: &[f64]) -> Result<(Vec<Vec<f64>>, Guide)> {
@@ -179,9 +105,6 @@ impl<'a> Whole<'a> {
         let trainer = &self.trainer;
         let coefficients = models(trainer, self.family, &solutions, self.data, self.control)?;
 
-        let losses = |batch: &[Vec<f64>]| {
-            trainer.objective().sweep(trainer.as_columns(batch).as_ref()).losses
-        };
         let explained =
             |loss: f64| if trainer.null_loss > 0.0 { 1.0 - loss / trainer.null_loss } else { 0.0 };
         let scaling = trainer.frame.scaling();
@@ -190,7 +113,7 @@ impl<'a> Whole<'a> {
             degrees_of_freedom: self.degrees_of_freedom(&lambdas, &solutions),
             explained: solutions
                 .chunks(self.batch_size())
-                .flat_map(losses)
+                .flat_map(|batch| trainer.losses(batch))
                 .map(explained)
                 .collect(),
             null_deviance: 2.0 * trainer.null_loss / self.summary.units.weight,
@@ -206,22 +129,27 @@ impl<'a> Whole<'a> {
         let design = &trainer.frame.design;
         let order = design.ncols() * outputs;
         let cost = lambdas.len() * (design.nrows() + order) * order * order;
-        if trainer.shape != Shape::Full || (lambdas.len() > 1 && order > 16 && cost > 300_000_000) {
-            return vec![f64::NAN; lambdas.len()];
-        }
+        let is_dear =
+            trainer.shape != Shape::Full || (lambdas.len() > 1 && order > 16 && cost > 300_000_000);
+        let rank = (order - trainer.frame.intercept * outputs) as f64;
         let df = |(&lambda, solution): (&f64, &Vec<f64>)| {
+            // Dependent columns are fitted as their principal components, where those can be found.
+            if lambda == 0.0 && (trainer.shape == Shape::Full || !trainer.frame.is_shareable()) {
+                return rank;
+            } else if is_dear {
+                return f64::NAN;
+            }
             let hessian =
                 trainer.hessian(Shape::Full, trainer.eta(std::slice::from_ref(solution)).as_ref());
             let penalty = trainer.penalty(lambda);
             let diagonal =
                 hessian.invert(&penalty, self.control).cholesky().inverse_diagonal(self.control);
-            let is_penalised =
-                |k: &usize| lambda > 0.0 && k % design.ncols() >= trainer.frame.unpenalised;
+            let is_penalised = |k: &usize| k % design.ncols() >= trainer.frame.unpenalised;
             let shrunk: f64 = (0..order)
                 .filter(is_penalised)
                 .map(|k| penalty[k % penalty.len()] * diagonal[k])
                 .sum();
-            ((order - trainer.frame.intercept * outputs) as f64 - shrunk).max(0.0)
+            (rank - shrunk).max(0.0)
         };
         lambdas.par_iter().zip(solutions).map(df).collect()
     }

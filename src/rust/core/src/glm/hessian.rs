@@ -69,14 +69,11 @@ impl Hessian {
     ) -> Self {
         let (curvature, outputs, size) =
             (family.curvature(weights, eta), family.outputs(), design.ncols());
-        let between = |k: usize, l: usize| curvature.col_as_slice(k * (k + 1) / 2 + l);
+        let within = |k: usize| curvature.diagonal.col_as_slice(k);
         if shape == Shape::Diagonal {
-            return Self::Diagonal(
-                (0..outputs).flat_map(|k| design.squares(between(k, k))).collect(),
-            );
+            return Self::Diagonal((0..outputs).flat_map(|k| design.squares(within(k))).collect());
         }
-        let mut blocks: Vec<_> =
-            (0..outputs).map(|k| design.gram(between(k, k), control)).collect();
+        let mut blocks: Vec<_> = (0..outputs).map(|k| design.gram(within(k), control)).collect();
         if let Some(dense) = design.as_dense() {
             family.couple(weights, column(eta, 0), dense, blocks[0].as_mut(), control);
         }
@@ -87,7 +84,7 @@ impl Hessian {
         for (k, diagonal) in blocks.into_iter().enumerate() {
             full.submatrix_mut(k * size, k * size, size, size).copy_from(diagonal);
             for l in 0..k {
-                let mut block = design.gram(between(k, l), control);
+                let mut block = design.gram(&curvature.between(k, l), control);
                 mirror_lower(block.as_mut());
                 full.submatrix_mut(k * size, l * size, size, size).copy_from(block);
             }

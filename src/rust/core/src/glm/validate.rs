@@ -12,8 +12,9 @@ use crate::gaussian::kfold::KFold;
 use crate::gaussian::problem::Problem;
 use crate::gaussian::solver::Aim;
 use crate::glm::family::Family;
-use crate::memory::require;
+use crate::memory::{fits, require};
 use crate::parallel::{Kept, blocks, map_bounded};
+use crate::path::End;
 use crate::predict::predict_rows;
 use crate::scaling::Scaling;
 use crate::summary::Form;
@@ -23,12 +24,17 @@ use crate::validation::curve::{Score, average, scores};
 use crate::validation::folds::Folds;
 use crate::validation::predictions::Predictions;
 use crate::validation::search::Search;
-use crate::validation::{Measure, Request, Scheme, Validation};
+use crate::validation::{LeftOut, Measure, Request, Scheme, Validation};
 use faer::Mat;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-/// How far below the default path the search may go. Under separation the fit never stops changing.
-const REACH: f64 = 1e-6;
+/// How far below the default path the search may go, with a full Hessian and with a partial one.
+/// Under separation the fit never stops changing.
+const REACH: (f64, f64) = (1e-10, 1e-6);
+/// The relative gain worth another batch of penalties.
+const TOLERANCE: f64 = 2e-4;
+/// The numbers that the trainers kept between batches may hold.
+const KEPT_TRAINERS: usize = 200_000_000;
 
 pub fn validate(
     problem: Problem<'_>,
@@ -36,7 +42,7 @@ pub fn validate(
     request: &Request<'_>,
     control: &Control,
 ) -> Result<Validation> {
-    problem.settle(|problem| {
+    problem.solving_for(&request.penalties).settle(|problem| {
         let data = problem.rows()?;
         let partitions: Vec<Folds> = match &request.scheme {
             Scheme::KFold(labels) => labels.iter().map(|labels| Folds::new(labels, data)).collect(),
@@ -44,14 +50,18 @@ pub fn validate(
         };
         let sets = 1 + partitions.iter().map(|folds| folds.held).sum::<usize>();
         let (mut whole, path) = Whole::new(problem, family, &request.penalties, sets, control)?;
-        let repeats = partitions.iter().map(|folds| Repeat::new(&whole, folds, sets));
+        let repeats = partitions
+            .iter()
+            .map(|folds| Repeat::new(&whole, folds, sets, request.penalties.count()));
         let mut repeats: Vec<Repeat<'_>> = repeats.collect::<Result<_>>()?;
 
-        let search = request
-            .search(2e-4, 100)
-            .map(|search| Search { reach: search.reach.max(REACH), ..search });
+        let is_direct = whole.trainer.shape == Shape::Full && path.end != End::Budget;
+        let floor =
+            problem.least_penalty.max(path.last() * if is_direct { REACH.0 } else { REACH.1 });
+        let search = (request.search(&path, TOLERANCE, 100))
+            .map(|search| Search { floor: search.floor.max(floor), ..search });
         let shown = family.presentation().ncols();
-        let curve =
+        let mut curve =
             request.curve(&path, search, (data.x.nrows(), shown), |lambdas, predictions| {
                 let mut curve = Vec::new();
                 for lambdas in lambdas.chunks(whole.batch_size()) {
@@ -78,7 +88,11 @@ pub fn validate(
                 }
                 Ok(curve)
             })?;
-        Ok(Validation { fit: whole.finish(curve.lambdas.clone())?, curve })
+        for repeat in repeats {
+            curve.left_out.rows += repeat.left_out.rows;
+            curve.left_out.folds += repeat.left_out.folds;
+        }
+        Ok(Validation { fit: whole.finish(curve.scored.path.lambdas.clone())?, curve })
     })
 }
 
@@ -102,6 +116,9 @@ enum Origin<'a> {
 struct Repeat<'a> {
     context: Context<'a>,
     trainers: Kept<Trainer<'a>>,
+    /// How many folds are fitted at once.
+    workers: usize,
+    left_out: LeftOut,
 }
 
 struct Context<'a> {
@@ -109,11 +126,13 @@ struct Context<'a> {
     family: &'a dyn Family,
     folds: &'a Folds,
     origin: Origin<'a>,
+    /// For each fold, whether its training set has no optimum at any penalty.
+    is_separated: Vec<OnceLock<bool>>,
     control: &'a Control,
 }
 
 impl<'a> Repeat<'a> {
-    fn new(whole: &Whole<'a>, folds: &'a Folds, sets: usize) -> Result<Self> {
+    fn new(whole: &Whole<'a>, folds: &'a Folds, sets: usize, penalties: usize) -> Result<Self> {
         let Whole { problem, data, family, control, .. } = *whole;
         let frame = &whole.trainer.frame;
         let (nrows, ncols) = (frame.design.nrows(), frame.design.ncols());
@@ -128,22 +147,41 @@ impl<'a> Repeat<'a> {
                 3 * nrows * ncols + 6 * data.ncols(),
             )
         };
-        let trainers = Kept::new(folds.held.min(200_000_000 / size * folds.held / sets));
-        Ok(Self { context: Context { problem, family, folds, origin, control }, trainers })
+        // Where memory is short, fewer folds are fitted at once and none is kept.
+        let kept = folds.held.min(KEPT_TRAINERS / size * folds.held / sets);
+        let each = size as f64 + whole.trainer.footprint(family, penalties.max(whole.batch_size()));
+        let needed = |workers: usize, kept: usize| {
+            whole.coefficients + workers as f64 * each + (kept * sets / folds.held * size) as f64
+        };
+        require(needed(1, 0));
+        let most = rayon::current_num_threads().min(folds.held);
+        let workers = (2..=most).rfind(|&workers| fits(needed(workers, 0))).unwrap_or(1);
+        let trainers = Kept::new(if fits(needed(workers, kept)) { kept } else { 0 });
+        let is_separated = vec![OnceLock::new(); folds.held];
+        let context = Context { problem, family, folds, origin, is_separated, control };
+        Ok(Self { context, trainers, workers, left_out: LeftOut::default() })
     }
 
     fn scores(&mut self, guide: &Guide, batch: Batch<'_>) -> Result<Vec<Score>> {
         let context = &self.context;
-        let folds = self.trainers.map(
+        let outcomes = self.trainers.map(
             0..context.folds.held,
-            rayon::current_num_threads(),
+            self.workers,
             &|fold| context.trainer(fold),
             &|fold, trainer| context.losses(fold, trainer, guide, batch),
         )?;
+        let (folds, rows): (Vec<_>, Vec<usize>) = outcomes.into_iter().unzip();
+        let is_undefined = |&fold: &usize| {
+            folds[fold][0].is_none() && rows[fold] < context.folds.members(fold).len()
+        };
+        self.left_out = LeftOut {
+            rows: rows.iter().sum(),
+            folds: (0..folds.len()).filter(is_undefined).count(),
+        };
         let over_folds = |k: usize| {
             let losses = folds.iter().filter_map(|fold| fold[k].clone());
             let losses = losses.map(|fold| context.folds.observations(fold));
-            Ok(scores(&losses.reduce(Moments::merged).ok_or(Error::NoComparablePairs)?)[0])
+            Ok(scores(&losses.reduce(Moments::merged).ok_or(Error::NothingToScore)?)[0])
         };
         (0..batch.lambdas.len()).map(over_folds).collect()
     }
@@ -176,25 +214,34 @@ impl<'a> Context<'a> {
         };
         let mut weights: Vec<f64> = data.rows.iter().map(|&row| data.weight(row)).collect();
         folds.positions(fold, data).into_iter().for_each(|position| weights[position] = 0.0);
-        Ok(Trainer::new(frame, per_lambda, weights, family, problem.model.route, control))
+        Ok(Trainer::new(frame, per_lambda, weights, family, problem, control))
     }
 
-    /// The held-out losses at each penalty.
+    /// The held-out losses at each penalty, and the number of rows that could not be predicted.
     fn losses(
         &self,
         fold: usize,
         trainer: &mut Trainer<'a>,
         guide: &Guide,
         batch: Batch<'_>,
-    ) -> Result<Vec<Option<Moments>>> {
+    ) -> Result<(Vec<Option<Moments>>, usize)> {
         let (data, rows, outputs) =
             (self.problem.rows()?, self.folds.members(fold), self.family.outputs());
-        let positions = self.folds.positions(fold, data);
+        let undefined = (vec![None; batch.lambdas.len()], 0);
+        if self.is_separated[fold].get() == Some(&true) {
+            return Ok(undefined);
+        }
         let solutions = match self.origin {
             Origin::Shared(..) => trainer.follow(batch.lambdas, guide)?,
             Origin::Own(_) => trainer.solve(batch.lambdas)?.0,
         };
-        let weights: Vec<f64> = rows.iter().map(|&row| data.weight(row)).collect();
+        let is_separated = || trainer.check_exists(&solutions[0], batch.lambdas[0]).is_err();
+        if *self.is_separated[fold].get_or_init(is_separated) {
+            return Ok(undefined);
+        }
+        let positions =
+            self.family.predictable(&self.folds.positions(fold, data), &trainer.weights);
+        let weights: Vec<f64> = positions.iter().map(|&i| data.weight(data.rows[i])).collect();
         let held_out = HeldOut { rows: &positions, weights: &weights, training: &trainer.weights };
         let mut losses = Vec::new();
         for solutions in solutions.chunks((2_000_000 / (outputs * data.rows.len())).clamp(4, 128)) {
@@ -210,11 +257,15 @@ impl<'a> Context<'a> {
                     );
                 }
             }
-            let score =
-                |k| self.family.score(batch.measure, eta.subcols(k * outputs, outputs), held_out);
+            let score = |k| {
+                self.control.step(0);
+                let eta =
+                    Some(eta.subcols(k * outputs, outputs)).filter(|_| !positions.is_empty())?;
+                self.family.score(batch.measure, eta, held_out)
+            };
             losses.extend((0..solutions.len()).map(score));
         }
-        Ok(losses)
+        Ok((losses, rows.len() - positions.len()))
     }
 }
 
@@ -239,7 +290,7 @@ fn leave_one_out(
             .hessian(Shape::Full, eta.as_ref())
             .invert(&trainer.penalty(batch.lambdas[k]), control);
         let (curvature, mut gradient): (Mat<f64>, _) =
-            (family.curvature(weights, eta.as_ref()), eta.clone());
+            (family.curvature(weights, eta.as_ref()).diagonal, eta.clone());
         family.descend(0, weights, gradient.as_mut());
         for span in blocks(0..design.nrows(), HEIGHT) {
             for (i, h) in
@@ -257,7 +308,7 @@ fn leave_one_out(
             eta.as_ref(),
             HeldOut { rows: &all, weights, training: weights },
         );
-        Ok(scores(&losses.ok_or(Error::NoComparablePairs)?)[0])
+        Ok(scores(&losses.ok_or(Error::NothingToScore)?)[0])
     };
     map_bounded(solutions.iter().enumerate(), workers, &score)
 }

@@ -11,12 +11,12 @@ use crate::error::Result;
 use crate::fit::Fit;
 use crate::gaussian::criteria::Criterion;
 use crate::memory::require;
-use crate::path::Penalties;
+use crate::path::{Path, Penalties};
 use crate::summary::Summary;
 use curve::Score;
 use faer::Mat;
 use predictions::Predictions;
-use search::Search;
+use search::{Scored, Search};
 
 pub enum Scheme<'a> {
     /// The fold of each row, numbered from 1, in each repeat.
@@ -48,15 +48,19 @@ pub struct Request<'a> {
 }
 
 pub struct Curve {
-    pub lambdas: Vec<f64>,
-    /// For each penalty, and within it each curve.
-    pub scores: Vec<Score>,
-    /// The first and last penalty of the path before any minimum was added to it.
-    pub ends: (f64, f64),
-    /// The least penalty that could be tried, where that may have cut the search short.
-    pub floor: Option<f64>,
+    pub scored: Scored,
+    pub left_out: LeftOut,
     /// Held-out predictions for each repeat, where they were asked for.
     pub predictions: Vec<Mat<f64>>,
+}
+
+/// What could not be scored, over all the repeats.
+#[derive(Clone, Copy, Default)]
+pub struct LeftOut {
+    /// Held-out rows of a class that their training set lacks.
+    pub rows: usize,
+    /// Folds in which the measure is undefined.
+    pub folds: usize,
 }
 
 pub struct Validation {
@@ -66,19 +70,15 @@ pub struct Validation {
 
 impl Request<'_> {
     /// The search that goes with the default path, for a measure that is continuous.
-    pub fn search(&self, tolerance: f64, first_batch: usize) -> Option<Search> {
+    pub fn search(&self, path: &Path, tolerance: f64, first_batch: usize) -> Option<Search> {
         let Penalties::Path { min_ratio, .. } = self.penalties else { return None };
         let noise = match self.measure {
             Measure::Misclassified | Measure::Discordance => return None,
             Measure::Absolute => 1e-13,
             Measure::Deviance | Measure::Squared => 1e-26,
         };
-        Some(Search {
-            tolerance,
-            first_batch,
-            noise,
-            reach: if min_ratio.is_some() { 1.0 } else { 0.0 },
-        })
+        let floor = if min_ratio.is_some() { path.last() } else { 0.0 };
+        Some(Search { tolerance, first_batch, noise, floor, survives_failure: true })
     }
 
     /// Scores decreasing penalties, and the best of all if there is a search. `evaluate` is given
@@ -86,28 +86,25 @@ impl Request<'_> {
     /// each penalty, once the penalties are final and only if they are wanted.
     pub fn curve(
         &self,
-        path: &[f64],
+        path: &Path,
         search: Option<Search>,
         (nrows, outputs): (usize, usize),
         mut evaluate: impl FnMut(&[f64], &[Predictions]) -> Result<Vec<Score>>,
     ) -> Result<Curve> {
         let repeats = if let Scheme::KFold(labels) = &self.scheme { labels.len() } else { 1 };
         let kept = if self.keeps_predictions { repeats } else { 0 };
-        require(2.0 * (kept * nrows * outputs) as f64 * (path.len() + 1) as f64);
-        let (lambdas, mut scores) = match &search {
-            Some(search) => search.run(path, |lambdas| evaluate(lambdas, &[]))?,
-            None => (path.to_vec(), Vec::new()),
-        };
+        require(2.0 * (kept * nrows * outputs) as f64 * (path.lambdas.len() + 1) as f64);
+        let searched =
+            search.map(|search| search.run(path, |lambdas| evaluate(lambdas, &[]))).transpose()?;
+        let lambdas = &searched.as_ref().map_or(path, |scored| &scored.path).lambdas;
         let predictions: Vec<_> =
             (0..kept).map(|_| Predictions::new(nrows, lambdas.len() * outputs)).collect();
-        if scores.is_empty() {
-            scores = evaluate(&lambdas, &predictions)?;
-        } else if kept > 0 {
-            evaluate(&lambdas, &predictions)?;
-        }
-        let ends = (path[0], path[path.len() - 1]);
-        let floor = search.map(|search| search.reach * ends.1).filter(|&floor| floor > 0.0);
-        let predictions = predictions.into_iter().map(Predictions::into_matrix).collect();
-        Ok(Curve { lambdas, scores, ends, floor, predictions })
+        let is_pending = searched.is_none() || kept > 0;
+        let scores = if is_pending { evaluate(lambdas, &predictions)? } else { Vec::new() };
+        Ok(Curve {
+            scored: searched.unwrap_or_else(|| Scored::new(path.clone(), scores)),
+            left_out: LeftOut::default(),
+            predictions: predictions.into_iter().map(Predictions::into_matrix).collect(),
+        })
     }
 }

@@ -10,7 +10,7 @@ use crate::gaussian::lockstep::{self, Lockstep};
 use crate::gaussian::problem::Problem;
 use crate::gaussian::solver::{Aim, Solver};
 use crate::memory::fits;
-use crate::path::Penalties;
+use crate::path::{End, Penalties};
 use crate::summary::{Form, Summary};
 use crate::validation::curve::{average, scores};
 use crate::validation::folds::Folds;
@@ -95,7 +95,7 @@ impl<'a> Plan<'a> {
         let settle = |summary: Summary| {
             let mut job =
                 Job::new(problem, request, summary, aim_for(problem, &request.penalties), control)?;
-            job.solver.degrees_of_freedom(&job.path[job.path.len() - 1..])?;
+            job.solver.degrees_of_freedom(&[job.path.last()])?;
             Ok(job)
         };
         // Only this fit needs the exact rank. Folds that can be refined keep their cross-products.
@@ -125,8 +125,7 @@ impl<'a> Plan<'a> {
 
     /// `None` unless every repeat converges within its budget.
     fn iterate(&self, job: &Job<'_>, budgets: &[usize]) -> Result<Option<Vec<Lockstep<'_>>>> {
-        let is_searched = matches!(self.request.penalties, Penalties::Path { min_ratio: None, .. });
-        let least = if is_searched { 0.0 } else { job.path[job.path.len() - 1] };
+        let least = if self.problem.chooses_penalties { 0.0 } else { job.path.last() };
         if !job.solver.suits_iteration(least) {
             return Ok(None);
         }
@@ -170,8 +169,10 @@ impl<'a> Plan<'a> {
             0 => job.search(DEAR_TOLERANCE, 100),
             _ => job.search(DEAR_TOLERANCE, 298),
         };
-        if let Some(search) = search.as_mut().filter(|_| job.solver.has_cut_path()) {
-            search.reach = search.reach.max(ITERATIVE_REACH);
+        if let Some(search) = &mut search {
+            let reach = if job.path.end == End::Budget { ITERATIVE_REACH } else { 0.0 };
+            search.floor = search.floor.max(reach * job.path.last()).max(problem.least_penalty);
+            search.survives_failure = !problem.iterations.is_some_and(|given| given.has_fallback);
         }
         job.score_rows(search, self.aim, |_, batch| {
             let curve = |(k, folds): (usize, &mut KFold<'_>)| Ok(scores(&folds.losses(batch(k))?));

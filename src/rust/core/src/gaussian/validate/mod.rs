@@ -10,7 +10,7 @@ use super::problem::Problem;
 use super::solver::{Aim, Solver};
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::path::log_spaced;
+use crate::path::{End, Path};
 use crate::summary::Summary;
 use crate::validation::curve::{Score, scores};
 use crate::validation::search::Search;
@@ -27,6 +27,7 @@ pub fn validate(
     request: &Request<'_>,
     control: &Control,
 ) -> Result<Validation> {
+    let problem = problem.solving_for(&request.penalties);
     let is_refitted = matches!(request.scheme, Scheme::KFold(_));
     let problem =
         if is_refitted { problem.allowing_iteration(&request.penalties) } else { problem };
@@ -49,7 +50,7 @@ struct Job<'a> {
     request: &'a Request<'a>,
     summary: Summary,
     solver: Solver<'a>,
-    path: Vec<f64>,
+    path: Path,
     control: &'a Control,
 }
 
@@ -58,7 +59,7 @@ fn by_leave_one_out(job: Job<'_>) -> Result<Validation> {
     let total = job.summary.moments.clone();
     let (count, predictors, responses) = problem.shape();
     let order = count.min(predictors);
-    control.plan((3 * count * order * (order + (1 + responses) * job.path.len())) as f64);
+    control.plan((3 * count * order * (order + (1 + responses) * job.path.lambdas.len())) as f64);
     let search = job.search(CHEAP_TOLERANCE, 100);
     job.score_rows(search, Aim::Path, |solver, batch| {
         Ok(scores(&leave_one_out::losses(problem, solver, &total, batch(0), control)?))
@@ -66,15 +67,15 @@ fn by_leave_one_out(job: Job<'_>) -> Result<Validation> {
 }
 
 fn by_criterion(mut job: Job<'_>, criterion: Criterion) -> Result<Validation> {
-    let mut search = job.request.search(1e-13, 100);
+    let mut search = job.request.search(&job.path, 1e-13, 100);
     // Criteria built on the RSS collapse near interpolation.
     let (count, predictors, responses) = job.problem.shape();
     let may_collapse = criterion != Criterion::Reml && 10 * predictors >= 9 * count;
     let cap = lambda_for(0.9 * (count - 1) as f64, &job.solver).ok();
-    let cap = cap.filter(|&cap| may_collapse && job.path[job.path.len() - 1] < cap);
+    let cap = cap.filter(|&cap| may_collapse && job.path.last() < cap);
     if let Some((cap, search)) = cap.zip(search.as_mut()) {
-        job.path = log_spaced(job.path[0], cap, job.path.len());
-        search.reach = 1.0;
+        job.path = Path { end: End::Complete, ..job.path }.ending_by(cap, End::Interpolation);
+        search.floor = cap;
     }
     if let Some(search) = search.as_mut().filter(|_| job.request.is_per_response) {
         search.tolerance = CHEAP_TOLERANCE;
@@ -100,7 +101,7 @@ impl<'a> Job<'a> {
         control: &'a Control,
     ) -> Result<Self> {
         let mut solver = problem.solver(&summary, aim, control)?;
-        let path = resolve(&request.penalties, &mut solver)?;
+        let path = resolve(problem, &request.penalties, &mut solver)?;
         Ok(Self { problem, request, summary, solver, path, control })
     }
 
@@ -110,8 +111,13 @@ impl<'a> Job<'a> {
 
     /// Each response's own minimum adds penalties for all, so those are refined no more than promised.
     fn search(&self, tolerance: f64, first_batch: usize) -> Option<Search> {
-        let is_dear = self.request.is_per_response || self.path.len() > self.problem.batch_size();
-        self.request.search(if is_dear { DEAR_TOLERANCE } else { tolerance }, first_batch)
+        let is_dear =
+            self.request.is_per_response || self.path.lambdas.len() > self.problem.batch_size();
+        self.request.search(
+            &self.path,
+            if is_dear { DEAR_TOLERANCE } else { tolerance },
+            first_batch,
+        )
     }
 
     /// Scores the path by held-out rows. `evaluate` is given each repeat's batch.
@@ -152,7 +158,7 @@ impl<'a> Job<'a> {
         let unit = self.summary.units.columns[predictors];
         let in_data_units =
             |value: f64| value / unit / if measure == Measure::Absolute { 1.0 } else { unit };
-        for score in &mut curve.scores {
+        for score in &mut curve.scored.scores {
             *score = Score { mean: in_data_units(score.mean), error: in_data_units(score.error) };
         }
         self.conclude(curve)
@@ -162,14 +168,14 @@ impl<'a> Job<'a> {
         // The losses of a response in extreme units may not survive the return to its own.
         let column = self.problem.model.predictors();
         let is_rescaled = self.summary.units.columns[column] != 1.0;
-        if is_rescaled && !curve.scores.iter().all(|score| score.mean.is_normal()) {
+        if is_rescaled && !curve.scored.scores.iter().all(|score| score.mean.is_normal()) {
             return Err(Error::OutOfRange { column });
         }
         let fit = finish(
             self.problem,
             &mut self.solver,
             self.summary,
-            curve.lambdas.clone(),
+            curve.scored.path.lambdas.clone(),
             self.control,
         )?;
         Ok(Validation { fit, curve })

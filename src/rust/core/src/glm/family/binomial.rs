@@ -1,7 +1,7 @@
 //! Logistic regression. The response is a proportion, whose weight counts its trials.
 
 use super::rowwise::Likelihood;
-use super::{HeldOut, entropy, share_loss};
+use super::{HeldOut, entropy, error_loss};
 use crate::linalg::elementary::{exp, ln_1p};
 use crate::summary::moments::Moments;
 use crate::validation::Measure;
@@ -21,7 +21,12 @@ impl Likelihood for Binomial {
     }
 
     fn saturated(y: f64) -> f64 {
-        -entropy(y) - entropy(1.0 - y)
+        let rarer = y.min(1.0 - y);
+        -entropy(rarer) - (1.0 - rarer) * (-rarer).ln_1p()
+    }
+
+    fn shares(y: f64) -> [f64; 2] {
+        [y, 1.0 - y]
     }
 
     fn score(
@@ -50,11 +55,10 @@ impl Likelihood for Binomial {
             Measure::Misclassified => {
                 held_out.tally(|i| if eta(i) > 0.0 { 1.0 - y[i] } else { y[i] })
             }
-            _ => held_out.tally(|i| {
-                let odds = (-eta(i)).exp().min(1e300);
-                let p = 1.0 / (1.0 + odds);
-                share_loss(measure, y[i], p) + share_loss(measure, 1.0 - y[i], odds * p)
-            }),
+            Measure::Deviance => held_out
+                .tally(|i| 2.0 * (Self::derivatives(y[i], eta(i))[0] - Self::saturated(y[i]))),
+            // Both classes count, and each one's error is the gradient.
+            _ => held_out.tally(|i| 2.0 * error_loss(measure, Self::derivatives(y[i], eta(i))[1])),
         }
     }
 }

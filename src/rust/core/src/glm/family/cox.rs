@@ -3,7 +3,7 @@
 //! At a time with `d` events of mean weight `w̄`, risk `S` and risk among the events `E`, the loss
 //! has a term `w̄ ln(S − (j/d) E)` for each `j < d`. Breslow's approximation leaves `E` out.
 
-use super::{Family, HeldOut};
+use super::{Curvature, Family, HeldOut};
 use crate::control::Control;
 use crate::linalg::elementary::{exp, ln};
 use crate::linalg::products::add_outer;
@@ -14,7 +14,7 @@ use crate::parallel::for_column_tiles;
 use crate::summary::moments::Moments;
 use crate::validation::Measure;
 use crate::validation::concordance::{Outcome, concordance};
-use faer::{Mat, MatMut, MatRef};
+use faer::{MatMut, MatRef};
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -277,14 +277,14 @@ impl Family for Cox {
         self.risk_sets(weights, &vec![0.0; weights.len()], self.ties).saturated()
     }
 
-    fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64> {
+    fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature {
         let mut curvature = copy(eta);
         let sets = self.risk_sets(weights, column(eta, 0), self.ties);
         self.rows
             .iter()
             .zip(self.expected(&sets))
             .for_each(|(&row, expected)| curvature[(row as usize, 0)] = expected);
-        curvature
+        Curvature::of_one_output(curvature)
     }
 
     /// Subtracts `w̄ m m'` for each term, with `m` the mean row of its risk set.

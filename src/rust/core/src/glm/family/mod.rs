@@ -20,6 +20,24 @@ pub struct HeldOut<'a> {
     pub training: &'a [f64],
 }
 
+/// The second derivatives of each row's loss, in matrices of rows by outputs.
+pub struct Curvature {
+    pub diagonal: Mat<f64>,
+    /// Between outputs `k > l` they are column `k` of the first times column `l` of the second.
+    pub factors: [Mat<f64>; 2],
+}
+
+impl Curvature {
+    pub fn of_one_output(diagonal: Mat<f64>) -> Self {
+        Self { diagonal, factors: [Mat::new(), Mat::new()] }
+    }
+
+    pub fn between(&self, k: usize, l: usize) -> Vec<f64> {
+        let [first, second] = &self.factors;
+        first.col_as_slice(k).iter().zip(second.col_as_slice(l)).map(|(a, b)| a * b).collect()
+    }
+}
+
 /// `eta` has a column for each output, and never includes the offset, which the family holds.
 pub trait Family: Sync {
     /// Linear predictors for each row.
@@ -38,8 +56,14 @@ pub trait Family: Sync {
     /// The least loss that any linear predictor could give.
     fn saturated(&self, weights: &[f64]) -> f64;
 
-    /// Each row's second derivatives: a column for each pair of outputs `(0,0), (1,0), (1,1), …`.
-    fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64>;
+    /// Each row's second derivatives.
+    fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature;
+
+    /// Those of `rows` that hold no outcome of a kind, such as a class, that the rows of positive
+    /// `training` weight lack. A model fitted to those gives such an outcome no chance at all.
+    fn predictable(&self, rows: &[usize], _training: &[f64]) -> Vec<usize> {
+        rows.to_vec()
+    }
 
     /// Adds the part of the Hessian that couples rows, for a dense `design`, to its lower triangle.
     fn couple(
@@ -87,13 +111,20 @@ fn entropy(y: f64) -> f64 {
     if y > 0.0 { y * y.ln() } else { 0.0 }
 }
 
-/// One class's part of a loss, from its observed and predicted shares. glmnet keeps a held-out
-/// probability within `[1e-5, 1 − 1e-5]` for the deviance.
-fn share_loss(measure: Measure, observed: f64, predicted: f64) -> f64 {
-    match measure {
-        Measure::Squared => (observed - predicted).powi(2),
-        Measure::Absolute => (observed - predicted).abs(),
-        _ if observed == 0.0 => 0.0,
-        _ => 2.0 * observed * (observed / predicted.clamp(1e-5, 1.0 - 1e-5)).ln(),
-    }
+/// The `rows` whose `share(row, class)` is zero in every class that no training row has.
+fn in_known_classes(
+    rows: &[usize],
+    training: &[f64],
+    classes: usize,
+    share: impl Fn(usize, usize) -> f64,
+) -> Vec<usize> {
+    let is_known =
+        |class: usize| (0..training.len()).any(|i| training[i] > 0.0 && share(i, class) > 0.0);
+    let unknown: Vec<usize> = (0..classes).filter(|&class| !is_known(class)).collect();
+    rows.iter().copied().filter(|&i| unknown.iter().all(|&class| share(i, class) == 0.0)).collect()
+}
+
+/// The squared or absolute size of an error.
+fn error_loss(measure: Measure, error: f64) -> f64 {
+    if measure == Measure::Squared { error * error } else { error.abs() }
 }

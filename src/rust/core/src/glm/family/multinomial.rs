@@ -3,7 +3,7 @@
 //! Adding one number to every class changes no probability, so the optimum sums to zero over the
 //! classes. The outputs are its coordinates on an orthonormal basis of that subspace.
 
-use super::{Family, HeldOut, entropy, share_loss};
+use super::{Curvature, Family, HeldOut, entropy, error_loss, in_known_classes};
 use crate::linalg::elementary::{exp, ln};
 use crate::linalg::simd::{dot, vectorised};
 use crate::memory::{copy, zeros};
@@ -16,7 +16,7 @@ pub struct Multinomial {
     /// Each row's shares of the classes, and its offsets.
     y: Mat<f64>,
     offset: Mat<f64>,
-    /// Outputs by classes, with orthonormal rows.
+    /// Helmert's, as outputs by classes: output `k` sets class `k + 1` against those before it.
     contrasts: Mat<f64>,
 }
 
@@ -40,18 +40,19 @@ impl Multinomial {
         }
     }
 
-    /// The probabilities of the rows from `first` on, and each row's loss.
-    fn probabilities(&self, first: usize, eta: MatRef<'_, f64>) -> (Mat<f64>, Vec<f64>) {
+    /// For the rows from `first` on, the probabilities and each row's loss; and, apart, one less the
+    /// greatest probability, so that a confident row keeps its relative precision.
+    fn probabilities(&self, first: usize, eta: MatRef<'_, f64>) -> (Mat<f64>, Vec<f64>, Vec<f64>) {
         let (nrows, classes) = (eta.nrows(), self.y.ncols());
         let mut values = copy(self.offset.subrows(first, nrows));
         matmul(values.as_mut(), Accum::Add, eta, self.contrasts.as_ref(), 1.0, Par::Seq);
-        let (mut top, mut totals, mut losses) =
-            (vec![f64::MIN; nrows], vec![0.0; nrows], vec![0.0; nrows]);
+        let (mut top, mut ties) = (vec![f64::MIN; nrows], vec![-1.0; nrows]);
+        let (mut rests, mut losses) = (vec![0.0; nrows], vec![0.0; nrows]);
         vectorised(
             #[inline(always)]
             || {
-                let (top, totals, losses) =
-                    (&mut top[..nrows], &mut totals[..nrows], &mut losses[..nrows]);
+                let (top, ties) = (&mut top[..nrows], &mut ties[..nrows]);
+                let (rests, losses) = (&mut rests[..nrows], &mut losses[..nrows]);
                 for class in 0..classes {
                     for (top, &value) in top.iter_mut().zip(values.col_as_slice(class)) {
                         *top = if value > *top { value } else { *top };
@@ -61,24 +62,46 @@ impl Multinomial {
                     let values = &mut values.col_as_slice_mut(class)[..nrows];
                     let y = &self.y.col_as_slice(class)[first..][..nrows];
                     for i in 0..nrows {
-                        losses[i] += y[i] * (top[i] - values[i]);
-                        values[i] = exp(values[i] - top[i]);
-                        totals[i] += values[i];
+                        let gap = top[i] - values[i];
+                        losses[i] += y[i] * gap;
+                        values[i] = exp(-gap);
+                        ties[i] += if gap == 0.0 { 1.0 } else { 0.0 };
+                        rests[i] += if gap == 0.0 { 0.0 } else { values[i] };
                     }
                 }
-                for (loss, total) in losses.iter_mut().zip(totals.iter_mut()) {
-                    (*loss, *total) = (*loss + ln(*total), total.recip());
+                let scales = top;
+                for i in 0..nrows {
+                    let rest = rests[i] + ties[i];
+                    let total = 1.0 + rest;
+                    scales[i] = total.recip();
+                    // The second term restores what rounding took from `total`.
+                    losses[i] += ln(total) + (rest - (total - 1.0)) * scales[i];
+                    rests[i] = rest * scales[i];
                 }
                 for class in 0..classes {
-                    values
-                        .col_as_slice_mut(class)
-                        .iter_mut()
-                        .zip(totals.iter())
-                        .for_each(|(p, scale)| *p *= scale);
+                    let values = values.col_as_slice_mut(class).iter_mut();
+                    values.zip(scales.iter()).for_each(|(p, scale)| *p *= scale);
                 }
             },
         );
-        (values, losses)
+        (values, losses, rests)
+    }
+
+    /// The probabilities less the observed shares, and each row's loss.
+    fn errors(&self, first: usize, eta: MatRef<'_, f64>) -> (Mat<f64>, Vec<f64>) {
+        let (mut errors, losses, rests) = self.probabilities(first, eta);
+        vectorised(
+            #[inline(always)]
+            || {
+                for class in 0..errors.ncols() {
+                    let rows = self.y.col_as_slice(class)[first..].iter().zip(&rests);
+                    for (p, (y, rest)) in errors.col_as_slice_mut(class).iter_mut().zip(rows) {
+                        *p = if *p > 0.5 { (1.0 - y) - rest } else { *p - y };
+                    }
+                }
+            },
+        );
+        (errors, losses)
     }
 }
 
@@ -88,15 +111,10 @@ impl Family for Multinomial {
     }
 
     fn descend(&self, first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
-        let (mut errors, losses) = self.probabilities(first, eta.as_ref());
+        let (mut errors, losses) = self.errors(first, eta.as_ref());
         let weights = &weights[first..first + losses.len()];
         for class in 0..errors.ncols() {
-            let rows = self.y.col_as_slice(class)[first..].iter().zip(weights);
-            errors
-                .col_as_slice_mut(class)
-                .iter_mut()
-                .zip(rows)
-                .for_each(|(p, (y, w))| *p = w * (*p - y));
+            errors.col_as_slice_mut(class).iter_mut().zip(weights).for_each(|(e, w)| *e *= w);
         }
         matmul(eta, Accum::Replace, errors.as_ref(), self.contrasts.transpose(), 1.0, Par::Seq);
         dot(&losses, weights)
@@ -109,29 +127,35 @@ impl Family for Multinomial {
         -self.y.col_iter().map(of_class).sum::<f64>()
     }
 
-    /// The covariance of the contrasts under each row's probabilities, summed about its mean so
-    /// that a confident row keeps its digits.
-    fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64> {
-        let (p, _) = self.probabilities(0, eta);
-        let means = &p * self.contrasts.transpose();
-        let outputs = self.outputs();
-        let mut curvature = zeros(p.nrows(), outputs * (outputs + 1) / 2);
-        for (pair, (k, l)) in (0..outputs).flat_map(|k| (0..=k).map(move |l| (k, l))).enumerate() {
-            for class in 0..p.ncols() {
-                let (a, b) = (self.contrasts[(k, class)], self.contrasts[(l, class)]);
-                let rows = means
-                    .col_as_slice(k)
-                    .iter()
-                    .zip(means.col_as_slice(l))
-                    .zip(p.col_as_slice(class));
-                for ((sum, w), ((mean_a, mean_b), p)) in
-                    curvature.col_as_slice_mut(pair).iter_mut().zip(weights).zip(rows)
-                {
-                    *sum += w * p * (a - mean_a) * (b - mean_b);
-                }
+    /// The covariance of the contrasts under each row's probabilities. Contrast `k` is `a` on the
+    /// classes up to `k`, `−(k + 1) a` on the next and 0 on the rest, so its covariance with an earlier
+    /// one is `a` less its own mean, times the other's mean. No sum below cancels in a confident row.
+    fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature {
+        let (p, ..) = self.probabilities(0, eta);
+        let (nrows, outputs) = (p.nrows(), self.outputs());
+        let [mut diagonal, mut gaps, mut means] = [(); 3].map(|()| zeros(nrows, outputs));
+        // Until it is overwritten, `gaps` holds the probability of the classes past `k + 1`.
+        for k in (1..outputs).rev() {
+            (0..nrows).for_each(|i| gaps[(i, k - 1)] = gaps[(i, k)] + p[(i, k + 1)]);
+        }
+        let mut heads = vec![0.0; nrows];
+        for k in 0..outputs {
+            let (a, size) = (self.contrasts[(k, 0)], (k + 1) as f64);
+            for (i, (head, w)) in heads.iter_mut().zip(weights).enumerate() {
+                *head += p[(i, k)];
+                let (next, tail) = (p[(i, k + 1)], gaps[(i, k)]);
+                let spread =
+                    *head * next * (size + 1.0).powi(2) + tail * (*head + next * size * size);
+                diagonal[(i, k)] = w * a * a * spread;
+                gaps[(i, k)] = w * a * (tail + (size + 1.0) * next);
+                means[(i, k)] = a * (*head - size * next);
             }
         }
-        curvature
+        Curvature { diagonal, factors: [gaps, means] }
+    }
+
+    fn predictable(&self, rows: &[usize], training: &[f64]) -> Vec<usize> {
+        in_known_classes(rows, training, self.y.ncols(), |i, class| self.y[(i, class)])
     }
 
     fn score(
@@ -140,19 +164,21 @@ impl Family for Multinomial {
         eta: MatRef<'_, f64>,
         held_out: HeldOut<'_>,
     ) -> Option<Moments> {
-        let (p, _) = self.probabilities(0, eta);
-        let classes = 0..p.ncols();
+        let classes = 0..self.y.ncols();
+        if measure == Measure::Misclassified {
+            let (p, ..) = self.probabilities(0, eta);
+            return held_out.tally(|i| {
+                let likelier =
+                    |best, class| if p[(i, class)] > p[(i, best)] { class } else { best };
+                1.0 - self.y[(i, classes.clone().fold(0, likelier))]
+            });
+        }
+        let (errors, losses) = self.errors(0, eta);
         held_out.tally(|i| match measure {
-            Measure::Misclassified => {
-                let likeliest = classes
-                    .clone()
-                    .fold(0, |best, class| if p[(i, class)] > p[(i, best)] { class } else { best });
-                1.0 - self.y[(i, likeliest)]
+            Measure::Deviance => {
+                2.0 * (losses[i] + self.y.row(i).iter().map(|&y| entropy(y)).sum::<f64>())
             }
-            _ => classes
-                .clone()
-                .map(|class| share_loss(measure, self.y[(i, class)], p[(i, class)]))
-                .sum(),
+            _ => classes.clone().map(|class| error_loss(measure, errors[(i, class)])).sum(),
         })
     }
 

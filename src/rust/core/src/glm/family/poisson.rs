@@ -1,7 +1,7 @@
 //! Log-linear regression of counts.
 
 use super::rowwise::Likelihood;
-use super::{HeldOut, entropy};
+use super::{HeldOut, entropy, error_loss};
 use crate::linalg::elementary::exp;
 use crate::summary::moments::Moments;
 use crate::validation::Measure;
@@ -19,6 +19,10 @@ impl Likelihood for Poisson {
         y - entropy(y)
     }
 
+    fn shares(y: f64) -> [f64; 2] {
+        [y, 0.0]
+    }
+
     fn score(
         measure: Measure,
         y: &[f64],
@@ -30,9 +34,8 @@ impl Likelihood for Poisson {
             let eta = eta(i).min(150.0);
             let error = eta.exp() - y[i];
             match measure {
-                Measure::Squared => error * error,
-                Measure::Absolute => error.abs(),
-                _ => 2.0 * (error + entropy(y[i]) - y[i] * eta),
+                Measure::Deviance => 2.0 * (error + entropy(y[i]) - y[i] * eta),
+                _ => error_loss(measure, error),
             }
         })
     }

@@ -1,11 +1,11 @@
 //! Families of one response and one linear predictor for each row.
 
-use super::{Family, HeldOut};
+use super::{Curvature, Family, HeldOut, in_known_classes};
 use crate::linalg::simd::{dot, vectorised};
 use crate::linalg::{column, column_mut};
 use crate::summary::moments::Moments;
 use crate::validation::Measure;
-use faer::{Mat, MatMut, MatRef};
+use faer::{MatMut, MatRef};
 use std::marker::PhantomData;
 
 pub trait Likelihood: Sync {
@@ -14,6 +14,8 @@ pub trait Likelihood: Sync {
     fn derivatives(y: f64, eta: f64) -> [f64; 3];
     /// The least value of that loss.
     fn saturated(y: f64) -> f64;
+    /// How much a response holds of each outcome that a training set could lack altogether.
+    fn shares(y: f64) -> [f64; 2];
     fn score(
         measure: Measure,
         y: &[f64],
@@ -66,7 +68,7 @@ impl<L: Likelihood> Family for Rowwise<L> {
         self.y.iter().zip(weights).map(|(&y, w)| w * L::saturated(y)).sum()
     }
 
-    fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64> {
+    fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature {
         let mut curvature = crate::memory::copy(eta);
         let rows = self.y.iter().zip(&self.offset).zip(weights);
         vectorised(
@@ -78,7 +80,11 @@ impl<L: Likelihood> Family for Rowwise<L> {
                 }
             },
         );
-        curvature
+        Curvature::of_one_output(curvature)
+    }
+
+    fn predictable(&self, rows: &[usize], training: &[f64]) -> Vec<usize> {
+        in_known_classes(rows, training, 2, |i, class| L::shares(self.y[i])[class])
     }
 
     fn score(

@@ -6,16 +6,19 @@
 
 mod anchors;
 mod null;
+mod separation;
 
-use super::descent::{Descent, Objective};
+use super::descent::{Descent, NOISE, Objective};
 use super::family::Family;
 use super::frame::Frame;
 use super::hessian::{Hessian, Inverse, Shape};
 use super::ladder::{interpolation, rungs};
 use crate::control::Control;
 use crate::error::{Error, Result};
+use crate::gaussian::problem::Problem;
 use crate::linalg::simd::add_scaled;
 use crate::model::Route;
+use anchors::Anchor;
 use faer::{Mat, MatRef};
 use null::null_model;
 use std::sync::Arc;
@@ -29,6 +32,15 @@ const TETHER: f64 = 1e-11;
 const MAX_NEWTON_STEPS: usize = 200;
 /// The passes that a batch gets under a partial Hessian, before its penalties go on one by one.
 const ROUGH_PASSES: usize = 600;
+/// The passes in a round, after which the Hessian is renewed: under a full one, and a partial one.
+const ROUND_PASSES: (usize, usize) = (6, 150);
+/// Under a partial Hessian the default path ends where a penalty takes more than two rounds, or on
+/// small data more than this many multiplications. Below it a penalty may take five times as long.
+const PATH_WORK: usize = 200_000_000;
+const SEARCH_ALLOWANCE: usize = 5;
+
+/// A Hessian, and the linear predictors that it is for.
+type Curved = Option<(Arc<Hessian>, Mat<f64>)>;
 
 /// A start and a preconditioner for each of some penalties.
 pub struct Guide(Vec<(Vec<f64>, Arc<Inverse>)>);
@@ -48,6 +60,10 @@ pub struct Trainer<'a> {
     pub null_curvature: f64,
     pub swamping: f64,
     pub shape: Shape,
+    /// Whether the penalties are the engine's own choice, which it may give up on.
+    chooses_penalties: bool,
+    /// Those met while the default path's end was sought.
+    anchors: Vec<Anchor>,
     /// Solutions so far, by decreasing penalty.
     solved: Vec<(f64, Vec<f64>)>,
     control: &'a Control,
@@ -59,7 +75,7 @@ impl<'a> Trainer<'a> {
         per_lambda: Vec<f64>,
         weights: Vec<f64>,
         family: &'a dyn Family,
-        route: Route,
+        problem: &Problem<'_>,
         control: &'a Control,
     ) -> Self {
         let (design, outputs) = (frame.design.as_ref(), family.outputs());
@@ -80,12 +96,14 @@ impl<'a> Trainer<'a> {
                 .sum::<f64>()
                 .max(f64::MIN_POSITIVE),
             sizes,
-            shape: if route == Route::Iterative {
+            shape: if problem.model.route == Route::Iterative {
                 Shape::Diagonal
             } else {
                 Shape::affordable(design, family)
             },
             null_curvature: curvature,
+            chooses_penalties: problem.chooses_penalties,
+            anchors: Vec::new(),
             solved: Vec::new(),
             frame,
             weights,
@@ -111,13 +129,30 @@ impl<'a> Trainer<'a> {
             is_rough: self.shape != Shape::Full,
             saturated,
             scale,
+            // Where the rows' losses tend to zero, so do their rounding errors.
+            noise: if saturated == 0.0 && family.is_rowwise() { 0.0 } else { NOISE * scale },
             control,
         }
+    }
+
+    /// Each solution's loss above the saturated model's.
+    pub fn losses(&self, solutions: &[Vec<f64>]) -> Vec<f64> {
+        self.objective().sweep(self.as_columns(solutions).as_ref()).losses
+    }
+
+    /// For each penalised column, the penalty that equals its curvature under the null model.
+    pub fn column_penalties(&self) -> impl Iterator<Item = f64> {
+        let columns = self.sizes.iter().zip(&self.per_lambda).skip(self.frame.unpenalised);
+        columns.map(|(size, per_lambda)| size / per_lambda).filter(|&lambda| lambda > 0.0)
     }
 
     pub fn penalty(&self, lambda: f64) -> Vec<f64> {
         // Under separation all curvature falls with the penalty, and the tether must fall with it.
         let tether = if lambda > 0.0 { TETHER.min(1e-8 * lambda / self.swamping) } else { TETHER };
+        self.penalty_with(lambda, tether)
+    }
+
+    fn penalty_with(&self, lambda: f64, tether: f64) -> Vec<f64> {
         let of_column = |(&per_lambda, &size): (&f64, &f64)| match per_lambda * lambda {
             _ if per_lambda.is_infinite() => per_lambda,
             0.0 => tether * size,
@@ -162,7 +197,7 @@ impl<'a> Trainer<'a> {
             let (theta, is_converged) = if is_converged {
                 (theta, true)
             } else {
-                self.newton(theta, lambda, self.tolerance(), &mut None)
+                self.newton(theta, lambda, self.tolerance(), self.rounds(), &mut None)
             };
             if is_converged { Ok(theta) } else { Err(Error::Unconverged { lambda }) }
         };
@@ -198,23 +233,22 @@ impl<'a> Trainer<'a> {
         Ok(solutions)
     }
 
-    /// Fails if `theta` is finite only because the search stopped: without the tether the next Newton
-    /// step would still move some linear predictor, as it does for ever when the data are separated.
-    pub fn check_exists(&self, theta: &[f64], lambda: f64) -> Result<()> {
-        if lambda > 0.0 && self.frame.unpenalised == self.frame.intercept {
-            return Ok(());
+    /// The rounds within which a penalty must converge to be on the default path.
+    fn path_rounds(&self) -> usize {
+        let design = &self.frame.design;
+        let pass = self.family.outputs() * design.nrows() * (design.row_cost() + 1);
+        match self.shape {
+            Shape::Full => MAX_NEWTON_STEPS,
+            _ => {
+                (PATH_WORK / (ROUND_PASSES.1 * pass)).clamp(2, MAX_NEWTON_STEPS / SEARCH_ALLOWANCE)
+            }
         }
-        let penalty = self.penalty(lambda);
-        let loss = self.objective().sweep(self.as_columns(&[theta.to_vec()]).as_ref()).gradient;
-        let gradient = |k: usize| {
-            let j = k % penalty.len();
-            loss[(j, k / penalty.len())] + self.per_lambda[j] * lambda * theta[k]
-        };
-        let mut step = Mat::from_fn(theta.len(), 1, |k, _| gradient(k));
-        let hessian = self.hessian(self.shape, self.eta(&[theta.to_vec()]).as_ref());
-        hessian.invert(&penalty, self.control).apply(step.as_mut());
-        let moves = self.eta(&[step.col_as_slice(0).to_vec()]).norm_max() > 1e-2;
-        if moves { Err(Error::Separation { lambda }) } else { Ok(()) }
+    }
+
+    /// The rounds after which a penalty has failed.
+    fn rounds(&self) -> usize {
+        let chosen = (SEARCH_ALLOWANCE * self.path_rounds()).min(MAX_NEWTON_STEPS);
+        if self.chooses_penalties { chosen } else { MAX_NEWTON_STEPS }
     }
 
     fn tolerance(&self) -> f64 {
@@ -273,39 +307,43 @@ impl<'a> Trainer<'a> {
         self.solved.drain(..self.solved.len().saturating_sub(affordable));
     }
 
-    /// Computes the Hessian at `theta`, unless that in hand was for much the same linear predictors.
-    fn refresh(&self, theta: &[f64], curved: &mut Option<(Arc<Hessian>, Mat<f64>)>) {
+    /// The Hessian at `theta`; that in hand, if it was for much the same linear predictors.
+    fn refresh(&self, theta: &[f64], curved: &mut Curved) -> Arc<Hessian> {
         let eta = self.eta(&[theta.to_vec()]);
-        if curved.as_ref().is_none_or(|(_, earlier)| (&eta - earlier).norm_max() > 0.5) {
-            *curved = Some((Arc::new(self.hessian(self.shape, eta.as_ref())), eta));
-        }
+        curved.take_if(|(_, earlier)| (&eta - &*earlier).norm_max() > 0.5);
+        let renewed = || (Arc::new(self.hessian(self.shape, eta.as_ref())), eta);
+        curved.get_or_insert_with(renewed).0.clone()
     }
 
-    /// Descends for one penalty, renewing the Hessian every few passes. True if it converged.
+    /// Descends for one penalty, for up to so many rounds. True if it converged.
     fn newton(
         &self,
-        mut theta: Vec<f64>,
+        theta: Vec<f64>,
         lambda: f64,
         tolerance: f64,
-        curved: &mut Option<(Arc<Hessian>, Mat<f64>)>,
+        rounds: usize,
+        curved: &mut Curved,
     ) -> (Vec<f64>, bool) {
-        let penalty = self.penalty(lambda);
-        let passes = if self.shape == Shape::Full { 6 } else { ROUGH_PASSES / 4 };
-        for _ in 0..MAX_NEWTON_STEPS {
-            self.refresh(&theta, curved);
-            let inverse =
-                curved.as_ref().map(|(hessian, _)| hessian.invert(&penalty, self.control));
-            let mut descent = Descent::new(
-                theta,
-                penalty.clone(),
-                Arc::new(inverse.expect("it was just refreshed")),
-            );
+        self.minimise(theta, &self.penalty(lambda), tolerance, rounds, curved)
+    }
+
+    fn minimise(
+        &self,
+        mut theta: Vec<f64>,
+        penalty: &[f64],
+        tolerance: f64,
+        rounds: usize,
+        curved: &mut Curved,
+    ) -> (Vec<f64>, bool) {
+        let passes = if self.shape == Shape::Full { ROUND_PASSES.0 } else { ROUND_PASSES.1 };
+        for _ in 0..rounds {
+            let inverse = self.refresh(&theta, curved).invert(penalty, self.control);
+            let mut descent = Descent::new(theta, penalty.to_vec(), Arc::new(inverse));
             self.objective().advance(&mut descent, passes, tolerance);
-            let Descent { theta: reached, is_converged, .. } = descent;
-            if is_converged {
-                return (reached, true);
+            if descent.is_converged {
+                return (descent.theta, true);
             }
-            theta = reached;
+            theta = descent.theta;
         }
         (theta, false)
     }

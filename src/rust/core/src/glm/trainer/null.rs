@@ -2,7 +2,7 @@
 
 use super::{MAX_NEWTON_STEPS, TETHER, TOLERANCE};
 use crate::control::Control;
-use crate::glm::descent::{Descent, Objective};
+use crate::glm::descent::{Descent, NOISE, Objective};
 use crate::glm::family::Family;
 use crate::glm::hessian::{Hessian, Shape};
 use faer::{Mat, MatRef};
@@ -26,6 +26,7 @@ pub fn null_model(
         is_rough: false,
         saturated,
         scale,
+        noise: NOISE * scale,
         control,
     };
     let mut theta = vec![0.0; intercept * outputs];
@@ -43,8 +44,7 @@ pub fn null_model(
             break;
         }
     }
-    let curvature = family.curvature(weights, eta(&theta).as_ref());
-    let trace: f64 = (0..outputs).map(|k| curvature.col(k * (k + 3) / 2).sum()).sum();
+    let trace = family.curvature(weights, eta(&theta).as_ref()).diagonal.sum();
     let loss = family.descend(0, weights, eta(&theta).as_mut()) - saturated;
     (theta, loss, (trace / outputs as f64 / scale).max(1e-8))
 }
