@@ -15,24 +15,24 @@
 #'
 #' @inheritParams coef.ridge_path
 #' @param s One penalty. It is required for a path of several.
-#' @param type `"sampling"` is the estimator's variance over repeated samples,
-#'   `sigma^2 A Z'WZ A`, which ignores its bias. `"posterior"` is `sigma^2 A`, which allows for the
-#'   bias where the true coefficients are of the size that the penalty assumes.
+#' @param type `"posterior"` is `sigma^2 A`, from which every standard error and interval comes. It
+#'   allows for the shrinkage bias where the true coefficients are of the size that the penalty assumes.
+#'   `"sampling"` is the estimator's variance over repeated samples, `sigma^2 A Z'WZ A`, which ignores the bias.
 #' @param parm A character or numeric vector: the coefficients wanted.
 #' @param level A number between 0 and 1.
-#' @return `vcov()`: a matrix on the scale of `x`. `confint()`: a matrix of t intervals from the
-#'   posterior covariance. `logLik()` counts effective degrees of freedom, and so serves [AIC()]
-#'   and [BIC()]. The others: a number.
+#' @return `vcov()`: a matrix on the scale of `x`. `confint()`: a matrix of intervals, which
+#'   `lmtest::coeftest()` agrees with. `logLik()`, `AIC()` and `BIC()` count effective degrees of
+#'   freedom. The others: a number.
 #' @examples
 #' fit <- ridge_fit(mpg ~ wt + hp + disp, mtcars, lambda = 5)
 #' sqrt(diag(vcov(fit)))
 #' confint(fit)
 #' c(sigma(fit), df.residual(fit), AIC(fit))
 #' @export
-vcov.ridge_path <- function(object, s = NULL, type = c("sampling", "posterior"), ..., lambda = NULL) {
+vcov.ridge_path <- function(object, s = NULL, type = c("posterior", "sampling"), ..., lambda = NULL) {
   # Other packages pass lm()'s `complete`; every coefficient is always present.
   if (!identical(...names(), "complete")) check_no_dots(...)
-  type <- check_choice(type, "type", c("sampling", "posterior"))
+  type <- check_choice(type, "type", c("posterior", "sampling"))
   model <- one_model(object, s, lambda, "`vcov()`")
   covariance <- model$variance * unscaled_covariance(model, type)
   dimnames(covariance) <- rep(list(estimated_names(fit_of(object))), 2L)
@@ -53,14 +53,16 @@ confint.ridge_path <- function(object, parm, level = 0.95, s = NULL, ..., lambda
   model <- one_model(object, s, lambda, "`confint()`")
   check_has_intervals(model)
   limits <- coefficient_limits(model, estimates_at(fit_of(object), model$lambda), check_fraction(level, "level"))
-  if (!missing(parm)) {
-    limits <- with_context("argument", "`parm` must name or number coefficients", limits[parm, , drop = FALSE])
+  if (missing(parm)) {
+    return(limits)
   }
-  label_posterior(limits, model)
+  with_context("argument", "`parm` must name or number coefficients", limits[parm, , drop = FALSE])
 }
 
+standard_errors <- function(model) sqrt(model$variance) * sqrt(unscaled_variances(model, "posterior"))
+
 coefficient_limits <- function(model, estimates, level) {
-  half <- t_quantile(model, level) * sqrt(model$variance) * sqrt(unscaled_variances(model, "posterior"))
+  half <- t_quantile(model, level) * standard_errors(model)
   limits <- cbind(estimates - half, estimates + half)
   colnames(limits) <- paste(format(50 * (1 + c(-level, level)), trim = TRUE, scientific = FALSE, digits = 3L), "%")
   limits
@@ -69,12 +71,6 @@ coefficient_limits <- function(model, estimates, level) {
 t_quantile <- function(model, level) {
   df <- if (model$is_normal) Inf else model$df_residual
   if (df > 0) stats::qt((1 + level) / 2, df) else NaN
-}
-
-# Without a penalty the two covariances are the same, and the result is exactly lm()'s.
-label_posterior <- function(values, model) {
-  if (model$lambda > 0) attr(values, "covariance") <- "posterior"
-  values
 }
 
 check_has_intervals <- function(model) {

@@ -26,7 +26,6 @@ predict_uncertainty <- function(fit, rows, lambda, wanted, weights) {
     result <- families[[fit$settings$family]]$mean(result)
   }
   result <- stats::napredict(rows$na.action, result)
-  if (wanted$interval %in% c("confidence", "prediction")) result <- label_posterior(result, model)
   if (!wanted$se.fit) {
     return(result)
   }

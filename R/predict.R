@@ -14,9 +14,9 @@
 #' @param newx Another name for `newdata`.
 #' @param newoffset A numeric vector, required where the fit was given an `offset` argument. An
 #'   `offset()` in the formula is evaluated in `newdata`.
-#' @param se.fit Logical: also return standard errors, from the posterior covariance?
-#' @param interval `"confidence"` and `"prediction"` use the posterior covariance (see
-#'   [vcov.ridge_path()]). `"jackknife"` is the distribution-free jackknife+ prediction interval,
+#' @param se.fit Logical: also return standard errors?
+#' @param interval `"confidence"` and `"prediction"`, like the standard errors, come from
+#'   [vcov.ridge_path()]. `"jackknife"` is the distribution-free jackknife+ prediction interval,
 #'   which covers at least `2 * level - 1` of exchangeable new rows, and in practice about `level`.
 #' @param level A number between 0 and 1.
 #' @param weights A numeric vector: the weights of the new rows, for a prediction interval.

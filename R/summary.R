@@ -47,7 +47,7 @@ slope_norms <- function(fit, lambda) {
 standardised_slopes <- function(fit, beta) beta * moments_of(fit)$sd[seq_len(nrow(beta))]
 
 coefficient_table <- function(model, estimates) {
-  errors <- sqrt(model$variance) * sqrt(unscaled_variances(model, "sampling"))
+  errors <- standard_errors(model)
   table <- cbind(Estimate = estimates, `Std. Error` = errors)
   if (model$lambda > 0) {
     return(table)
@@ -128,10 +128,7 @@ print_coefficients <- function(x, digits, ...) {
     stats::printCoefmat(shown, digits = digits, cs.ind = 1:4, tst.ind = integer(), has.Pvalue = FALSE)
   }
   print_omitted(nrow(table) - nrow(shown), "$coefficients")
-  if (x$lambda > 0) {
-    cat("---\nNo p-values: shrinkage biases the estimates, so the usual tests would mislead.\n")
-    cat("The intervals use the posterior covariance, which allows for that bias.\n")
-  }
+  if (x$lambda > 0) cat("---\nNo p-values: shrinkage biases the estimates, so the usual tests would mislead.\n")
 }
 
 print_goodness <- function(x, digits) {

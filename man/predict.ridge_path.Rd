@@ -52,10 +52,10 @@ for Cox, \code{"martingale"}.}
 
 \item{drop}{Logical: return a vector where there is one penalty?}
 
-\item{se.fit}{Logical: also return standard errors, from the posterior covariance?}
+\item{se.fit}{Logical: also return standard errors?}
 
-\item{interval}{\code{"confidence"} and \code{"prediction"} use the posterior covariance (see
-\code{\link[=vcov.ridge_path]{vcov.ridge_path()}}). \code{"jackknife"} is the distribution-free jackknife+ prediction interval,
+\item{interval}{\code{"confidence"} and \code{"prediction"}, like the standard errors, come from
+\code{\link[=vcov.ridge_path]{vcov.ridge_path()}}. \code{"jackknife"} is the distribution-free jackknife+ prediction interval,
 which covers at least \code{2 * level - 1} of exchangeable new rows, and in practice about \code{level}.}
 
 \item{level}{A number between 0 and 1.}

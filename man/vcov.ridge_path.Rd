@@ -9,7 +9,7 @@
 \alias{logLik.ridge_path}
 \title{Covariances, intervals and likelihood}
 \usage{
-\method{vcov}{ridge_path}(object, s = NULL, type = c("sampling", "posterior"), ..., lambda = NULL)
+\method{vcov}{ridge_path}(object, s = NULL, type = c("posterior", "sampling"), ..., lambda = NULL)
 
 \method{confint}{ridge_path}(object, parm, level = 0.95, s = NULL, ..., lambda = NULL)
 
@@ -26,9 +26,9 @@
 
 \item{s}{One penalty. It is required for a path of several.}
 
-\item{type}{\code{"sampling"} is the estimator's variance over repeated samples,
-\verb{sigma^2 A Z'WZ A}, which ignores its bias. \code{"posterior"} is \verb{sigma^2 A}, which allows for the
-bias where the true coefficients are of the size that the penalty assumes.}
+\item{type}{\code{"posterior"} is \verb{sigma^2 A}, from which every standard error and interval comes. It
+allows for the shrinkage bias where the true coefficients are of the size that the penalty assumes.
+\code{"sampling"} is the estimator's variance over repeated samples, \verb{sigma^2 A Z'WZ A}, which ignores the bias.}
 
 \item{...}{Must be empty.}
 
@@ -39,9 +39,9 @@ bias where the true coefficients are of the size that the penalty assumes.}
 \item{level}{A number between 0 and 1.}
 }
 \value{
-\code{vcov()}: a matrix on the scale of \code{x}. \code{confint()}: a matrix of t intervals from the
-posterior covariance. \code{logLik()} counts effective degrees of freedom, and so serves \code{\link[=AIC]{AIC()}}
-and \code{\link[=BIC]{BIC()}}. The others: a number.
+\code{vcov()}: a matrix on the scale of \code{x}. \code{confint()}: a matrix of intervals, which
+\code{lmtest::coeftest()} agrees with. \code{logLik()}, \code{AIC()} and \code{BIC()} count effective degrees of
+freedom. The others: a number.
 }
 \description{
 With \code{A} the inverse of the penalised cross-products and \code{H} the hat matrix, the residual degrees

@@ -34,9 +34,9 @@ test_that("the printed summary reads as lm's", {
 })
 
 test_that("with a penalty, inference follows its definitions on tall and wide data", {
-  expect_digits(
-    sqrt(diag(vcov(ridge_fit(cars_x, cars_y), s = 5))), c(1.43666416, 0.507052188, 0.00725398936, 0.00399135709)
-  )
+  errors <- function(...) sqrt(diag(vcov(ridge_fit(cars_x, cars_y), s = 5, ...)))
+  expect_digits(errors(), c(1.66906175, 0.719071108, 0.00901041908, 0.00639604621))
+  expect_digits(errors(type = "sampling"), c(1.43666416, 0.507052188, 0.00725398936, 0.00399135709))
   for (shape in list(c(30L, 5L), c(12L, 25L), c(2000L, 60L), c(200L, 600L))) {
     for (free in 0:1 * 2L) {
       data <- simulate(shape[1L], shape[2L])
@@ -49,8 +49,8 @@ test_that("with a penalty, inference follows its definitions on tall and wide da
       df <- if (is_wide) shape[1L] - 1 - free else oracle$df_residual
       variance <- (oracle$rss + is_wide * oracle$penalty) / df
       expect_close(c(df.residual(fit), sigma(fit)^2, deviance(fit)) / c(df, variance, oracle$rss), c(1, 1, 1))
-      expect_close(vcov(fit), variance * oracle$inverse %*% oracle$cross %*% oracle$inverse)
-      expect_close(vcov(fit, type = "posterior"), variance * oracle$inverse)
+      expect_close(vcov(fit, type = "sampling"), variance * oracle$inverse %*% oracle$cross %*% oracle$inverse)
+      expect_close(vcov(fit), variance * oracle$inverse)
       expect_close(confint(fit)[, 2L] - coef(fit), qt(0.975, df) * sqrt(variance * diag(oracle$inverse)))
       expect_close(hatvalues(fit), oracle$hat)
       expect_close(attr(logLik(fit), "df"), sum(oracle$hat) + 1)
@@ -60,11 +60,44 @@ test_that("with a penalty, inference follows its definitions on tall and wide da
   }
 })
 
+test_that("every standard error is that of the intervals, in every family", {
+  fits <- list(
+    cv_ridge(fat ~ ., tecator, foldid = rep_len(1:10, 215L)), ridge_fit(wide_noise$x, wide_noise$y, lambda = 3),
+    ridge_fit(cars_x, mtcars$am, "binomial", 2), ridge_fit(cars_x, mtcars$carb, "poisson", 2),
+    ridge_fit(cars_x, survival::Surv(cars_y, mtcars$am), "cox", 2)
+  )
+  for (fit in fits) {
+    table <- tidy(fit, s = summary(fit)$lambda, conf.int = TRUE)
+    quantile <- qt(0.975, if (fit_of(fit)$settings$family == "gaussian") df.residual(fit) else Inf)
+    expect_close(table$conf.high - table$estimate, quantile * table$std.error)
+    expect_close(sqrt(diag(vcov(fit))), table$std.error)
+    expect_close(summary(fit)$coefficients[, "Std. Error"], table$std.error)
+  }
+  skip_if_not_installed("lmtest")
+  for (fit in fits) {
+    limits <- confint(fit)
+    expect_close(lmtest::coefci(fit), limits)
+    expect_identical(lmtest::coeftest(fit)[, 4L] < 0.05, limits[, 1L] * limits[, 2L] > 0)
+  }
+  expect_refused(lmtest::coeftest(fits[[1L]], s = 1), "`s` is not an argument")
+})
+
+test_that("the covariance and the adjusted R-squared are mgcv's", {
+  skip_if_not_installed("mgcv")
+  gam <- function(y, family) {
+    mgcv::gam(y ~ cars_x, family, paraPen = list(cars_x = list(diag(3L), sp = 5)), control = list(epsilon = 1e-12))
+  }
+  expect_close(vcov(ridge_fit(cars_x, mtcars$carb, "poisson", 5, standardize = FALSE)), gam(mtcars$carb, poisson)$Vp, 1e-6)
+  ours <- ridge_fit(cars_x, cars_y, lambda = 5, standardize = FALSE)
+  theirs <- gam(cars_y, gaussian)
+  expect_close(vcov(ours) / sigma(ours)^2, theirs$Vp / theirs$sig2)
+})
+
 test_that("a penalised summary has no p-values, and a path's summary describes the path", {
   path <- ridge_fit(cars_x, cars_y)
   result <- summary(path, s = 5)
   expect_identical(colnames(result$coefficients), c("Estimate", "Std. Error"))
-  expect_identical(result$conf.int, confint(path, s = 5)[, ])
+  expect_identical(result$conf.int, confint(path, s = 5))
   expect_digits(result$loo, 7.81220946)
   expect_output(print(result), "No p-values")
   expect_identical(summary(path)$path$df, path$df)

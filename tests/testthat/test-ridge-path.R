@@ -60,6 +60,7 @@ test_that("a format 1 fit of any family or storage gives the answers that it gav
     # Each of two likelihood solutions is within 1e-6 of the optimum.
     tolerance <- if (grepl("gaussian", fit_of(case$fit)$settings$family)) 1e-8 else 2e-6
     answers <- saved_answers(case$fit, case$newdata, case$newoffset)
+    attr(case$answers$intervals, "covariance") <- NULL # A label, which intervals no longer carry.
     expect_equal(answers, case$answers, tolerance = tolerance, label = name)
     expect_output(print(case$fit), "Ridge regression")
     if (!is.null(fit_of(case$fit)$data)) expect_output(print(summary(case$fit)), "Call")
