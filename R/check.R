@@ -75,3 +75,10 @@ check_no_dots <- function(...) {
   hint <- if (is_close) sprintf(" Did you mean `%s`?", known[which.min(distances)]) else ""
   abort("argument", "`%s` is not an argument of this function.%s", name, hint)
 }
+
+# Printing a list hands the arguments of print.default() to the method of each element.
+check_print_dots <- function(..., also = NULL) {
+  unknown <- setdiff(...names() %||% rep("", ...length()), c(names(formals(print.default)), also))
+  if ("" %in% unknown) abort("argument", "An unnamed argument was not used. Give each further argument its name.")
+  if (length(unknown) > 0L) abort("argument", "`%s` is not an argument of this function.", unknown[1L])
+}

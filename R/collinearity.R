@@ -38,6 +38,7 @@ ridge_collinearity <- function(x) {
 
 #' @export
 print.ridge_collinearity <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  check_print_dots(...)
   cat(sprintf(
     "Collinearity of %s\n\nCondition number: %s (condition indices above 30: %d)\n",
     counted(length(x$vif), "column"), format(max(x$condition, 1), digits = digits), sum(x$condition > 30)

@@ -34,7 +34,7 @@ ridge_convert <- function(fit, lambda = NULL, from = NULL, to = "textbook") {
   } else {
     rescale(lambda, fit, from, fit$lambda.scale)
   }
-  if (to == "df") solve_at(fit, own)$df else rescale(own, fit, fit$lambda.scale, to)
+  if (to == "df") required_df(fit, own) else rescale(own, fit, fit$lambda.scale, to)
 }
 
 rescale <- function(lambda, fit, from, to) {

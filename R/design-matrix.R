@@ -6,6 +6,8 @@ matrix_design <- function(inputs, extras, args) {
   design <- if (is.data.frame(x) && (args$sparse || !all(vapply(x, is_plain_number, NA, USE.NAMES = FALSE)))) {
     coded_design(x, args)
   } else {
+    # Numeric columns have no factors for `contrasts` to name.
+    if (!is.null(args$contrasts)) factor_codings(list(), args$contrasts)
     given <- matrix_columns(x, "x", detach = args$model)
     list(
       data = list(x = given$x, names = fill_names(given$names, given$ncol), row_names = given$row_names),

@@ -20,6 +20,8 @@
 #'   `"sampling"` is the estimator's variance over repeated samples, `sigma^2 A Z'WZ A`, which ignores the bias.
 #' @param parm A character or numeric vector: the coefficients wanted.
 #' @param level A number between 0 and 1.
+#' @param k A number: the cost of a degree of freedom.
+#' @param ... For `AIC()` and `BIC()` without `s`, more models to compare; otherwise it must be empty.
 #' @return `vcov()`: a matrix on the scale of `x`. `confint()`: a matrix of intervals, which
 #'   `lmtest::coeftest()` agrees with. `logLik()`, `AIC()` and `BIC()` count effective degrees of
 #'   freedom. The others: a number.
@@ -116,10 +118,31 @@ logLik.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
   if (fit$settings$family != "gaussian") {
     return(likelihood_at(fit, penalty_of(object, s, lambda)))
   }
-  model <- one_model(object, s, lambda, "`logLik()`")
+  gaussian_likelihood(fit, one_model(object, s, lambda, "`logLik()`"))
+}
+
+gaussian_likelihood <- function(fit, model) {
   n <- fit$nobs
   structure(
     (fit$log_weights - n * (log(2 * pi * model$rss / n) + 1)) / 2,
     nall = n, nobs = n, df = model$df + model$intercept + 1, class = "logLik"
   )
+}
+
+#' @rdname vcov.ridge_path
+#' @export
+AIC.ridge_path <- function(object, ..., k = 2, s = NULL, lambda = NULL) {
+  if (missing(s) && missing(lambda)) {
+    return(NextMethod())
+  }
+  stats::AIC(logLik.ridge_path(object, s = s, ..., lambda = lambda), k = k)
+}
+
+#' @rdname vcov.ridge_path
+#' @export
+BIC.ridge_path <- function(object, ..., s = NULL, lambda = NULL) {
+  if (missing(s) && missing(lambda)) {
+    return(NextMethod())
+  }
+  stats::BIC(logLik.ridge_path(object, s = s, ..., lambda = lambda))
 }

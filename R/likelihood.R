@@ -57,7 +57,13 @@ cox_root <- function(fit, lambda) {
   new_columns(list(root * rep(scales, each = nrow(root))), nrow(root))
 }
 
-deviance_at <- function(fit, lambda) fit$null.deviance * (1 - solve_at(fit, lambda)$dev.ratio)
+deviance_at <- function(fit, lambda) {
+  if (count_models(lambda) < length(lambda) && !is.null(fit[["data"]])) {
+    # With a penalty for each response, the model is at no one point of the path.
+    return(sum(residuals_at(fit, lambda, "pearson")^2))
+  }
+  fit$null.deviance * (1 - solve_at(fit, lambda)$dev.ratio)
+}
 
 likelihood_at <- function(fit, lambda, model = likelihood_model(fit, lambda, "`logLik()`")) {
   data <- rows_of(fit, "`logLik()`")
@@ -74,7 +80,7 @@ likelihood_at <- function(fit, lambda, model = likelihood_model(fit, lambda, "`l
       sum((weights / trials * stats::dbinom(round(trials * data$y), round(trials), chance, log = TRUE))[trials > 0])
     }
   )
-  df <- if (family == "multinomial") solve_at(fit, lambda)$df else model$df
+  df <- if (family == "multinomial") df_at(fit, lambda) else model$df
   intercepts <- fit$settings$intercept * max(length(fit$outputs) - 1L, 1L)
   rows <- if (family == "cox") sum(data$y[positive_rows(data), 2L]) else data$x$nrow
   structure(value, nobs = rows, df = df + intercepts, class = "logLik")
@@ -100,11 +106,12 @@ likelihood_residuals <- function(fit, lambda, type) {
 
 # The penalties at which a likelihood has these degrees of freedom, which fall as the penalty rises.
 penalties_for_df <- function(problem, df, threads = NULL) {
-  df_at <- function(log_lambda) engine_fit(problem, list(lambda = exp(log_lambda)), threads)$df
+  df_of <- function(log_lambda) engine_fit(problem, list(lambda = exp(log_lambda)), threads)$df
   ends <- log(rev(engine_fit(problem, list(nlambda = 2L), threads)$lambda))
-  limits <- vapply(ends, df_at, 0)
-  if (anyNA(limits) || any(df > limits[1L] | df < limits[2L])) {
+  limits <- vapply(ends, df_of, 0)
+  if (anyNA(limits)) refuse_large_df()
+  if (any(df > limits[1L] | df < limits[2L])) {
     abort("argument", "`df` must lie within the default path's, %.4g to %.4g.", limits[2L], limits[1L])
   }
-  vapply(df, function(target) exp(stats::uniroot(function(u) df_at(u) - target, ends, tol = 1e-9)$root), 0)
+  vapply(df, function(target) exp(stats::uniroot(function(u) df_of(u) - target, ends, tol = 1e-9)$root), 0)
 }

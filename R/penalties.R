@@ -42,7 +42,7 @@ solve_at <- function(fit, lambda) {
   if (anyNA(position) || is.null(fit$beta)) {
     solved <- sort(unique(lambda), decreasing = TRUE)
     result <- engine_fit(problem_of(fit), list(lambda = solved))
-    note_non_unique(result)
+    note_non_unique(result, problem_of(fit))
     df <- replace(result$df, is.nan(result$df), NA)
     models <- list(a0 = result$intercepts, beta = result$slopes, df = df, dev.ratio = result$explained)
     return(pick_models(models, match(lambda, solved)))
@@ -55,6 +55,32 @@ solve_at <- function(fit, lambda) {
   beta <- matrix(do.call(rbind, slopes), length(fit$predictors))
   list(a0 = as.vector(fit$a0[, position]), beta = beta, df = fit$df[position], dev.ratio = fit$dev.ratio[position])
 }
+
+# Effective degrees of freedom. A long path goes without those that are expensive, but one model can afford
+# them: from its decomposition, or else from a fit of that penalty alone.
+df_at <- function(fit, lambda) {
+  df <- solve_at(fit, lambda)$df
+  if (is.null(fit[["data"]]) || count_models(lambda) < length(lambda)) {
+    return(df)
+  }
+  for (k in which(is.na(df))) {
+    model <- if (has_inference(fit)) model_at(fit, lambda[k]) else engine_fit(problem_of(fit), list(lambda = lambda[k]))
+    if (is.na(model$df)) break
+    df[k] <- model$df
+  }
+  df
+}
+
+required_df <- function(fit, lambda) {
+  df <- df_at(fit, lambda)
+  if (anyNA(df)) {
+    rows_of(fit, "Finding these degrees of freedom")
+    refuse_large_df()
+  }
+  df
+}
+
+refuse_large_df <- function() abort("unavailable", "This model is too large to have its degrees of freedom computed.")
 
 pick_models <- function(models, position) {
   if (identical(position, seq_along(models$df))) {

@@ -22,7 +22,7 @@
 #'   names. For correlations: `TRUE` or `FALSE`, whether to print the values.
 #' @param s One penalty: required by `"coef"` and `"residuals"` for a path, and marked on the others.
 #' @param lambda Another name for `s`.
-#' @inheritParams ridge_moments
+#' @param beta,sigma For `"risk"`: the truth, as in [ridge_moments()].
 #' @param ... For `plot()`, the arguments of `autoplot()`; otherwise it must be empty.
 #' @return A ggplot.
 #' @examples
@@ -58,6 +58,11 @@ autoplot.ridge_path <- function(object, type = NULL, xvar = c("lambda", "df", "n
   is_cv <- inherits(object, "cv_ridge")
   default <- if (is_cv) "cv" else if (length(fit$lambda) == 1L) "coef" else "path"
   type <- check_choice(type %||% default, "type", c(if (is_cv) "cv", "path", "coef", "risk", "residuals"))
+  unused <- c(
+    xvar = type %in% c("coef", "residuals") && length(xvar) == 1L, label = type != "path" && !isTRUE(label),
+    beta = type != "risk" && !is.null(beta), sigma = type != "risk" && !is.null(sigma)
+  )
+  if (any(unused)) abort("argument", "`type = \"%s\"` cannot use %s.", type, quoted(names(unused)[unused]))
   if (type %in% c("coef", "residuals")) {
     lambda <- penalty_of(object, s, lambda)
     return((if (type == "coef") plot_coefficients(fit, lambda) else plot_residuals(fit, lambda)) + panels(fit))
@@ -65,7 +70,8 @@ autoplot.ridge_path <- function(object, type = NULL, xvar = c("lambda", "df", "n
   axis <- path_axis(fit, check_choice(xvar, "xvar", c("lambda", "df", "norm")))
   marked <- if ((is_cv && !is.matrix(object$cvm)) || !is.null(s %||% lambda)) axis$at(penalty_of(object, s, lambda))
   switch(type,
-    cv = plot_curve(object, axis) + if (is.matrix(object$cvm)) panels(fit),
+    cv = plot_curve(object, axis) + mark_penalty(if (!is.null(s %||% lambda)) marked, "solid") +
+      if (is.matrix(object$cvm)) panels(fit),
     path = plot_path(fit, axis, label) + mark_penalty(marked) + panels(fit),
     risk = plot_risk(fit, axis, beta, sigma) + mark_penalty(marked)
   )
@@ -111,8 +117,8 @@ panels <- function(fit) {
   )
 }
 
-mark_penalty <- function(position) {
-  if (!is.null(position)) ggplot2::geom_vline(xintercept = position, linetype = "dashed", colour = "grey30")
+mark_penalty <- function(position, linetype = "dashed") {
+  if (!is.null(position)) ggplot2::geom_vline(xintercept = position, linetype = linetype, colour = "grey30")
 }
 
 zero_line <- function() ggplot2::geom_hline(yintercept = 0, colour = "grey50", linewidth = 0.3)
@@ -135,11 +141,10 @@ path_axis <- function(fit, xvar) {
   at <- function(lambda) {
     switch(xvar,
       lambda = lambda,
-      df = solve_at(fit, lambda)$df,
+      df = required_df(fit, lambda),
       norm = slope_norms(fit, lambda)
     )
   }
-  if (xvar == "df" && anyNA(fit$df)) abort("unavailable", "This path is too large to have degrees of freedom.")
   title <- switch(xvar,
     lambda = lambda_title(fit), df = "Effective degrees of freedom",
     norm = "Length of the standardised slopes"

@@ -18,7 +18,7 @@
 #' @param interval `"confidence"` and `"prediction"`, like the standard errors, come from
 #'   [vcov.ridge_path()]. `"jackknife"` is the distribution-free jackknife+ prediction interval,
 #'   which covers at least `2 * level - 1` of exchangeable new rows, and in practice about `level`.
-#' @param level A number between 0 and 1.
+#' @param level A number between 0 and 1: the coverage of `interval`.
 #' @param weights A numeric vector: the weights of the new rows, for a prediction interval.
 #' @return A vector with a value for each row, or a matrix with a column for each penalty. Several
 #'   responses or classes add a middle dimension. With
@@ -37,25 +37,24 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
                                level = 0.95, weights = NULL) {
   check_no_dots(...)
   fit <- fit_of(object)
-  type <- check_choice(
-    if (missing(type)) "link" else type, "type",
-    c("link", "response", if (!is.null(fit$levels)) "class", "coefficients")
-  )
+  type <- check_choice(if (missing(type)) "link" else type, "type", c(prediction_types(fit), "coefficients"))
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction", "jackknife"))
+  is_uncertain <- check_flag(se.fit, "se.fit") || interval != "none"
+  # ggplot2 passes `level` whether or not it asks for an interval.
+  level <- check_fraction(level, "level")
+  check_prediction_request(type, is_uncertain, interval, weights, newoffset, drop)
   if (type == "coefficients") {
     return(coef.ridge_path(object, s, lambda = lambda, drop = drop))
   }
   if (!is.null(newdata) && !is.null(newx)) abort("argument", "Give `newdata` or `newx`, not both.")
   newdata <- newdata %||% newx
   if (is_lazy(newdata)) {
-    if (!isFALSE(se.fit) || interval != "none") {
-      abort("unavailable", "A lazy table gets no standard errors or intervals.")
-    }
+    if (is_uncertain) abort("unavailable", "A lazy table gets no standard errors or intervals.")
     return(predict_lazily(fit, newdata, penalty_of(object, s, lambda), type, newoffset))
   }
   rows <- new_rows(fit, newdata, newoffset)
-  if (check_flag(se.fit, "se.fit") || interval != "none") {
-    wanted <- list(type = type, se.fit = se.fit, interval = interval, level = check_fraction(level, "level"))
+  if (is_uncertain) {
+    wanted <- list(type = type, se.fit = se.fit, interval = interval, level = level)
     return(predict_uncertainty(fit, rows, penalty_of(object, s, lambda), wanted, weights))
   }
   link <- linear_predictor(fit, rows, penalties_of(object, s, lambda))
@@ -66,6 +65,20 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
   )
   values <- pad_rows(drop_penalty(values, drop), rows$na.action)
   if (type == "class" && !is.matrix(values)) factor(values, fit$levels) else values
+}
+
+prediction_types <- function(fit) c("link", "response", if (!is.null(fit$levels)) "class")
+
+check_prediction_request <- function(type, is_uncertain, interval, weights, newoffset, drop) {
+  if (type == "coefficients" && (is_uncertain || !is.null(newoffset))) {
+    abort("argument", "`type = \"coefficients\"` cannot use `se.fit`, `interval` or `newoffset`. See `confint()`.")
+  }
+  if (!is.null(weights) && interval != "prediction") {
+    abort("argument", "`weights` goes only with `interval = \"prediction\"`.")
+  }
+  if (is_uncertain && !isTRUE(drop)) {
+    abort("argument", "`se.fit` and `interval` describe one penalty, so `drop` must be TRUE.")
+  }
 }
 
 # napredict(), which does not know arrays.

@@ -5,7 +5,7 @@ format_version <- 1L
 new_ridge_path <- function(result, job, call) {
   design <- job$design
   settings <- job$problem$settings
-  note_non_unique(result)
+  note_non_unique(result, job$problem)
   labels <- penalty_labels(result$lambda)
   outputs <- design$data$outputs
   fit <- list(
@@ -58,14 +58,33 @@ penalty_labels <- function(lambda) {
   if (length(lambda) <= 128L) common_labels[seq_along(lambda)] else paste0("s", seq_along(lambda) - 1L)
 }
 
-note_non_unique <- function(result) {
+note_non_unique <- function(result, problem) {
+  if (!any(result$lambda == 0)) {
+    return(invisible())
+  }
   rank <- round(result$df[result$lambda == 0][1L])
+  if (is.na(rank) && !is.null(problem$data)) rank <- design_rank(problem, result$full_rank)
   if (!is.na(rank) && rank < result$full_rank) {
     inform(
-      "The unpenalised fit is not unique: %d coefficients have rank %d. `lambda = 0` gives that of least norm.",
-      result$full_rank, rank
+      "The unpenalised fit is not unique: %d coefficients have rank %s. `lambda = 0` gives that of least norm.",
+      result$full_rank, paste0(attr(rank, "bound"), sprintf("%d", rank))
     )
   }
+}
+
+# The rank of so many coefficients, for a fit that has no degrees of freedom to tell it: that of least
+# squares on the same columns, for each output. Columns too many to decompose are bounded by the rows.
+design_rank <- function(problem, coefficients) {
+  data <- problem$data
+  settings <- problem$settings
+  settings[c("family", "intercept", "scale")] <- list("gaussian", settings$intercept || settings$family == "cox", "textbook")
+  zeros <- list(x = data$x, y = numeric(data$x$nrow), weights = data$weights)
+  result <- engine_fit(list(data = zeros, settings = settings), list(lambda = 0))
+  outputs <- coefficients / max(result$full_rank, 1)
+  if (is.na(result$df)) {
+    return(structure(outputs * (result$summary$count - settings$intercept), bound = "at most "))
+  }
+  round(outputs * result$df)
 }
 
 # The ridge_path of either class of object.
@@ -108,10 +127,15 @@ moments_of <- function(fit) {
 }
 
 #' @export
-nobs.ridge_path <- function(object, ...) fit_of(object)$nobs
+nobs.ridge_path <- function(object, ...) {
+  # step() and its kin pass this argument of the default method.
+  if (!identical(...names(), "use.fallback")) check_no_dots(...)
+  fit_of(object)$nobs
+}
 
 #' @export
 weights.ridge_path <- function(object, ...) {
+  check_no_dots(...)
   fit <- fit_of(object)
   weights <- rows_of(fit, "`weights()`")$weights
   if (!is.null(weights)) stats::napredict(fit$na.action, weights)
@@ -119,6 +143,8 @@ weights.ridge_path <- function(object, ...) {
 
 #' @export
 formula.ridge_path <- function(x, ...) {
+  # as.formula() passes an environment, for objects that lack one.
+  if (!identical(...names(), "env")) check_no_dots(...)
   fit_of(x)$blueprint$formula %||%
     abort("unavailable", "This model was fitted from `x` and `y`, and has no formula.")
 }

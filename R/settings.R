@@ -53,12 +53,22 @@ check_penalties <- function(args) {
     if (length(values) == 1L) values else sort(values, decreasing)
   }
   ratio <- args$lambda.min.ratio
-  list(
+  penalties <- list(
     lambda = if (!is.null(args$lambda)) ordered(check_numbers(args$lambda, "lambda", 0), TRUE),
     df = if (!is.null(args$df)) ordered(check_numbers(args$df, "df", 0), FALSE),
     nlambda = check_count(args$nlambda, "nlambda", most = 100000L),
     min_ratio = if (!is.null(ratio)) check_fraction(ratio, "lambda.min.ratio")
   )
+  given <- length(penalties$lambda) + length(penalties$df)
+  # glmnet lets `lambda` override both, so a ported call may hold all three.
+  is_shaped <- !is.null(ratio) || (penalties$nlambda != 100L && penalties$nlambda != given)
+  if (given > 0L && is_shaped && is.null(args$alpha)) {
+    abort(
+      "argument", "`%s` shapes the default path, so it cannot go with `%s`.",
+      if (is.null(ratio)) "nlambda" else "lambda.min.ratio", if (is.null(args$df)) "lambda" else "df"
+    )
+  }
+  penalties
 }
 
 # A name may be that of a column, or of a term, which stands for all its columns.

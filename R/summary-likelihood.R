@@ -4,8 +4,9 @@ summarise_likelihood <- function(fit, lambda, level) {
   family <- fit$settings$family
   deviance <- deviance_at(fit, lambda)
   common <- list(lambda = lambda, family = family, deviance = deviance, null.deviance = fit$null.deviance)
-  if (!is.null(fit$outputs)) {
-    return(c(common, list(coefficients = coef.ridge_path(fit, lambda), effective.df = solve_at(fit, lambda)$df)))
+  if (!is.null(fit$outputs) || is.null(fit[["data"]])) {
+    estimates <- drop_penalty(coefficient_array(fit, solve_at(fit, lambda)), TRUE)
+    return(c(common, list(coefficients = estimates, effective.df = df_at(fit, lambda))))
   }
   model <- likelihood_model(fit, lambda, "`summary()`")
   estimates <- estimates_at(fit, lambda)

@@ -1,19 +1,27 @@
 #' Summarise a ridge fit
 #'
-#' At `lambda = 0` this is [summary.lm()]. At a positive penalty it gives estimates, their standard
-#' errors over repeated samples, posterior intervals, the effective degrees of freedom and the
-#' leave-one-out error, but no p-values: a t-test that ignores the shrinkage bias can reject a true
-#' zero almost every time. For a path of several penalties and no `s`, it summarises the path.
+#' At `lambda = 0` this is [summary.lm()]. At a positive penalty it leads with held-out performance: the
+#' leave-one-out RMSE and R-squared. Estimates, standard errors and intervals follow, but no p-values: a
+#' t-test that ignores the shrinkage bias can reject a true zero almost every time. For a path of several
+#' penalties and no `s`, it summarises the path.
+#'
+#' A design of rank `n`, intercept included, can pass through every row of pure noise. Its summary has no
+#' residual standard error and no adjusted R-squared.
 #'
 #' Binomial and Poisson fits follow [summary.glm()], and Cox fits `survival::coxph()`. Fits with several
-#' responses or classes give their coefficients and deviance.
+#' responses or classes give their coefficients and deviance. For all these, and for fits that keep no rows,
+#' the held-out performance is the measure that [cv_ridge()] found at that penalty. Any held-out error is
+#' slightly optimistic at a penalty that was chosen to minimise it.
 #'
 #' @inheritParams vcov.ridge_path
 #' @param s One penalty.
-#' @return A list with `coefficients` (four columns at `lambda = 0`, else two), `conf.int`, `sigma`,
-#'   `df`, `r.squared`, `adj.r.squared`, `lambda`, `effective.df`, `loo` (the leave-one-out mean
-#'   squared error, at a positive penalty) and `fstatistic` (at `lambda = 0`). For a path, `path`: a
-#'   data frame with a row for each penalty.
+#' @return For a path, a list with `path`: a data frame with a row for each penalty. For one model, a list:
+#' * `lambda`, `effective.df`, `coefficients` (four columns at `lambda = 0`, else two) and `conf.int`.
+#' * `loo`, `loo.rmse`, `loo.r.squared`: at a positive penalty, the leave-one-out mean squared error, its
+#'   root, and one less its ratio to the null model's training error.
+#' * `cvm`, `cvsd`: without those, the cross-validated measure and its standard error.
+#' * `r.squared`: the training R-squared. `adj.r.squared` adjusts it by the effective degrees of freedom.
+#' * `sigma`, `df` and, at `lambda = 0`, `fstatistic`: as in [summary.lm()].
 #' @examples
 #' path <- ridge_fit(mpg ~ wt + hp + disp, mtcars)
 #' summary(path, s = 0)
@@ -25,11 +33,14 @@ summary.ridge_path <- function(object, s = NULL, level = 0.95, ..., lambda = NUL
   fit <- fit_of(object)
   common <- list(call = object$call, description = describe_fit(fit), na.action = fit$na.action)
   if (is.null(s %||% lambda) && count_models(penalties_of(object, NULL)) > 1L) {
+    if (!missing(level)) abort("argument", "`level` is for the intervals of one model, so it needs `s`.")
     return(structure(c(common, list(path = summarise_path(fit))), class = "summary.ridge_path"))
   }
   lambda <- penalty_of(object, s, lambda)
   summarise <- if (fit$settings$family == "gaussian") summarise_gaussian else summarise_likelihood
-  structure(c(common, summarise(fit, lambda, check_fraction(level, "level"))), class = "summary.ridge_path")
+  result <- summarise(fit, lambda, check_fraction(level, "level"))
+  if (!missing(level) && is.null(result$conf.int)) abort("argument", "This fit has no intervals for `level` to set.")
+  structure(c(common, held_out_performance(object, lambda), result), class = "summary.ridge_path")
 }
 
 summarise_path <- function(fit) {
@@ -64,25 +75,18 @@ summarise_gaussian <- function(fit, lambda, level) {
   estimates <- estimates_at(fit, model$lambda)
   has_rows <- !is.null(fit[["data"]])
   df_residual <- model$df_residual
-  c(explained_shares(fit, model), list(
+  c(training_performance(fit, model), list(
     lambda = model$lambda,
     residuals = if (has_rows) drop_penalty(residuals_at(fit, model$lambda, "pearson"), TRUE),
     weighted = length(unique(range(fit[["data"]]$weights %||% 1))) > 1L,
     coefficients = coefficient_table(model, estimates),
     conf.int = coefficient_limits(model, estimates, level),
-    sigma = sqrt(model$variance),
     df = c(model$df + model$intercept, df_residual, length(estimates)),
     effective.df = model$df,
-    fstatistic = if (model$lambda == 0 && model$df > 0) {
+    fstatistic = if (model$lambda == 0 && model$df > 0 && df_residual > 0) {
       c(value = f_statistic(fit, model), numdf = model$df, dendf = df_residual)
-    },
-    loo = if (model$lambda > 0 && has_rows && fit$nobs > 1L) leave_one_out(fit, model$lambda)$mean
+    }
   ))
-}
-
-explained_shares <- function(fit, model) {
-  explained <- solve_at(fit, model$lambda)$dev.ratio
-  list(r.squared = explained, adj.r.squared = 1 - (1 - explained) * (fit$nobs - model$intercept) / model$df_residual)
 }
 
 f_statistic <- function(fit, model) {
@@ -94,6 +98,7 @@ f_statistic <- function(fit, model) {
 
 #' @export
 print.summary.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  check_print_dots(..., also = setdiff(names(formals(stats::printCoefmat)), "..."))
   print_call(x$call)
   if (!is.null(x$path)) {
     cat(x$description, sep = "\n")
@@ -104,8 +109,9 @@ print.summary.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3
   if (any(x$lambda > 0) || !is.null(x$family)) {
     cat(x$description[1L], "\n", describe_penalty(x$lambda, x$effective.df, digits), "\n\n", sep = "")
   }
+  if (any(x$lambda > 0) || !is.null(x$cvm)) print_held_out(x, digits)
   if (!is.null(x$residuals)) {
-    cat(if (x$weighted) "Weighted ", "Residuals:\n", sep = "")
+    cat(if (x$weighted) "Weighted ", if (x$lambda > 0) "Training ", "Residuals:\n", sep = "")
     quartiles <- zapsmall(stats::quantile(x$residuals, names = FALSE), digits + 1L)
     print(stats::setNames(quartiles, c("Min", "1Q", "Median", "3Q", "Max")), digits = digits)
     cat("\n")
@@ -125,7 +131,7 @@ print_coefficients <- function(x, digits, ...) {
   if (x$lambda == 0) {
     stats::printCoefmat(shown, digits = digits, na.print = "NA", ...)
   } else {
-    stats::printCoefmat(shown, digits = digits, cs.ind = 1:4, tst.ind = integer(), has.Pvalue = FALSE)
+    stats::printCoefmat(shown, digits = digits, cs.ind = 1:4, tst.ind = integer(), has.Pvalue = FALSE, ...)
   }
   print_omitted(nrow(table) - nrow(shown), "$coefficients")
   if (x$lambda > 0) cat("---\nNo p-values: shrinkage biases the estimates, so the usual tests would mislead.\n")
@@ -133,17 +139,27 @@ print_coefficients <- function(x, digits, ...) {
 
 print_goodness <- function(x, digits) {
   number <- function(value) formatC(value, digits = digits, width = 1L)
+  dropped <- describe_dropped(x$na.action)
+  if (is.na(x$sigma)) {
+    writeLines(c(
+      "", dropped, sprintf("Training R-squared:  %s", number(x$r.squared)),
+      "With so many predictors it can reach 1 on pure noise. Judge the fit on held-out rows.", ""
+    ))
+    return(invisible())
+  }
   cat(sprintf(
     "\nResidual standard error: %s on %s degrees of freedom\n",
     format(signif(x$sigma, digits)), format(round(x$df[2L], 2L), scientific = FALSE)
   ))
-  writeLines(as.character(describe_dropped(x$na.action)))
-  cat(sprintf("Multiple R-squared:  %s,\tAdjusted R-squared:  %s \n", number(x$r.squared), number(x$adj.r.squared)))
+  writeLines(as.character(dropped))
+  cat(sprintf(
+    "%s R-squared:  %s,\tAdjusted R-squared:  %s \n", if (x$lambda > 0) "Training" else "Multiple",
+    number(x$r.squared), number(x$adj.r.squared)
+  ))
   f <- x$fstatistic
   if (!is.null(f)) {
     p_value <- format.pval(stats::pf(f[1L], f[2L], f[3L], lower.tail = FALSE), digits = digits)
     cat(sprintf("F-statistic: %s on %d and %d DF,  p-value: %s\n", number(f[1L]), f[2L], f[3L], p_value))
   }
-  if (!is.null(x$loo)) cat(sprintf("Leave-one-out mean squared error: %s\n", number(x$loo)))
   cat("\n")
 }

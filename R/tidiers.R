@@ -18,19 +18,25 @@ generics::augment
 #' @param s,lambda A numeric vector of penalties, as in [coef.ridge_path()]; one penalty for `augment()`.
 #' @param conf.int Logical: add intervals, as from [confint.ridge_path()]? It needs one penalty.
 #' @param conf.level A number between 0 and 1.
+#' @param exponentiate Logical: give the estimates and their intervals as odds, rate or hazard ratios? The
+#'   standard errors stay on the scale of the link.
 #' @param data A data frame: the one that was fitted. The default is the response and the design.
 #' @param newdata A data frame or a matrix to predict.
-#' @param type.predict The `type` of [predict.ridge_path()].
-#' @param row.names,optional Not used.
-#' @param ... For `augment()`, passed to `predict()`; for `as.data.frame()`, to `tidy()`.
+#' @param type.predict,type.residuals The `type` of [predict.ridge_path()] and of [residuals.ridge_path()].
+#' @param se_fit,se.fit Logical: add the standard errors of `.fitted`? The two are the same.
+#' @param interval,level,newoffset,weights As in [predict.ridge_path()].
+#' @param row.names,optional,stringsAsFactors As in [as.data.frame()].
+#' @param ... For `as.data.frame()` and a `cv_ridge`, the arguments of `tidy()`; otherwise it must be empty.
 #' @return A tibble.
 #' * `tidy()`: a row for each coefficient and penalty, with `term`, `step`, `estimate`, `lambda` and
 #'   `dev.ratio`, after `class` or `response` where there are several. One model also has
 #'   `std.error` and, without a penalty, `statistic` and `p.value`. For a `cv_ridge` and no `s`: its
 #'   curve, with `lambda`, `estimate`, `std.error`, `conf.low`, `conf.high` and `df`.
-#' * `glance()`: one row, that describes a model, a path or a cross-validation.
-#' * `augment()`: the data with `.fitted` and, for the fitted rows, `.resid`, `.hat`, `.cooksd` and
-#'   `.std.resid` where the family has them.
+#' * `glance()`: one row, that describes a model, a path or a cross-validation. A gaussian model's measures
+#'   are those of [summary.ridge_path()], and `NA` where that has none.
+#' * `augment()`: the data with `.fitted`; `.lower`, `.upper` and `.se.fit` if asked for; and, for the fitted
+#'   rows, `.resid`, `.hat`, `.cooksd` and `.std.resid` where the family has them. They replace any columns of
+#'   the same names.
 #'
 #' `as.data.frame()` is `tidy()` as a plain data frame.
 #' @examples
@@ -40,7 +46,10 @@ generics::augment
 #' glance(path, s = 5)
 #' head(augment(path, mtcars[c("mpg", "wt", "hp")], s = 5))
 #' @export
-tidy.ridge_path <- function(x, s = NULL, conf.int = FALSE, conf.level = 0.95, ..., lambda = NULL) {
+tidy.ridge_path <- function(x, s = NULL, conf.int = FALSE, conf.level = 0.95, ..., lambda = NULL,
+                            exponentiate = FALSE) {
+  check_no_dots(...)
+  check_fraction(conf.level, "conf.level")
   fit <- fit_of(x)
   s <- either_name(s, lambda)
   lambda <- penalties_of(x, s)
@@ -57,12 +66,16 @@ tidy.ridge_path <- function(x, s = NULL, conf.int = FALSE, conf.level = 0.95, ..
     limits <- confint.ridge_path(x, level = conf.level, s = s)
     table[c("conf.low", "conf.high")] <- list(unname(limits[, 1L]), unname(limits[, 2L]))
   }
-  if (length(lambda) > 1L || !has_inference(fit)) {
-    return(new_tibble(table))
+  if (length(lambda) == 1L && has_inference(fit)) {
+    tests <- unname(coefficient_table(model_at(fit, lambda, "`tidy()`"), table$estimate))[, -1L, drop = FALSE]
+    columns <- lapply(seq_len(ncol(tests)), function(k) tests[, k])
+    table <- append(table, stats::setNames(columns, c("std.error", "statistic", "p.value")[seq_along(columns)]), 3L)
   }
-  tests <- unname(coefficient_table(model_at(fit, lambda, "`tidy()`"), table$estimate))[, -1L, drop = FALSE]
-  columns <- lapply(seq_len(ncol(tests)), function(k) tests[, k])
-  new_tibble(append(table, stats::setNames(columns, c("std.error", "statistic", "p.value")[seq_along(columns)]), 3L))
+  if (check_flag(exponentiate, "exponentiate")) {
+    ratios <- names(table) %in% c("estimate", "conf.low", "conf.high")
+    table[ratios] <- lapply(table[ratios], exp)
+  }
+  new_tibble(table)
 }
 
 with_outputs <- function(table, fit, each) {
@@ -86,6 +99,13 @@ tidy.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
   if (!is.null(s)) {
     return(tidy.ridge_path(x, s, ...))
   }
+  if (any(...names() %in% names(formals(tidy.ridge_path)))) {
+    abort(
+      "argument", "Without `s` this is the error curve, which cannot use %s. For coefficients, give `s = \"lambda.min\"`.",
+      quoted(...names())
+    )
+  }
+  check_no_dots(...)
   curve <- lapply(x[c("cvm", "cvsd", "cvlo", "cvup")], as.vector)
   table <- c(
     list(lambda = rep_len(x$lambda, length(x$cvm))),
@@ -98,22 +118,32 @@ tidy.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
 #' @rdname tidy.ridge_path
 #' @export
 glance.ridge_path <- function(x, s = NULL, ..., lambda = NULL) {
+  check_no_dots(...)
   s <- either_name(s, lambda)
   fit <- fit_of(x)
   if (is.null(s) && length(fit$lambda) > 1L) {
     return(new_tibble(list(nulldev = fit$null.deviance, nlambda = length(fit$lambda), nobs = fit$nobs)))
   }
   lambda <- penalty_of(x, s)
-  row <- list(lambda = lambda, df = solve_at(fit, lambda)$df, null.deviance = fit$null.deviance)
-  row$deviance <- deviance_at(fit, lambda)
+  row <- list(
+    lambda = stats::median(lambda), df = df_at(fit, lambda), null.deviance = fit$null.deviance,
+    deviance = deviance_at(fit, lambda)
+  )
+  criteria <- function(value) list(logLik = as.vector(value), AIC = stats::AIC(value), BIC = stats::BIC(value))
   if (has_inference(fit)) {
     model <- model_at(fit, lambda, "`glance()`")
-    likelihood <- logLik.ridge_path(fit, lambda)
-    row <- c(
-      row, if (!model$is_normal) c(explained_shares(fit, model), sigma = sqrt(model$variance)),
-      logLik = as.vector(likelihood), AIC = stats::AIC(likelihood), BIC = stats::BIC(likelihood),
-      df.residual = model$df_residual
-    )
+    row <- if (model$is_normal) {
+      c(row, criteria(likelihood_at(fit, lambda, model)))
+    } else {
+      held_out <- held_out_performance(fit, lambda)
+      c(
+        row, loo.rmse = held_out$loo.rmse %||% NA_real_, loo.r.squared = held_out$loo.r.squared %||% NA_real_,
+        training_performance(fit, model), criteria(gaussian_likelihood(fit, model))
+      )
+    }
+    row$df.residual <- model$df_residual
+  } else if (fit$settings$family == "multinomial" && !is.null(fit[["data"]])) {
+    row <- c(row, criteria(likelihood_at(fit, lambda)))
   }
   new_tibble(c(row, nobs = fit$nobs))
 }
@@ -121,6 +151,7 @@ glance.ridge_path <- function(x, s = NULL, ..., lambda = NULL) {
 #' @rdname tidy.ridge_path
 #' @export
 glance.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
+  check_no_dots(...)
   s <- either_name(s, lambda)
   if (!is.null(s)) {
     return(glance.ridge_path(x, s))
@@ -131,60 +162,9 @@ glance.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
 
 #' @rdname tidy.ridge_path
 #' @export
-augment.ridge_path <- function(x, data = NULL, newdata = NULL, s = NULL, type.predict = "link", ...,
-                               lambda = NULL) {
-  s <- either_name(s, lambda)
-  fit <- fit_of(x)
-  lambda <- penalty_of(x, s)
-  as_columns <- function(values, name) {
-    if (!is.matrix(values)) {
-      return(stats::setNames(list(unname(values)), name))
-    }
-    stats::setNames(lapply(seq_len(ncol(values)), function(k) unname(values[, k])), paste0(name, "_", colnames(values)))
-  }
-  as_table <- function(data) if (is.data.frame(data)) data else as.data.frame(as.matrix(data))
-  if (!is.null(newdata)) {
-    fitted <- predict.ridge_path(x, newdata, s, type.predict, ...)
-    return(new_tibble(c(as_table(newdata), as_columns(fitted, ".fitted"))))
-  }
-  rows <- rows_of(fit, "`augment()` without `newdata`")
-  # The columns are computed for the rows that were fitted, and `data` is cut down to them.
-  omitted <- fit$na.action
-  if (inherits(x, "cv_ridge")) x$fit$na.action <- NULL else x$na.action <- NULL
-  added <- c(
-    as_columns(predict.ridge_path(x, NULL, s, type.predict, ...), ".fitted"),
-    as_columns(residuals.ridge_path(x, s), ".resid")
-  )
-  if (has_inference(fit) && fit$settings$family != "cox") {
-    added[c(".hat", ".std.resid", ".cooksd")] <- influence_table(
-      fit, model_at(fit, lambda, "`augment()`"), "`augment()`"
-    )
-  }
-  if (is.null(data)) {
-    data <- as_table(structure(columns_as_matrix(rows$x), dimnames = list(NULL, fit$predictors)))
-    if (!is.matrix(rows$y)) data <- new_tibble(c(as_columns(rows$y, fit$response), data))
-  }
-  data <- as_table(data)
-  if (nrow(data) != rows$x$nrow) {
-    if (nrow(data) != rows$x$nrow + length(omitted)) {
-      abort("argument", "`data` must have the %s of the fit, not %d.", counted(rows$x$nrow, "row"), nrow(data))
-    }
-    added <- lapply(added, stats::naresid, omit = omitted)
-    if (!inherits(omitted, "exclude")) data <- data[-omitted, , drop = FALSE]
-  }
-  new_tibble(c(data, added))
-}
-
-#' @rdname tidy.ridge_path
-#' @export
-augment.cv_ridge <- augment.ridge_path
-
-#' @rdname tidy.ridge_path
-#' @export
-as.data.frame.ridge_path <- function(x, row.names = NULL, optional = FALSE, ...) {
-  table <- generics::tidy(x, ...)
-  class(table) <- "data.frame"
-  table
+as.data.frame.ridge_path <- function(x, row.names = NULL, optional = FALSE, ...,
+                                     stringsAsFactors = FALSE) { # nolint: object_name_linter.
+  as.data.frame(as.list(generics::tidy(x, ...)), row.names, optional, stringsAsFactors = stringsAsFactors)
 }
 
 #' @rdname tidy.ridge_path

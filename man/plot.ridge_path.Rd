@@ -58,10 +58,7 @@ length of the standardised slopes.}
 
 \item{lambda}{Another name for \code{s}.}
 
-\item{beta}{A numeric vector: the true slopes. \code{sigma}, a number, is the true error standard
-deviation. Both default to least squares, and are required where that is not unique.}
-
-\item{sigma}{See \code{beta}.}
+\item{beta, sigma}{For \code{"risk"}: the truth, as in \code{\link[=ridge_moments]{ridge_moments()}}.}
 }
 \value{
 A ggplot.

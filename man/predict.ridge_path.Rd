@@ -58,7 +58,7 @@ for Cox, \code{"martingale"}.}
 \code{\link[=vcov.ridge_path]{vcov.ridge_path()}}. \code{"jackknife"} is the distribution-free jackknife+ prediction interval,
 which covers at least \code{2 * level - 1} of exchangeable new rows, and in practice about \code{level}.}
 
-\item{level}{A number between 0 and 1.}
+\item{level}{A number between 0 and 1: the coverage of \code{interval}.}
 
 \item{weights}{A numeric vector: the weights of the new rows, for a prediction interval.}
 }

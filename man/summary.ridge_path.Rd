@@ -13,25 +13,35 @@
 
 \item{level}{A number between 0 and 1.}
 
-\item{...}{Must be empty.}
+\item{...}{For \code{AIC()} and \code{BIC()} without \code{s}, more models to compare; otherwise it must be empty.}
 
 \item{lambda}{Another name for \code{s}.}
 }
 \value{
-A list with \code{coefficients} (four columns at \code{lambda = 0}, else two), \code{conf.int}, \code{sigma},
-\code{df}, \code{r.squared}, \code{adj.r.squared}, \code{lambda}, \code{effective.df}, \code{loo} (the leave-one-out mean
-squared error, at a positive penalty) and \code{fstatistic} (at \code{lambda = 0}). For a path, \code{path}: a
-data frame with a row for each penalty.
+For a path, a list with \code{path}: a data frame with a row for each penalty. For one model, a list:
+\itemize{
+\item \code{lambda}, \code{effective.df}, \code{coefficients} (four columns at \code{lambda = 0}, else two) and \code{conf.int}.
+\item \code{loo}, \code{loo.rmse}, \code{loo.r.squared}: at a positive penalty, the leave-one-out mean squared error, its
+root, and one less its ratio to the null model's training error.
+\item \code{cvm}, \code{cvsd}: without those, the cross-validated measure and its standard error.
+\item \code{r.squared}: the training R-squared. \code{adj.r.squared} adjusts it by the effective degrees of freedom.
+\item \code{sigma}, \code{df} and, at \code{lambda = 0}, \code{fstatistic}: as in \code{\link[=summary.lm]{summary.lm()}}.
+}
 }
 \description{
-At \code{lambda = 0} this is \code{\link[=summary.lm]{summary.lm()}}. At a positive penalty it gives estimates, their standard
-errors over repeated samples, posterior intervals, the effective degrees of freedom and the
-leave-one-out error, but no p-values: a t-test that ignores the shrinkage bias can reject a true
-zero almost every time. For a path of several penalties and no \code{s}, it summarises the path.
+At \code{lambda = 0} this is \code{\link[=summary.lm]{summary.lm()}}. At a positive penalty it leads with held-out performance: the
+leave-one-out RMSE and R-squared. Estimates, standard errors and intervals follow, but no p-values: a
+t-test that ignores the shrinkage bias can reject a true zero almost every time. For a path of several
+penalties and no \code{s}, it summarises the path.
 }
 \details{
+A design of rank \code{n}, intercept included, can pass through every row of pure noise. Its summary has no
+residual standard error and no adjusted R-squared.
+
 Binomial and Poisson fits follow \code{\link[=summary.glm]{summary.glm()}}, and Cox fits \code{survival::coxph()}. Fits with several
-responses or classes give their coefficients and deviance.
+responses or classes give their coefficients and deviance. For all these, and for fits that keep no rows,
+the held-out performance is the measure that \code{\link[=cv_ridge]{cv_ridge()}} found at that penalty. Any held-out error is
+slightly optimistic at a penalty that was chosen to minimise it.
 }
 \examples{
 path <- ridge_fit(mpg ~ wt + hp + disp, mtcars)

@@ -7,6 +7,8 @@
 \alias{df.residual.ridge_path}
 \alias{deviance.ridge_path}
 \alias{logLik.ridge_path}
+\alias{AIC.ridge_path}
+\alias{BIC.ridge_path}
 \title{Covariances, intervals and likelihood}
 \usage{
 \method{vcov}{ridge_path}(object, s = NULL, type = c("posterior", "sampling"), ..., lambda = NULL)
@@ -20,6 +22,10 @@
 \method{deviance}{ridge_path}(object, s = NULL, ..., lambda = NULL)
 
 \method{logLik}{ridge_path}(object, s = NULL, ..., lambda = NULL)
+
+\method{AIC}{ridge_path}(object, ..., k = 2, s = NULL, lambda = NULL)
+
+\method{BIC}{ridge_path}(object, ..., s = NULL, lambda = NULL)
 }
 \arguments{
 \item{object}{A result of \code{\link[=ridge_fit]{ridge_fit()}} or \code{\link[=cv_ridge]{cv_ridge()}}.}
@@ -30,13 +36,15 @@
 allows for the shrinkage bias where the true coefficients are of the size that the penalty assumes.
 \code{"sampling"} is the estimator's variance over repeated samples, \verb{sigma^2 A Z'WZ A}, which ignores the bias.}
 
-\item{...}{Must be empty.}
+\item{...}{For \code{AIC()} and \code{BIC()} without \code{s}, more models to compare; otherwise it must be empty.}
 
 \item{lambda}{Another name for \code{s}.}
 
 \item{parm}{A character or numeric vector: the coefficients wanted.}
 
 \item{level}{A number between 0 and 1.}
+
+\item{k}{A number: the cost of a degree of freedom.}
 }
 \value{
 \code{vcov()}: a matrix on the scale of \code{x}. \code{confint()}: a matrix of intervals, which

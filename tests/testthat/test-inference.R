@@ -91,6 +91,7 @@ test_that("the covariance and the adjusted R-squared are mgcv's", {
   ours <- ridge_fit(cars_x, cars_y, lambda = 5, standardize = FALSE)
   theirs <- gam(cars_y, gaussian)
   expect_close(vcov(ours) / sigma(ours)^2, theirs$Vp / theirs$sig2)
+  expect_close(summary(ours)$adj.r.squared, summary(theirs)$r.sq)
 })
 
 test_that("a penalised summary has no p-values, and a path's summary describes the path", {

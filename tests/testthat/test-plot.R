@@ -42,6 +42,7 @@ test_that("bars show the intervals, and mark what is not significant", {
 test_that("the curve marks both choices, and the risk is that of ridge_moments()", {
   cv <- cv_ridge(cars_x, cars_y, foldid = cars_folds)
   expect_close(10^layer_of(built(cv), "GeomVline")$xintercept, c(cv$lambda.min, cv$lambda.1se))
+  expect_close(10^layer_of(built(cv, s = 3), "GeomVline")$xintercept, 3)
   risk <- ggplot2::autoplot(cv$fit, "risk")$data
   expect_close(risk$value[risk$part == "Mean squared error"][50L], ridge_moments(cv, cv$lambda[50L])$mse)
 })

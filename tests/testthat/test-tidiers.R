@@ -48,3 +48,36 @@ test_that("the tidiers take `lambda` for `s`, as every method does", {
     for (fit in list(cv, cv$fit)) expect_identical(tidier(fit, lambda = 5), tidier(fit, s = 5))
   }
 })
+
+test_that("ratios, standard errors and intervals are those of broom", {
+  skip_if_not_installed("broom")
+  same <- function(tidier, ours, theirs, columns, ...) {
+    expect_close(unlist(tidier(ours, ...)[columns]), unlist(tidier(theirs, ...)[columns]), 1e-6)
+  }
+  ours <- ridge_fit(am ~ wt, mtcars, "binomial", 0)
+  theirs <- glm(am ~ wt, binomial, mtcars, control = list(epsilon = 1e-14))
+  same(broom::tidy, ours, theirs, c("estimate", "std.error", "statistic", "p.value"), exponentiate = TRUE)
+  same(
+    broom::augment, ours, theirs, c(".fitted", ".se.fit", ".resid"),
+    se_fit = TRUE, type.predict = "response", type.residuals = "pearson"
+  )
+  limits <- tidy(ours, conf.int = TRUE, conf.level = 0.8, exponentiate = TRUE)[c("conf.low", "conf.high")]
+  expect_close(log(unlist(limits)), confint.default(theirs, level = 0.8), 1e-6)
+  for (newdata in list(NULL, mtcars[1:5, ])) {
+    same(
+      broom::augment, ridge_fit(mpg ~ wt, mtcars, lambda = 0), lm(mpg ~ wt, mtcars),
+      c(".fitted", ".lower", ".upper", ".se.fit"),
+      newdata = newdata, se_fit = TRUE, interval = "confidence", conf.level = 0.8
+    )
+  }
+})
+
+test_that("augment() takes predict()'s names, and replaces its own columns", {
+  fit <- ridge_fit(cars_x, cars_y, lambda = 5)
+  added <- augment(fit, newdata = mtcars, se.fit = TRUE, interval = "prediction", level = 0.8)
+  expected <- predict(fit, mtcars, se.fit = TRUE, interval = "prediction", level = 0.8)
+  expect_close(unlist(added[c(".fitted", ".lower", ".upper", ".se.fit")]), c(expected$fit, expected$se.fit))
+  expect_identical(augment(fit, augment(fit, mtcars, s = 1)), augment(fit, mtcars))
+  expect_identical(augment(fit, newdata = augment(fit, newdata = mtcars, s = 1)), augment(fit, newdata = mtcars))
+  expect_identical(augment(fit, newdata = cars_x[1L, ]), augment(fit, newdata = cars_x[1L, , drop = FALSE]))
+})

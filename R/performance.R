@@ -1,0 +1,63 @@
+# How well one model fits its own rows and held-out ones, for summary() and glance().
+
+training_performance <- function(fit, model) {
+  explained <- solve_at(fit, model$lambda)$dev.ratio
+  if (model$rank == model$room) {
+    # The design can pass through every row, so the residuals say nothing of the noise.
+    return(list(r.squared = explained, adj.r.squared = NA_real_, sigma = NA_real_))
+  }
+  rows <- fit$nobs - model$intercept
+  list(
+    r.squared = explained, adj.r.squared = 1 - (1 - explained) * rows / (rows - model$df), sigma = sqrt(model$variance)
+  )
+}
+
+# `held.out` says in words what was measured, or why nothing was. `loo` is present even when NULL, so that
+# `$loo` never matches a longer name.
+held_out_performance <- function(object, lambda) {
+  fit <- fit_of(object)
+  is_gaussian <- fit$settings$family == "gaussian"
+  if (is_gaussian && lambda > 0 && !is.null(fit[["data"]]) && fit$nobs > 1L) {
+    error <- leave_one_out(fit, lambda)$mean
+    null_error <- fit$null.deviance / moments_of(fit)$weight
+    return(list(
+      held.out = "with each row left out in turn", loo = error, loo.rmse = sqrt(error),
+      loo.r.squared = 1 - error / null_error
+    ))
+  }
+  is_validated <- inherits(object, "cv_ridge") && object$method %in% c("kfold", "loo")
+  position <- if (is_validated) match(lambda, object$lambda) else NA
+  if (anyNA(position)) {
+    reason <- if (is_validated) {
+      "this penalty was not cross-validated"
+    } else if (is_gaussian && is.null(fit[["data"]])) {
+      "this fit keeps no rows to leave out; k-fold `cv_ridge()` measures it"
+    } else {
+      "k-fold `cv_ridge()` measures it"
+    }
+    return(list(held.out = reason, loo = NULL))
+  }
+  at <- function(curve) {
+    if (is.matrix(curve)) stats::setNames(curve[cbind(position, seq_along(fit$outputs))], fit$outputs) else curve[position]
+  }
+  list(
+    held.out = sub("^, ", "", describe_method(object)), loo = NULL, measure = unname(object$name),
+    cvm = at(object$cvm), cvsd = at(object$cvsd)
+  )
+}
+
+print_held_out <- function(x, digits) {
+  number <- function(value) formatC(value, digits = digits, width = 1L)
+  if (is.null(x$loo) && is.null(x$cvm)) {
+    return(cat(sprintf("No held-out performance: %s.\n\n", x$held.out)))
+  }
+  cat(sprintf("Held-out performance, %s:\n", x$held.out))
+  if (!is.null(x$loo)) {
+    cat(sprintf("Leave-one-out RMSE: %s,  R-squared: %s\n", number(x$loo.rmse), number(x$loo.r.squared)))
+  } else {
+    labels <- if (length(x$cvm) > 1L) paste(x$measure, "of", names(x$cvm)) else x$measure
+    writeLines(utils::head(sprintf("%s: %s (standard error %s)", labels, number(x$cvm), number(x$cvsd)), 10L))
+    print_omitted(length(x$cvm) - 10L, "$cvm")
+  }
+  cat("\n")
+}
