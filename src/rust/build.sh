@@ -39,5 +39,7 @@ if [ -f vendor.tar.xz ]; then
     --config 'source.crates-io.replace-with="vendored"' \
     --config 'source.vendored.directory="vendor"'
 fi
-cargo "$@"
-cp "${CARGO_TARGET_DIR:-target}/$triple/release/libexactridge.a" .
+# The user's environment and Cargo configuration can move the archive, so Cargo is asked where it is.
+report=$(cargo "$@" --message-format=json-render-diagnostics)
+archive=$(printf '%s\n' "$report" | LC_ALL=C sed -n -e 's|\\\\|/|g' -e 's|.*"\([^"]*/libexactridge\.a\)".*|\1|p')
+cp "${archive:?Cargo built no libexactridge.a}" .
