@@ -1,6 +1,6 @@
 #' Measure collinearity
 #'
-#' @param x A numeric matrix or data frame; or a gaussian result of [ridge_fit()] or [cv_ridge()]
+#' @param x A numeric matrix or data frame; or a result of [ridge_fit()] or [cv_ridge()]
 #'   with its data, whose design is used without its weights.
 #' @return A list of class `ridge_collinearity`:
 #' * `correlation`: the matrix of correlations.
@@ -25,7 +25,7 @@ ridge_collinearity <- function(x) {
   varying <- model$penalised
   correlation <- matrix(NA_real_, length(names), length(names), dimnames = list(names, names))
   root <- model$vectors * rep(sqrt(model$values / fit$nobs), each = length(varying))
-  correlation[varying, varying] <- pmin(pmax(tcrossprod(root), -1), 1)
+  correlation[varying, varying] <- pmin(pmax(row_products(root), -1), 1)
   vif <- stats::setNames(rep(NA_real_, length(names)), names)
   vif[varying] <- rowSums(model$vectors^2 * rep(fit$nobs / model$values, each = length(varying)))
   vif[intersect(varying, which(!coefficients_outside(model)$estimable[-1L]))] <- Inf

@@ -94,7 +94,7 @@ outside_span <- function(model, a) {
   estimable <- rep(TRUE, nrow(a))
   if (model$has_outside) {
     z <- to_standardised(model, a)
-    squares <- rowSums((z - tcrossprod(z %*% model$vectors, model$vectors))^2)
+    squares <- rowSums((z - product(product(z, model$vectors), t(model$vectors)))^2)
     estimable <- squares <= 1e-14 * rowSums(z^2)
   }
   if (model$free_rank < length(model$free)) {
@@ -140,10 +140,10 @@ unscaled_variances <- function(model, type) {
 }
 
 unscaled_covariance <- function(model, type) {
-  covariance <- tcrossprod(covariance_root(model, type))
+  covariance <- row_products(covariance_root(model, type))
   if (uses_outside(model, type)) {
     # B (I - V V'), whose rows for the penalised columns are a scaled identity less M V'.
-    outside <- -tcrossprod(model$directions[, seq_len(model$rank), drop = FALSE], model$vectors)
+    outside <- -product(model$directions[, seq_len(model$rank), drop = FALSE], t(model$vectors))
     diagonal <- cbind(model$penalised, seq_along(model$penalised))
     outside[diagonal] <- outside[diagonal] + model$factors
     outside[model$free, ] <- outside[model$free, ] + model$coupling

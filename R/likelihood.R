@@ -49,11 +49,11 @@ positive_rows <- function(data) if (is.null(data$weights)) TRUE else data$weight
 cox_root <- function(fit, lambda) {
   moments <- lapply(moments_of(fit)[c("mean", "sd")], `[`, seq_along(fit$predictors))
   scales <- ifelse(moments$sd > 0, moments$sd, 1)
-  z <- scale(columns_as_matrix(fit$data$x)[positive_rows(fit$data), , drop = FALSE], moments$mean, scales)
+  z <- columns_as_matrix(fit$data$x)[positive_rows(fit$data), , drop = FALSE]
+  for (j in seq_along(scales)) z[, j] <- (z[, j] - moments$mean[j]) / scales[j]
   is_wide <- ncol(z) > nrow(z)
-  parts <- eigen(expand_at(fit, lambda, if (is_wide) diag(nrow(z)) else z)$hessian, symmetric = TRUE)
-  root <- t(parts$vectors) * sqrt(parts$values * (parts$values > 1e-14 * parts$values[1L]))
-  if (is_wide) root <- root %*% z
+  root <- symmetric_root(expand_at(fit, lambda, if (is_wide) diag(nrow(z)) else z)$hessian)
+  if (is_wide) root <- product(root, z)
   new_columns(list(root * rep(scales, each = nrow(root))), nrow(root))
 }
 

@@ -22,9 +22,9 @@ ridge_moments <- function(fit, s = NULL, beta = NULL, sigma = NULL) {
   fit <- fit_of(fit)
   truth <- check_truth(fit, model, beta, sigma)
   names <- fit$predictors
-  shrinkage <- model$directions %*% (kept_shares(model) * dual_directions(model))
+  shrinkage <- product(model$directions, kept_shares(model) * dual_directions(model))
   root <- covariance_root(model, "sampling")[-1L, , drop = FALSE]
-  variance <- truth$sigma^2 * tcrossprod(root)
+  variance <- truth$sigma^2 * row_products(root)
   dimnames(shrinkage) <- dimnames(variance) <- list(names, names)
   mean <- stats::setNames(drop(shrinkage %*% truth$beta), names)
   bias <- mean - truth$beta
