@@ -1,8 +1,8 @@
 #' A ridge model for caret
 #'
 #' Pass the result as the `method` of `caret::train()`. It fits once for each resample, and takes its
-#' default grid from the data's own path. A factor response is fitted as binomial or multinomial. Further
-#' arguments of `train()` go to [ridge_fit()].
+#' default grid from the data's own path. Further arguments of `train()` go to [ridge_fit()]. Without
+#' a `family`, a factor response is fitted as binomial or multinomial.
 #'
 #' @return A list in caret's format for custom models. Its one parameter, `lambda`, is on the textbook
 #'   scale unless `train()` is given another `lambda.scale` together with its own `tuneGrid`.
@@ -21,11 +21,12 @@ ridge_caret <- function() {
       largest <- which.max(grid$lambda)
       list(loop = grid[largest, , drop = FALSE], submodels = list(grid[-largest, , drop = FALSE]))
     },
-    fit = function(x, y, wts, param, lev, last, classProbs, ...) { # nolint: object_name_linter.
-      ridge_fit(x, y, caret_family(y), param$lambda, weights = wts, ...)
+    fit = function(x, y, wts, param, lev, last, classProbs, ..., # nolint: object_name_linter.
+                   family = caret_family(y)) {
+      ridge_fit(x, y, family, param$lambda, weights = wts, ...)
     },
     predict = function(modelFit, newdata, submodels = NULL) { # nolint: object_name_linter.
-      type <- if (is.null(modelFit$levels)) "response" else "class"
+      type <- if (identical(modelFit$problemType, "Regression")) "response" else "class"
       values <- predict.ridge_path(modelFit, newdata, c(modelFit$lambda, submodels$lambda), type, drop = FALSE)
       for_submodels(lapply(seq_len(ncol(values)), function(k) unname(values[, k])), submodels)
     },
@@ -50,7 +51,22 @@ caret_family <- function(y) {
 
 # The default path's flat ends are left out: caret's grids are short.
 caret_grid <- function(x, y, len = NULL, search = "grid") {
-  ends <- log(ridge_fit(x, y, caret_family(y), nlambda = 2L)$lambda)
+  ends <- log(ridge_fit(fill_missing(x), y, caret_family(y), nlambda = 2L)$lambda)
   shares <- if (search == "grid") (seq_len(len) + 0.5) / (len + 2) else stats::runif(len, 0.15, 0.9)
   data.frame(lambda = exp(ends[1L] + shares * diff(ends)))
+}
+
+# caret asks for the grid before it imputes. Each column's middle value serves for that purpose.
+fill_missing <- function(x) {
+  if (!anyNA(x)) {
+    return(x)
+  }
+  fill <- function(values) {
+    present <- sort(values)
+    if (length(present) == 0L) {
+      return(numeric(length(values)))
+    }
+    replace(values, is.na(values), present[ceiling(length(present) / 2)])
+  }
+  list2DF(lapply(as_table(x), fill))
 }

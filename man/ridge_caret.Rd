@@ -12,8 +12,8 @@ scale unless \code{train()} is given another \code{lambda.scale} together with i
 }
 \description{
 Pass the result as the \code{method} of \code{caret::train()}. It fits once for each resample, and takes its
-default grid from the data's own path. A factor response is fitted as binomial or multinomial. Further
-arguments of \code{train()} go to \code{\link[=ridge_fit]{ridge_fit()}}.
+default grid from the data's own path. Further arguments of \code{train()} go to \code{\link[=ridge_fit]{ridge_fit()}}. Without
+a \code{family}, a factor response is fitted as binomial or multinomial.
 }
 \examples{
 \dontshow{if (rlang::is_installed("caret")) withAutoprint(\{ # examplesIf}

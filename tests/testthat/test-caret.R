@@ -30,3 +30,17 @@ test_that("caret gets classes and their probabilities", {
     expect_gt(max(model$results$Accuracy), 0.9)
   }
 })
+
+test_that("caret may impute, and may name the family", {
+  withr::local_seed(1)
+  train <- function(...) caret::train(..., method = ridge_caret(), trControl = caret::trainControl("cv", number = 3L))
+  # No row is complete.
+  holes <- replace(cars_x, cbind(1:32, rep_len(1:3, 32L)), NA)
+  filled <- apply(holes, 2L, function(values) replace(values, is.na(values), median(values, na.rm = TRUE)))
+  for (x in list(holes, as.data.frame(holes))) {
+    model <- train(x, cars_y, preProcess = "medianImpute")
+    expect_close(coef(model$finalModel), oracle_ridge(filled, cars_y, model$bestTune$lambda))
+  }
+  model <- train(cars_x, mtcars$carb, family = "poisson")
+  expect_close(predict(model, cars_x), fitted(ridge_fit(cars_x, mtcars$carb, "poisson", model$bestTune$lambda)), 1e-6)
+})
