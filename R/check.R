@@ -37,6 +37,7 @@ check_choice <- function(value, name, choices) {
 }
 
 check_numbers <- function(value, name, least = -Inf, finite = TRUE) {
+  if (is.object(value)) value <- decode_integer64(value)
   if (!is.numeric(value) || length(value) == 0L) refuse(name, "a numeric vector", value)
   limits <- c(min(value), max(value))
   if (anyNA(limits) || limits[1L] < least || (finite && any(is.infinite(limits)))) {

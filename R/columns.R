@@ -27,9 +27,18 @@ is_number_storage <- function(values) {
   is.double(values) || (is.integer(values) && !is.factor(values))
 }
 
-# bit64 keeps its integers in the bits of doubles, which only its own method can read.
-decode_integer64 <- function(values) {
-  if (inherits(values, "integer64")) bit64::as.double.integer64(values) else values
+# A response, an offset or the like, in R's own types.
+as_base_type <- function(values) {
+  if (!is.object(values)) {
+    values
+  } else if (is.data.frame(values)) {
+    columns <- frame_columns(values)
+    if (length(columns) == 1L) columns[[1L]] else as.matrix(new_frame(columns, .set_row_names(nrow(values))))
+  } else if (isS4(values) && methods::is(values, "Matrix")) {
+    as.matrix(values)
+  } else {
+    decode_integer64(values)
+  }
 }
 
 # A data frame as a plain list. data.table changes columns in place, so those that a fit will keep

@@ -5,10 +5,17 @@ formula_design <- function(formula, data, extras, args) {
   na_action <- args$na.action %||% getOption("na.action") %||% stats::na.fail
   source <- as_source(data)
   if (is.null(source)) {
-    return(frame_design(formula, as_frame(data, "data"), extras, na_action, args))
+    data <- as_frame(data, "data")
+    design <- frame_design(formula, data, extras, na_action, args)
+  } else {
+    check_chunked_request(args)
+    design <- chunked_design(formula, source, extras, na_action, args)
   }
-  check_chunked_request(args)
-  chunked_design(formula, source, extras, na_action, args)
+  if (!is.null(design$extras$offset)) {
+    rows <- design$summary$count %||% design$data$x$nrow
+    design$blueprint <- c(design$blueprint, offset_blueprint(extras$offset, source$names %||% names(data), rows))
+  }
+  design
 }
 
 as_frame <- function(data, name) {
@@ -30,6 +37,7 @@ frame_design <- function(formula, data, extras, na_action, args) {
   if (!args$intercept) attr(terms, "intercept") <- 0L
   if (args$is_cox) terms <- split_strata(terms)
   variables <- evaluate_variables(terms, columns, if (is.data.frame(data)) .row_names_info(data, 2L))
+  if (args$is_cox) check_cox_variables(variables[used_variables(terms)])
   attr(terms, "predvars") <- prediction_calls(terms, variables)
   check_text_variables(terms, variables)
   row_names <- variable_row_names(data, variables)
@@ -80,7 +88,9 @@ expand_formula <- function(formula, columns, runs) {
 # What model.frame() gives, as a plain list, without its copies or its cost for each variable.
 evaluate_variables <- function(terms, columns, rows) {
   calls <- attr(terms, "predvars") %||% attr(terms, "variables")
-  variables <- with_context("data", "The formula could not be evaluated", eval(calls, columns, environment(terms)))
+  variables <- with_context(
+    "data", "The formula could not be evaluated", eval(with_long_labels(calls, columns), columns, environment(terms))
+  )
   label <- function(call) if (is.name(call)) as.character(call) else deparse1(call, backtick = TRUE)
   names(variables) <- vapply(as.list(attr(terms, "variables"))[-1L], label, "")
   variables <- frame_columns(variables)
@@ -118,15 +128,6 @@ prediction_calls <- function(terms, variables) {
 variable_row_names <- function(data, variables) {
   rows <- if (length(variables) > 0L) NROW(variables[[1L]]) else NROW(data)
   if (is.data.frame(data) && .row_names_info(data, 2L) == rows) attr(data, "row.names") else seq_len(rows)
-}
-
-add_offsets <- function(offsets) {
-  offsets <- offsets[lengths(offsets) > 0L]
-  if (length(offsets) == 0L) {
-    return(NULL)
-  }
-  for (offset in offsets) if (!is.numeric(offset)) refuse("offset", "numeric", offset)
-  Reduce(`+`, offsets)
 }
 
 # terms() needs time and memory quadratic in the number of variables. So where `.` brings in very

@@ -15,9 +15,7 @@ matrix_design <- function(inputs, extras, args) {
     )
   }
   rows <- design$data$x$nrow
-  y <- inputs$y
-  if (is.data.frame(y)) y <- if (ncol(y) == 1L) y[[1L]] else as.matrix(y)
-  design$data$y <- check_length(decode_integer64(y), "y", rows)
+  design$data$y <- check_length(as_base_type(inputs$y), "y", rows)
   design$extras <- evaluate_extras(extras, NULL, rows)
   if (!is.null(args$na.action) || !is.null(design$extras$subset)) {
     abort("argument", "`subset` and `na.action` need a formula. With `x` and `y`, index them.")

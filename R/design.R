@@ -59,7 +59,9 @@ evaluate_extras <- function(extras, data, rows) {
     context <- sprintf("`%s` could not be evaluated", name)
     value <- with_context("argument", context, rlang::eval_tidy(extras[[name]], data))
     if (is.null(value)) next
+    if (!is.list(value)) value <- as_base_type(value)
     if (!is.atomic(value)) refuse(name, "a vector", value)
+    if (name == "groups") value <- long_labels(value) %||% value
     values[[name]] <- if (name == "subset") value else check_length(value, name, rows)
   }
   values
@@ -76,14 +78,6 @@ check_weights <- function(weights) {
 }
 
 sum_log_weights <- function(weights) sum(log(as.double(weights[weights > 0])))
-
-check_offset <- function(offset, name = "offset") {
-  if (is.null(offset)) {
-    return(NULL)
-  }
-  values <- check_numbers(offset, name)
-  if (NCOL(offset) > 1L) matrix(values, nrow(offset)) else values
-}
 
 # Builds x, row names and any offset for new rows.
 forge <- function(blueprint, newdata) {

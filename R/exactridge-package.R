@@ -11,7 +11,7 @@
 #' |---|---|
 #' | `exactridge_error_argument` | An argument is unknown or breaks its rule. |
 #' | `exactridge_error_data` | A column or a cell cannot be used. |
-#' | `exactridge_error_needs_rows` | The fit was made with `model = FALSE`. |
+#' | `exactridge_error_needs_rows` | The fit was made with `model = FALSE`, or from chunks. |
 #' | `exactridge_error_unavailable` | The quantity does not exist for this model. |
 #' | `exactridge_error_memory` | The job is too large; `$bytes` is what it needs. |
 #' | `exactridge_error_internal` | A fault in the package. |

@@ -3,14 +3,15 @@
 #' `set_engine("exactridge")` works with `linear_reg()`, `logistic_reg()` and `multinom_reg()` once both
 #' packages are loaded. `penalty` is required. It is on glmnet's scale, as for parsnip's glmnet engine, and
 #' is honoured exactly. `mixture` may only be 0. Case weights and sparse data pass through, and tuning
-#' fits once for each resample.
+#' fits once for each resample. `tidy()` takes another `penalty`. An `offset()` in the formula is refused,
+#' because parsnip does not hand it to the engine.
 #'
 #' @name exactridge-parsnip
 #' @param object A parsnip model fit.
 #' @param new_data A data frame or a matrix.
 #' @param type `"numeric"`, `"class"` or `"prob"`.
 #' @param penalty A numeric vector of penalties.
-#' @param ... Not used.
+#' @param ... Must be empty.
 #' @return `multi_predict()` gives a tibble whose column `.pred` holds, for each row, a tibble with a row
 #'   for each penalty.
 #' @examplesIf rlang::is_installed("parsnip")
@@ -21,6 +22,7 @@
 #' @rawNamespace S3method(parsnip::multi_predict, "_ridge_path", multi_predict_ridge)
 #' @usage NULL
 multi_predict_ridge <- function(object, new_data, type = NULL, penalty = NULL, ...) {
+  check_no_dots(...)
   fit <- object$fit
   types <- if (is.null(fit$levels)) "numeric" else c("class", "prob")
   type <- check_choice(type %||% types, "type", types)
@@ -30,13 +32,35 @@ multi_predict_ridge <- function(object, new_data, type = NULL, penalty = NULL, .
   )
   rows <- nrow(values)
   columns <- switch(type,
-    numeric = list(.pred = as.vector(values)),
+    numeric = if (is.matrix(values)) {
+      list(.pred = as.vector(values))
+    } else {
+      stats::setNames(lapply(output_slices(values), as.vector), paste0(".pred_", fit$outputs))
+    },
     class = list(.pred_class = factor(values, object$lvl)),
     prob = stats::setNames(class_probabilities(values, fit$levels, object$lvl), paste0(".pred_", object$lvl))
   )
   steps <- rows * (seq_along(penalty) - 1L)
   of_row <- function(row) new_tibble(c(list(penalty = penalty), lapply(columns, `[`, row + steps)))
   new_tibble(list(.pred = lapply(seq_len(rows), of_row)))
+}
+
+#' @rawNamespace S3method(tidy, "_ridge_path", tidy_parsnip)
+tidy_parsnip <- function(x, s = NULL, ..., penalty = NULL) {
+  if (!is.null(s) && !is.null(penalty)) abort("argument", "Give `s` or `penalty`, not both.")
+  tidy.ridge_path(x$fit, if (is.null(penalty)) s else check_numbers(penalty, "penalty", least = 0), ...)
+}
+
+# parsnip turns a formula into `maybe_matrix(x)` and `y`, and discards its offset. The formula is still in
+# the environment that holds `x`.
+check_parsnip_formula <- function(caller) {
+  holder <- Find(function(env) rlang::env_has(env, "x"), c(caller, rlang::env_parents(caller)))
+  formula <- holder$formula
+  has_offset <- inherits(formula, "formula") && "offset" %in% all.names(formula) &&
+    !is.null(attr(stats::terms(formula, allowDotAsName = TRUE), "offset"))
+  if (has_offset) {
+    abort("unavailable", "parsnip does not pass on the formula's `offset()`. Fit this model with `ridge_fit()`.")
+  }
 }
 
 # A vector for each of `levels`, from predictions that keep their penalties. A level that the fit

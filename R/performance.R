@@ -38,7 +38,8 @@ held_out_performance <- function(object, lambda) {
     return(list(held.out = reason, loo = NULL))
   }
   at <- function(curve) {
-    if (is.matrix(curve)) stats::setNames(curve[cbind(position, seq_along(fit$outputs))], fit$outputs) else curve[position]
+    curves <- as.matrix(curve) # With `per.response`, a column for each.
+    stats::setNames(curves[cbind(position, seq_len(ncol(curves)))], colnames(curves))
   }
   list(
     held.out = sub("^, ", "", describe_method(object)), loo = NULL, measure = unname(object$name),

@@ -12,14 +12,17 @@
 #'   residuals: `"response"`, `"pearson"` or `"deviance"`, with the defaults of [lm()] and [glm()];
 #'   for Cox, `"martingale"`.
 #' @param newx Another name for `newdata`.
-#' @param newoffset A numeric vector, required where the fit was given an `offset` argument. An
-#'   `offset()` in the formula is evaluated in `newdata`.
+#' @param newoffset A numeric vector: the offset of the new rows. A fit from `x` and `y` with an `offset`
+#'   requires it. A formula fit's offset, whether an `offset()` term or the `offset` argument, is otherwise
+#'   evaluated in `newdata`, which must have its columns. Where a fit has both, `newoffset` stands for the
+#'   argument, and is added to the term.
 #' @param se.fit Logical: also return standard errors?
 #' @param interval `"confidence"` and `"prediction"`, like the standard errors, come from
 #'   [vcov.ridge_path()]. `"jackknife"` is the distribution-free jackknife+ prediction interval,
 #'   which covers at least `2 * level - 1` of exchangeable new rows, and in practice about `level`.
 #' @param level A number between 0 and 1: the coverage of `interval`.
-#' @param weights A numeric vector: the weights of the new rows, for a prediction interval.
+#' @param weights A numeric vector: the weights of the new rows, for a prediction interval. They default to 1,
+#'   and for the fit's own rows to their weights.
 #' @return A vector with a value for each row, or a matrix with a column for each penalty. Several
 #'   responses or classes add a middle dimension. With
 #'   `interval`, a matrix with columns `fit`, `lwr` and `upr`; with `se.fit`, a list as from
@@ -92,20 +95,23 @@ pad_rows <- function(values, na_action) {
 
 # The rows to predict, as x, row_names and offset.
 new_rows <- function(fit, newdata, newoffset = NULL) {
-  needs_newoffset <- fit$blueprint$needs_newoffset && !is.null(newdata)
-  if (needs_newoffset && is.null(newoffset)) {
-    abort("argument", "The fit was given an `offset`, so `newoffset` is required.")
-  }
-  if (!needs_newoffset && !is.null(newoffset)) {
-    abort("argument", "`newoffset` goes only with `newdata`, for a fit that was given an `offset`.")
+  blueprint <- fit$blueprint
+  if (!is.null(newoffset)) {
+    if (is.null(newdata) || !(blueprint$needs_newoffset || length(attr(blueprint$terms, "offset")) > 0L)) {
+      abort("argument", "`newoffset` goes only with `newdata`, for a fit that has an offset.")
+    }
+    if (!blueprint$needs_newoffset) blueprint <- without_offset_terms(blueprint)
   }
   if (is.null(newdata)) {
     return(c(rows_of(fit, "Predicting without `newdata`"), list(na.action = fit$na.action)))
   }
-  rows <- forge(fit$blueprint, newdata)
-  if (needs_newoffset) {
-    check_offset_shape(newoffset, fit$outputs, "newoffset")
-    rows$offset <- add_offsets(list(rows$offset, check_length(newoffset, "newoffset", rows$x$nrow)))
+  rows <- forge(blueprint, newdata)
+  if (blueprint$needs_newoffset || !is.null(newoffset)) {
+    name <- if (is.null(newoffset)) "offset" else "newoffset"
+    offset <- as_base_type(newoffset %||% evaluate_offset(blueprint, newdata))
+    if (!is.numeric(offset) && !(is.logical(offset) && all(is.na(offset)))) refuse(name, "numeric", offset)
+    check_offset_shape(offset, fit$outputs, name)
+    rows$offset <- add_offsets(list(rows$offset, check_length(offset, name, rows$x$nrow) + 0))
   }
   rows
 }

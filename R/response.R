@@ -20,12 +20,6 @@ read_response <- function(family, design) {
   data
 }
 
-check_offset_shape <- function(offset, outputs, name) {
-  if (NCOL(offset) > 1L && NCOL(offset) != length(outputs)) {
-    refuse(name, paste0("a vector", if (!is.null(outputs)) sprintf(" or %d columns", length(outputs))), offset)
-  }
-}
-
 read_numbers <- function(y, name, design) {
   if (inherits(y, "Surv")) abort("argument", "`%s` is a survival time, which needs `family = \"cox\"`.", name)
   if (is.character(y) || is.factor(y)) check_text(y, name, needs_numbers = TRUE)
@@ -86,8 +80,14 @@ check_classes_occur <- function(occurs, levels, name) {
   }
 }
 
+# Two numbers that cannot both be proportions, such as 1 and 2, are classes.
+is_two_codes <- function(y) {
+  ends <- c(min(y), max(y))
+  all(is.finite(ends)) && (ends[1L] < 0 || ends[2L] > 1) && all(y == ends[1L] | y == ends[2L])
+}
+
 read_binary <- function(y, name, design) {
-  if (is.numeric(y) && NCOL(y) == 1L) {
+  if (is.numeric(y) && NCOL(y) == 1L && !is_two_codes(y)) {
     y <- read_bounded(y, name, "between 0 and 1", 1)
     weights <- design$data$weights %||% 1
     check_classes_occur(c(sum(weights * (1 - y)), sum(weights * y)) > 0, c("0", "1"), name)
@@ -101,37 +101,6 @@ read_binary <- function(y, name, design) {
     )
   }
   # Of two columns of counts, glm() takes the first as the successes and glmnet the second.
-  order <- if (is.matrix(y) && !is.null(design$blueprint$formula)) 2:1 else 1:2
+  order <- if (NCOL(y) > 1L && !is.null(design$blueprint$formula)) 2:1 else 1:2
   list(y = response$y[, order[2L]], trials = response$trials, levels = response$levels[order])
-}
-
-read_survival <- function(y, name, design) {
-  if (!setequal(colnames(y), c("time", "status")) || (attr(y, "type") %||% "right") != "right") {
-    abort(
-      "data", "`%s` must be a right-censored `survival::Surv(time, status)`, not %s.", name,
-      attr(y, "type") %||% describe(y)
-    )
-  }
-  strata <- c(design$strata, if (!is.null(attr(y, "strata"))) list(attr(y, "strata")))
-  y <- matrix(as.double(unclass(y)[, c("time", "status")]), ncol = 2L)
-  bad <- which(!is.finite(y[, 1L]) | !y[, 2L] %in% 0:1)[1L]
-  if (!is.na(bad)) abort("data", "`%s` must have a finite time and a status of 0 or 1, but row %d does not.", name, bad)
-  if (sum(y[, 2L] * (design$data$weights %||% 1)) == 0) abort("data", "`%s` must have at least one event.", name)
-  for (stratum in strata) as_labels(check_length(stratum, "strata", nrow(y)), "strata")
-  list(y = cbind(y, if (length(strata) > 0L) as.integer(interaction(strata, drop = TRUE)) else 1))
-}
-
-# Takes strata() out of a Cox model's terms. Its variables stay, so that rows are dropped in step.
-split_strata <- function(terms) {
-  calls <- as.list(attr(terms, "variables"))[-1L]
-  is_special <- function(names) vapply(calls, rlang::is_call, NA, names, ns = c("", "survival"))
-  unknown <- is_special(c("cluster", "tt", "frailty", "pspline", "ridge"))
-  if (any(unknown)) abort("argument", "The term `%s` of coxph() is not supported.", deparse1(calls[unknown][[1L]]))
-  variables <- which(is_special("strata"))
-  attr(terms, "intercept") <- 1L
-  if (length(variables) > 0L) {
-    is_alone <- colSums(attr(terms, "factors")[variables, , drop = FALSE]) > 0 & attr(terms, "order") == 1L
-    terms <- keep_terms(terms, which(!is_alone))
-  }
-  structure(terms, strata = variables)
 }

@@ -14,13 +14,17 @@
 #' |---|---|
 #' | `"gaussian"` | Numbers. |
 #' | `"mgaussian"` | A matrix of numbers, which chooses this family by itself. |
-#' | `"binomial"` | Two classes, the second modelled; proportions; or two columns of counts. |
+#' | `"binomial"` | Two classes or codes, the second modelled; proportions; or two columns of counts. |
 #' | `"poisson"` | Counts or rates, with a mean between 1e-8 and 1e50. |
 #' | `"multinomial"` | Classes, or a column of counts for each. |
 #' | `"cox"` | A right-censored `survival::Surv()`. Strata come from `strata()` or `glmnet::stratifySurv()`. |
 #'
 #' Of two columns of counts, the successes are the first in a formula, as in [glm()], and the second in
 #' `y`, as in glmnet.
+#'
+#' Survival times that differ only by rounding are ties, as in `survival::coxph()`: those within 1.5e-8 of
+#' each other, or within that share of the mean time, provided that they agree to five digits.
+#' The terms `cluster()`, `tt()`, `frailty()`, `pspline()` and `ridge()` are refused.
 #'
 #' @section Accuracy:
 #' Gaussian coefficients are within 1e-8 of the true solution (relative, in norm), or as close as a
@@ -57,6 +61,7 @@
 #'   those not named get 1). `0` leaves a column unpenalised and `Inf` excludes it.
 #' @param nlambda A whole number: the length of the default path.
 #' @param lambda.min.ratio A number between 0 and 1: ends the default path at this share of its start.
+#'   Neither this nor `nlambda` goes with `lambda` or `df`, which override them in a call with `alpha`.
 #' @param df A numeric vector of effective degrees of freedom, in place of `lambda`.
 #' @param lambda.scale `"textbook"`, the scale above and that of `MASS::lm.ridge()`; or `"glmnet"`,
 #'   on which every penalty going in or out means what it does in `glmnet(alpha = 0)`. See
@@ -73,7 +78,7 @@
 #'   coefficients both are `NULL`, and [coef()] solves for those wanted.
 #' * `coefficients`: both together, where there is one penalty.
 #' * `df`: the effective degrees of freedom, without the intercept; `NA` where they would cost more
-#'   than the fit.
+#'   than the fit. [ridge_convert()] and the methods that describe one model compute those.
 #' * `dev.ratio`: the share of the null deviance explained.
 #' * `nobs`: the rows of positive weight.
 #' @seealso [cv_ridge()] to choose the penalty; [coef.ridge_path()], [predict.ridge_path()],
@@ -93,6 +98,7 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
                       lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE, sparse = FALSE,
                       ties = c("efron", "breslow"), threads = NULL) {
   check_no_dots(...)
+  if (identical(substitute(x), quote(maybe_matrix(x)))) check_parsnip_formula(parent.frame())
   job <- new_job(environment(), own_call(match.call(), "ridge_fit"))
   new_ridge_path(engine_fit(job$problem, job$penalties, threads), job, job$design$call)
 }

@@ -77,7 +77,8 @@ note_non_unique <- function(result, problem) {
 design_rank <- function(problem, coefficients) {
   data <- problem$data
   settings <- problem$settings
-  settings[c("family", "intercept", "scale")] <- list("gaussian", settings$intercept || settings$family == "cox", "textbook")
+  settings$intercept <- settings$intercept || settings$family == "cox"
+  settings[c("family", "scale")] <- list("gaussian", "textbook")
   zeros <- list(x = data$x, y = numeric(data$x$nrow), weights = data$weights)
   result <- engine_fit(list(data = zeros, settings = settings), list(lambda = 0))
   outputs <- coefficients / max(result$full_rank, 1)

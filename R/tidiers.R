@@ -29,9 +29,10 @@ generics::augment
 #' @param ... For `as.data.frame()` and a `cv_ridge`, the arguments of `tidy()`; otherwise it must be empty.
 #' @return A tibble.
 #' * `tidy()`: a row for each coefficient and penalty, with `term`, `step`, `estimate`, `lambda` and
-#'   `dev.ratio`, after `class` or `response` where there are several. One model also has
-#'   `std.error` and, without a penalty, `statistic` and `p.value`. For a `cv_ridge` and no `s`: its
-#'   curve, with `lambda`, `estimate`, `std.error`, `conf.low`, `conf.high` and `df`.
+#'   `dev.ratio`, after `class` or `response` where there are several. One model with a covariance, and at most
+#'   2,500 rows or predictors, also has `std.error` and, without a penalty, `statistic` and `p.value`. For a
+#'   `cv_ridge` and no `s`: its curve, with `lambda`, `estimate`, `std.error`, `conf.low`, `conf.high` and
+#'   `df`.
 #' * `glance()`: one row, that describes a model, a path or a cross-validation. A gaussian model's measures
 #'   are those of [summary.ridge_path()], and `NA` where that has none.
 #' * `augment()`: the data with `.fitted`; `.lower`, `.upper` and `.se.fit` if asked for; and, for the fitted
@@ -101,7 +102,7 @@ tidy.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
   }
   if (any(...names() %in% names(formals(tidy.ridge_path)))) {
     abort(
-      "argument", "Without `s` this is the error curve, which cannot use %s. For coefficients, give `s = \"lambda.min\"`.",
+      "argument", "Without `s` this is the error curve, which cannot use %s. For slopes, give `s = \"lambda.min\"`.",
       quoted(...names())
     )
   }

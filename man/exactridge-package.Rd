@@ -24,7 +24,7 @@ Errors inherit from \code{exactridge_error}, warnings from \code{exactridge_warn
    Class \tab Cause \cr
    \code{exactridge_error_argument} \tab An argument is unknown or breaks its rule. \cr
    \code{exactridge_error_data} \tab A column or a cell cannot be used. \cr
-   \code{exactridge_error_needs_rows} \tab The fit was made with \code{model = FALSE}. \cr
+   \code{exactridge_error_needs_rows} \tab The fit was made with \code{model = FALSE}, or from chunks. \cr
    \code{exactridge_error_unavailable} \tab The quantity does not exist for this model. \cr
    \code{exactridge_error_memory} \tab The job is too large; \verb{$bytes} is what it needs. \cr
    \code{exactridge_error_internal} \tab A fault in the package. \cr

@@ -13,7 +13,7 @@
 
 \item{penalty}{A numeric vector of penalties.}
 
-\item{...}{Not used.}
+\item{...}{Must be empty.}
 }
 \value{
 \code{multi_predict()} gives a tibble whose column \code{.pred} holds, for each row, a tibble with a row
@@ -23,7 +23,8 @@ for each penalty.
 \code{set_engine("exactridge")} works with \code{linear_reg()}, \code{logistic_reg()} and \code{multinom_reg()} once both
 packages are loaded. \code{penalty} is required. It is on glmnet's scale, as for parsnip's glmnet engine, and
 is honoured exactly. \code{mixture} may only be 0. Case weights and sparse data pass through, and tuning
-fits once for each resample.
+fits once for each resample. \code{tidy()} takes another \code{penalty}. An \code{offset()} in the formula is refused,
+because parsnip does not hand it to the engine.
 }
 \examples{
 \dontshow{if (rlang::is_installed("parsnip")) withAutoprint(\{ # examplesIf}

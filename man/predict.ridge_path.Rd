@@ -47,8 +47,10 @@ for Cox, \code{"martingale"}.}
 
 \item{lambda}{Another name for \code{s}.}
 
-\item{newoffset}{A numeric vector, required where the fit was given an \code{offset} argument. An
-\code{offset()} in the formula is evaluated in \code{newdata}.}
+\item{newoffset}{A numeric vector: the offset of the new rows. A fit from \code{x} and \code{y} with an \code{offset}
+requires it. A formula fit's offset, whether an \code{offset()} term or the \code{offset} argument, is otherwise
+evaluated in \code{newdata}, which must have its columns. Where a fit has both, \code{newoffset} stands for the
+argument, and is added to the term.}
 
 \item{drop}{Logical: return a vector where there is one penalty?}
 
@@ -60,7 +62,8 @@ which covers at least \code{2 * level - 1} of exchangeable new rows, and in prac
 
 \item{level}{A number between 0 and 1: the coverage of \code{interval}.}
 
-\item{weights}{A numeric vector: the weights of the new rows, for a prediction interval.}
+\item{weights}{A numeric vector: the weights of the new rows, for a prediction interval. They default to 1,
+and for the fit's own rows to their weights.}
 }
 \value{
 A vector with a value for each row, or a matrix with a column for each penalty. Several

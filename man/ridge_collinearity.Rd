@@ -7,7 +7,7 @@
 ridge_collinearity(x)
 }
 \arguments{
-\item{x}{A numeric matrix or data frame; or a gaussian result of \code{\link[=ridge_fit]{ridge_fit()}} or \code{\link[=cv_ridge]{cv_ridge()}}
+\item{x}{A numeric matrix or data frame; or a result of \code{\link[=ridge_fit]{ridge_fit()}} or \code{\link[=cv_ridge]{cv_ridge()}}
 with its data, whose design is used without its weights.}
 }
 \value{

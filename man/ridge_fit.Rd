@@ -65,7 +65,8 @@ those not named get 1). \code{0} leaves a column unpenalised and \code{Inf} excl
 
 \item{nlambda}{A whole number: the length of the default path.}
 
-\item{lambda.min.ratio}{A number between 0 and 1: ends the default path at this share of its start.}
+\item{lambda.min.ratio}{A number between 0 and 1: ends the default path at this share of its start.
+Neither this nor \code{nlambda} goes with \code{lambda} or \code{df}, which override them in a call with \code{alpha}.}
 
 \item{df}{A numeric vector of effective degrees of freedom, in place of \code{lambda}.}
 
@@ -95,7 +96,7 @@ classes give a row of \code{a0} and a list element of \code{beta} each. Past fiv
 coefficients both are \code{NULL}, and \code{\link[=coef]{coef()}} solves for those wanted.
 \item \code{coefficients}: both together, where there is one penalty.
 \item \code{df}: the effective degrees of freedom, without the intercept; \code{NA} where they would cost more
-than the fit.
+than the fit. \code{\link[=ridge_convert]{ridge_convert()}} and the methods that describe one model compute those.
 \item \code{dev.ratio}: the share of the null deviance explained.
 \item \code{nobs}: the rows of positive weight.
 }
@@ -114,7 +115,7 @@ Where there is none, as at \code{lambda = 0} on separated data, that is an error
    \code{family} \tab Response \cr
    \code{"gaussian"} \tab Numbers. \cr
    \code{"mgaussian"} \tab A matrix of numbers, which chooses this family by itself. \cr
-   \code{"binomial"} \tab Two classes, the second modelled; proportions; or two columns of counts. \cr
+   \code{"binomial"} \tab Two classes or codes, the second modelled; proportions; or two columns of counts. \cr
    \code{"poisson"} \tab Counts or rates, with a mean between 1e-8 and 1e50. \cr
    \code{"multinomial"} \tab Classes, or a column of counts for each. \cr
    \code{"cox"} \tab A right-censored \code{survival::Surv()}. Strata come from \code{strata()} or \code{glmnet::stratifySurv()}. \cr
@@ -123,6 +124,10 @@ Where there is none, as at \code{lambda = 0} on separated data, that is an error
 
 Of two columns of counts, the successes are the first in a formula, as in \code{\link[=glm]{glm()}}, and the second in
 \code{y}, as in glmnet.
+
+Survival times that differ only by rounding are ties, as in \code{survival::coxph()}: those within 1.5e-8 of
+each other, or within that share of the mean time, provided that they agree to five digits.
+The terms \code{cluster()}, \code{tt()}, \code{frailty()}, \code{pspline()} and \code{ridge()} are refused.
 }
 
 \section{Accuracy}{

@@ -8,7 +8,7 @@ test_that("every method refuses an argument that it does not know", {
     function(fit, ...) print(summary(fit), ...), function(fit, ...) print(ridge_collinearity(fit), ...)
   )
   for (fit in list(cv, ridge_fit(mpg ~ wt + hp, mtcars, lambda = 1))) {
-    for (method in methods) expect_no_warning(expect_refused(method(fit, nonsense = 1), "`nonsense` is not an argument"))
+    for (method in methods) expect_no_warning(expect_refused(method(fit, nonsense = 1), "`nonsense` is not an"))
   }
 })
 

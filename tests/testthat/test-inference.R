@@ -87,7 +87,8 @@ test_that("the covariance and the adjusted R-squared are mgcv's", {
   gam <- function(y, family) {
     mgcv::gam(y ~ cars_x, family, paraPen = list(cars_x = list(diag(3L), sp = 5)), control = list(epsilon = 1e-12))
   }
-  expect_close(vcov(ridge_fit(cars_x, mtcars$carb, "poisson", 5, standardize = FALSE)), gam(mtcars$carb, poisson)$Vp, 1e-6)
+  counts <- ridge_fit(cars_x, mtcars$carb, "poisson", 5, standardize = FALSE)
+  expect_close(vcov(counts), gam(mtcars$carb, poisson)$Vp, 1e-6)
   ours <- ridge_fit(cars_x, cars_y, lambda = 5, standardize = FALSE)
   theirs <- gam(cars_y, gaussian)
   expect_close(vcov(ours) / sigma(ours)^2, theirs$Vp / theirs$sig2)

@@ -49,3 +49,33 @@ test_that("a workflow with a recipe is tuned with one fit for each resample", {
     metrics$mean[metrics$.metric == "rmse"], rev(colMeans(sqrt(rowsum((cars_y - cv$fit.preval)^2, folds) / 8)))
   )
 })
+
+test_that("a model or a workflow is tidied at the penalty asked for", {
+  spec <- parsnip::linear_reg(penalty = 100, engine = "exactridge")
+  formula <- mpg ~ wt + hp + disp
+  for (model in list(parsnip::fit(spec, formula, mtcars), parsnip::fit(workflows::workflow(formula, spec), mtcars))) {
+    expect_digits(tidy(model, penalty = 0.926879618)$estimate, cars_at_5)
+    expect_identical(unique(tidy(model)$lambda), 100)
+    expect_refused(tidy(model, nonsense = 1), "`nonsense`")
+    expect_identical(glance(model)$lambda, 100)
+  }
+})
+
+test_that("an offset that parsnip would discard is refused", {
+  spec <- parsnip::linear_reg(penalty = 0, engine = "exactridge")
+  formula <- mpg ~ wt + hp + offset(qsec)
+  expect_refused(parsnip::fit(spec, formula, mtcars), "offset", "unavailable")
+  workflow <- workflows::add_model(workflows::workflow(mpg ~ .), spec, formula = formula)
+  expect_refused(parsnip::fit(workflow, mtcars), "offset", "unavailable")
+  expect_close(coef(parsnip::fit_xy(spec, cars_x, cars_y)$fit), coef(lm(cars_y ~ cars_x)))
+})
+
+test_that("several responses get a column each at several penalties", {
+  formula <- cbind(mpg, hp) ~ wt + disp
+  model <- parsnip::fit(parsnip::linear_reg(penalty = 1, engine = "exactridge"), formula, mtcars)
+  found <- parsnip::multi_predict(model, mtcars[1:2, ], penalty = c(0.1, 1))$.pred[[2L]]
+  expect_named(found, c("penalty", names(predict(model, mtcars))))
+  expected <- predict(ridge_fit(formula, mtcars, alpha = 0), mtcars, s = c(0.1, 1))
+  expect_close(cbind(found$.pred_mpg, found$.pred_hp), t(expected[2L, , ]))
+  expect_refused(parsnip::multi_predict(model, mtcars, lambda = 1), "`lambda` is not an argument")
+})

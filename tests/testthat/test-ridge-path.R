@@ -25,7 +25,7 @@ test_that("model = FALSE still solves exactly, and says what needs the rows", {
     lean <- ridge_fit(data$x, data$y, model = FALSE, lambda = 1)
     expect_close(coef(lean, s = 1e-7), oracle_ridge(data$x, data$y, 1e-7))
     expect_close(vcov(lean, type = "posterior"), vcov(ridge_fit(data$x, data$y, lambda = 1), type = "posterior"))
-    expect_output(print(summary(lean)), "Residual standard error")
+    expect_output(print(summary(lean)), "Training R-squared")
     for (method in c(fitted, residuals, hatvalues, model.matrix, predict)) {
       expect_refused(method(lean), "model = FALSE", "needs_rows")
     }
