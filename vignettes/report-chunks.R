@@ -98,3 +98,6 @@ small <- train[1:40, ]
 wide <- cv_ridge(fat ~ ., small, method = "loo")
 c(ridge = test_rmse(wide), "lambda = 0" = test_rmse(wide, s = 0))
 autoplot(wide) + labs(x = expression(lambda), y = words$mse)
+
+## ---- held-out
+unlist(glance(wide, s = "lambda.min")[c("loo.rmse", "loo.r.squared", "r.squared")])
