@@ -11,7 +11,7 @@
 #' |---|---|
 #' | `exactridge_error_argument` | An argument is unknown or breaks its rule. |
 #' | `exactridge_error_data` | A column or a cell cannot be used. |
-#' | `exactridge_error_needs_rows` | The fit was made with `model = FALSE`. |
+#' | `exactridge_error_needs_rows` | The fit was made with `model = FALSE`, or from chunks. |
 #' | `exactridge_error_unavailable` | The quantity does not exist for this model. |
 #' | `exactridge_error_memory` | The job is too large; `$bytes` is what it needs. |
 #' | `exactridge_error_internal` | A fault in the package. |
@@ -23,7 +23,7 @@ utils::globalVariables(".data")
 
 # Each method takes either class, and finds the fit and the penalty through R/penalties.R.
 #' @evalNamespace sprintf("S3method(%1$s,cv_ridge,%1$s.ridge_path)", c(
-#'   "coef", "confint", "cooks.distance", "deviance", "df.residual", "fitted", "formula",
+#'   "AIC", "BIC", "coef", "confint", "cooks.distance", "deviance", "df.residual", "fitted", "formula",
 #'   "hatvalues", "logLik", "model.matrix", "nobs", "predict", "residuals", "rstandard", "sigma",
 #'   "summary", "vcov", "weights"
 #' ))

@@ -12,14 +12,17 @@
 #'   residuals: `"response"`, `"pearson"` or `"deviance"`, with the defaults of [lm()] and [glm()];
 #'   for Cox, `"martingale"`.
 #' @param newx Another name for `newdata`.
-#' @param newoffset A numeric vector, required where the fit was given an `offset` argument. An
-#'   `offset()` in the formula is evaluated in `newdata`.
-#' @param se.fit Logical: also return standard errors, from the posterior covariance?
-#' @param interval `"confidence"` and `"prediction"` use the posterior covariance (see
-#'   [vcov.ridge_path()]). `"jackknife"` is the distribution-free jackknife+ prediction interval,
+#' @param newoffset A numeric vector: the offset of the new rows. A fit from `x` and `y` with an `offset`
+#'   requires it. A formula fit's offset, whether an `offset()` term or the `offset` argument, is otherwise
+#'   evaluated in `newdata`, which must have its columns. Where a fit has both, `newoffset` stands for the
+#'   argument, and is added to the term.
+#' @param se.fit Logical: also return standard errors?
+#' @param interval `"confidence"` and `"prediction"`, like the standard errors, come from
+#'   [vcov.ridge_path()]. `"jackknife"` is the distribution-free jackknife+ prediction interval,
 #'   which covers at least `2 * level - 1` of exchangeable new rows, and in practice about `level`.
-#' @param level A number between 0 and 1.
-#' @param weights A numeric vector: the weights of the new rows, for a prediction interval.
+#' @param level A number between 0 and 1: the coverage of `interval`.
+#' @param weights A numeric vector: the weights of the new rows, for a prediction interval. They default to 1,
+#'   and for the fit's own rows to their weights.
 #' @return A vector with a value for each row, or a matrix with a column for each penalty. Several
 #'   responses or classes add a middle dimension. With
 #'   `interval`, a matrix with columns `fit`, `lwr` and `upr`; with `se.fit`, a list as from
@@ -37,25 +40,24 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
                                level = 0.95, weights = NULL) {
   check_no_dots(...)
   fit <- fit_of(object)
-  type <- check_choice(
-    if (missing(type)) "link" else type, "type",
-    c("link", "response", if (!is.null(fit$levels)) "class", "coefficients")
-  )
+  type <- check_choice(if (missing(type)) "link" else type, "type", c(prediction_types(fit), "coefficients"))
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction", "jackknife"))
+  is_uncertain <- check_flag(se.fit, "se.fit") || interval != "none"
+  # ggplot2 passes `level` whether or not it asks for an interval.
+  level <- check_fraction(level, "level")
+  check_prediction_request(type, is_uncertain, interval, weights, newoffset, drop)
   if (type == "coefficients") {
     return(coef.ridge_path(object, s, lambda = lambda, drop = drop))
   }
   if (!is.null(newdata) && !is.null(newx)) abort("argument", "Give `newdata` or `newx`, not both.")
   newdata <- newdata %||% newx
   if (is_lazy(newdata)) {
-    if (!isFALSE(se.fit) || interval != "none") {
-      abort("unavailable", "A lazy table gets no standard errors or intervals.")
-    }
+    if (is_uncertain) abort("unavailable", "A lazy table gets no standard errors or intervals.")
     return(predict_lazily(fit, newdata, penalty_of(object, s, lambda), type, newoffset))
   }
   rows <- new_rows(fit, newdata, newoffset)
-  if (check_flag(se.fit, "se.fit") || interval != "none") {
-    wanted <- list(type = type, se.fit = se.fit, interval = interval, level = check_fraction(level, "level"))
+  if (is_uncertain) {
+    wanted <- list(type = type, se.fit = se.fit, interval = interval, level = level)
     return(predict_uncertainty(fit, rows, penalty_of(object, s, lambda), wanted, weights))
   }
   link <- linear_predictor(fit, rows, penalties_of(object, s, lambda))
@@ -66,6 +68,20 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
   )
   values <- pad_rows(drop_penalty(values, drop), rows$na.action)
   if (type == "class" && !is.matrix(values)) factor(values, fit$levels) else values
+}
+
+prediction_types <- function(fit) c("link", "response", if (!is.null(fit$levels)) "class")
+
+check_prediction_request <- function(type, is_uncertain, interval, weights, newoffset, drop) {
+  if (type == "coefficients" && (is_uncertain || !is.null(newoffset))) {
+    abort("argument", "`type = \"coefficients\"` cannot use `se.fit`, `interval` or `newoffset`. See `confint()`.")
+  }
+  if (!is.null(weights) && interval != "prediction") {
+    abort("argument", "`weights` goes only with `interval = \"prediction\"`.")
+  }
+  if (is_uncertain && !isTRUE(drop)) {
+    abort("argument", "`se.fit` and `interval` describe one penalty, so `drop` must be TRUE.")
+  }
 }
 
 # napredict(), which does not know arrays.
@@ -79,20 +95,23 @@ pad_rows <- function(values, na_action) {
 
 # The rows to predict, as x, row_names and offset.
 new_rows <- function(fit, newdata, newoffset = NULL) {
-  needs_newoffset <- fit$blueprint$needs_newoffset && !is.null(newdata)
-  if (needs_newoffset && is.null(newoffset)) {
-    abort("argument", "The fit was given an `offset`, so `newoffset` is required.")
-  }
-  if (!needs_newoffset && !is.null(newoffset)) {
-    abort("argument", "`newoffset` goes only with `newdata`, for a fit that was given an `offset`.")
+  blueprint <- fit$blueprint
+  if (!is.null(newoffset)) {
+    if (is.null(newdata) || !(blueprint$needs_newoffset || length(attr(blueprint$terms, "offset")) > 0L)) {
+      abort("argument", "`newoffset` goes only with `newdata`, for a fit that has an offset.")
+    }
+    if (!blueprint$needs_newoffset) blueprint <- without_offset_terms(blueprint)
   }
   if (is.null(newdata)) {
     return(c(rows_of(fit, "Predicting without `newdata`"), list(na.action = fit$na.action)))
   }
-  rows <- forge(fit$blueprint, newdata)
-  if (needs_newoffset) {
-    check_offset_shape(newoffset, fit$outputs, "newoffset")
-    rows$offset <- add_offsets(list(rows$offset, check_length(newoffset, "newoffset", rows$x$nrow)))
+  rows <- forge(blueprint, newdata)
+  if (blueprint$needs_newoffset || !is.null(newoffset)) {
+    name <- if (is.null(newoffset)) "offset" else "newoffset"
+    offset <- as_base_type(newoffset %||% evaluate_offset(blueprint, newdata))
+    if (!is.numeric(offset) && !(is.logical(offset) && all(is.na(offset)))) refuse(name, "numeric", offset)
+    check_offset_shape(offset, fit$outputs, name)
+    rows$offset <- add_offsets(list(rows$offset, check_length(offset, name, rows$x$nrow) + 0))
   }
   rows
 }
