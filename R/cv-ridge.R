@@ -15,12 +15,29 @@
 #' * `"reml"` is -2 times the restricted log-likelihood of the mixed model in which the penalised
 #'   coefficients are independent normal, up to a constant.
 #'
-#' GCV and REML are gaussian, and the multinomial and Cox families have only `"kfold"`. For a
-#' likelihood, the search goes at most six decades below the default path, and says so if the error is
-#' still falling there.
+#' GCV and REML are gaussian, and the multinomial and Cox families have only `"kfold"`.
 #'
 #' `cvm` is the weighted mean held-out loss, and `cvsd` its standard error between folds (between
 #' rows, under three rows a fold). With `repeats`, both are averaged over the repeats.
+#'
+#' @section Rare outcomes:
+#' A held-out row is left out if its training set lacks its class (for counts, if the row's count is
+#' positive and every training count is zero). So is a fold in which the measure is undefined: one with no
+#' weight, with no pair for AUC or C to compare, or whose training set is separated by unpenalised
+#' columns. The printout counts both. Drawn folds that would leave AUC or C undefined are drawn again,
+#' with the events shared out evenly.
+#'
+#' @section Where the search ends:
+#' The search goes below the default path while the error is still falling there. Where that path was
+#' cut short (see `lambda`), it also goes on until the error is 1% above its least. It has two limits,
+#' and the printout names the smallest penalty searched when one of them matters:
+#'
+#' * Classes that separate in the held-out rows too have no best penalty, as the deviance falls for ever.
+#'   A likelihood's search ends ten decades below its path.
+#' * Where large data are solved by iteration, the search ends four decades below the path for least squares
+#'   and six for a likelihood, or at a penalty that takes more than some thousands of iterations.
+#'
+#' Misclassification, AUC and C move in steps, and are scored on the path alone.
 #'
 #' @inheritParams ridge_fit
 #' @param method `"kfold"`, `"loo"`, `"gcv"` or `"reml"`.
@@ -31,8 +48,8 @@
 #' @param repeats A whole number: how many times to draw the folds.
 #' @param type.measure The loss, defined as in glmnet. Gaussian: `"mse"` (the default) or `"mae"`.
 #'   Otherwise `"deviance"` (the default); `"mse"` and `"mae"` except for Cox; `"class"` for classes;
-#'   `"auc"` for two classes; `"C"` for Cox. The last two are maximised. The deviance of
-#'   classes keeps each probability within `[1e-5, 1 - 1e-5]`, so one confident mistake costs at most 23.
+#'   `"auc"` for two classes; `"C"` for Cox. The last two are maximised. Unlike glmnet's,
+#'   the deviance does not keep probabilities within `[1e-5, 1 - 1e-5]`, so a confident mistake costs in full.
 #'   Cox's deviance is always Breslow's, and counts what a fold adds to its training set's.
 #' @param per.response Logical: choose a penalty for each of several gaussian responses? The curves
 #'   then have a column, and the choices an element, for each.
@@ -42,7 +59,9 @@
 #' * `lambda`, `cvm`, `cvsd`, `cvup`, `cvlo`: the curve and its band. GCV and REML have no band.
 #' * `lambda.min`: the largest minimiser. `lambda.1se`: the largest penalty within one `cvsd` of it.
 #'   `index`: their positions.
-#' * `name`: the measure.
+#' * `name`: the measure. `left.out`: the numbers of `rows` and `folds` that could not be scored.
+#' * `search.end`: why no smaller penalty was tried: `"complete"`, `"saturated"`, `"budget"`,
+#'   `"interpolation"` (GCV) or `"requested"` (the penalties were given).
 #' * `fit`: the [ridge_fit()] on all the rows, also reached as `$glmnet.fit`.
 #' * `fit.preval`, `foldid`: with `keep = TRUE`. Repeats add a last dimension to each.
 #' @examples
@@ -106,7 +125,15 @@ check_scheme <- function(args, job) {
   } else if (method == "kfold") {
     scheme$summaries <- check_fold_summaries(job$design$summaries, rows)
   }
+  is_drawn <- method == "kfold" && !"foldid" %in% names(job$design$extras)
+  if (!is_drawn && !nfolds %in% c(10L, count_folds(scheme))) {
+    warn("`nfolds` has no effect beside %s.", if (method == "kfold") "`foldid`" else sprintf("`method = \"%s\"`", method))
+  }
   scheme
+}
+
+count_folds <- function(scheme) {
+  if (scheme$method == "kfold") max(scheme[["folds"]][[1L]], length(scheme$summaries))
 }
 
 measure_names <- c(
@@ -123,7 +150,7 @@ new_cv_ridge <- function(result, job, scheme) {
   cv <- c(list(lambda = fit$lambda), choose_penalties(result, fit, scheme), list(
     name = measure_names[if (scheme$method %in% c("gcv", "reml")) scheme$method else scheme$measure],
     method = scheme$method,
-    nfolds = if (scheme$method == "kfold") max(scheme[["folds"]][[1L]], length(scheme$summaries)),
+    nfolds = count_folds(scheme),
     repeats = length(scheme$folds),
     limit = limit_reached(result, fit$lambda, is.null(job$penalties$lambda %||% job$penalties$df)),
     search.end = result$end,

@@ -2,7 +2,7 @@
 
 # A problem is list(data, settings, summary), where one of data and summary may be NULL.
 engine_fit <- function(problem, penalties, threads = NULL) {
-  arguments <- c(engine_problem(problem), penalties)
+  arguments <- c(engine_problem(problem, penalties), penalties)
   columns <- length(arguments$penalty_factors) + NCOL(problem$data$y)
   count <- max(length(penalties$lambda), length(penalties$df), penalties$nlambda)
   is_direct <- is.null(arguments$likelihood) && !is.null(arguments$x)
@@ -13,7 +13,7 @@ engine_fit <- function(problem, penalties, threads = NULL) {
 }
 
 engine_validate <- function(problem, penalties, scheme, threads = NULL) {
-  arguments <- c(engine_problem(problem), penalties, scheme)
+  arguments <- c(engine_problem(problem, penalties), penalties, scheme)
   result <- call_engine(\(input) .Call(wrap__validate_path, input), arguments, threads, problem)
   result$fit$intercepts <- less_offset_level(result$fit$intercepts, arguments$likelihood, 1L)
   result$predictions <- lapply(result$predictions, less_offset_level, arguments$likelihood, arguments$x$nrow)
@@ -81,10 +81,12 @@ engine_likelihood <- function(problem) {
   c(parts, name = problem$settings$family, ties = problem$settings$ties)
 }
 
-engine_problem <- function(problem) {
+engine_problem <- function(problem, penalties = NULL) {
   data <- problem$data
   settings <- problem$settings
   likelihood <- if (!is_least_squares(settings)) centre_offset(engine_likelihood(problem), problem)
+  factors <- settings$penalty.factor * penalty_factor_gain(settings)
+  if (settings$family == "cox" && any(penalties$lambda == 0)) factors[stratum_columns(data)] <- Inf
   list(
     likelihood = likelihood,
     x = data$x,
@@ -98,7 +100,7 @@ engine_problem <- function(problem) {
     # Cox's model has no intercept, but is the same for centred columns.
     intercept = settings$intercept || settings$family == "cox",
     standardize = settings$standardize,
-    penalty_factors = settings$penalty.factor * penalty_factor_gain(settings),
+    penalty_factors = factors,
     scale = settings$scale,
     route = problem$route %||% getOption("exactridge.route", "automatic")
   )

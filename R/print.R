@@ -1,5 +1,6 @@
 #' @export
 print.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  check_print_dots(...)
   fit <- fit_of(x)
   print_heading(fit, fit$call)
   if (length(fit$lambda) > 1L) {
@@ -13,6 +14,7 @@ print.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3L), ...)
 
 #' @export
 print.cv_ridge <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  check_print_dots(...)
   fit <- fit_of(x)
   print_heading(fit, x$call)
   cat(x$name, describe_method(x), ":\n\n", sep = "")
@@ -37,7 +39,9 @@ describe_choice <- function(cv) {
   settings <- cv$fit$settings
   null <- if (is_least_squares(settings) && all(settings$penalty.factor > 0)) "mean" else "null model"
   if (cv$limit == "null") {
-    return(sprintf("Nothing beats the %s: the error is least where every penalised coefficient is shrunk to zero.", null))
+    return(paste0(
+      "Nothing beats the ", null, ": the error is least where every penalised coefficient is shrunk to zero."
+    ))
   }
   # Only a default path is sure to start at the null model.
   is_null_close <- !is.matrix(cv$cvm) && cv$index[2L] %in% 1L && !any(c("lambda", "df") %in% names(cv$call))
@@ -55,8 +59,8 @@ describe_choice <- function(cv) {
 describe_search <- function(cv) {
   if (cv$capped) {
     "GCV collapses near interpolation, so the path stops at df = 0.9 (n - 1)."
-  } else if (identical(cv$search.end, "budget")) {
-    sprintf("The search ended at lambda = %.3g, as smaller penalties are slow to solve.", min(cv$lambda))
+  } else if (identical(cv$search.end, "budget") && cv$limit != "floor") {
+    sprintf("To save time, penalties below %.3g were not searched.", min(cv$lambda))
   } else if (identical(cv$search.end, "saturated") && cv$limit == "floor") {
     "The fit there leaves practically none of the training deviance."
   }

@@ -42,7 +42,9 @@
 #' @param family One of the names under Families, or `gaussian()`, `binomial()` or `poisson()`.
 #' @param ties `"efron"` or `"breslow"`: how a Cox model treats tied times (glmnet's `cox.ties`).
 #' @param lambda A numeric vector of penalties, none negative. The default path is log-spaced, from
-#'   within 0.001 degrees of freedom of the null model to within 0.001 of least squares.
+#'   within 0.001 degrees of freedom of the null model to within 0.001 of least squares. A likelihood's
+#'   ends earlier where the fit leaves under a thousandth of the deviance, as when classes separate. On
+#'   large data it ends where iteration becomes slow; see `vignette("large-data")`.
 #' @param ... Must be empty: an unknown argument is an error.
 #' @param formula,data A formula and a data frame, as in [lm()]. For a gaussian fit, `data` may also be
 #'   an Arrow dataset, a dbplyr or sparklyr table, or a `function(reset)` that hands out data frames;
@@ -61,7 +63,7 @@
 #'   those not named get 1). `0` leaves a column unpenalised and `Inf` excludes it.
 #' @param nlambda A whole number: the length of the default path.
 #' @param lambda.min.ratio A number between 0 and 1: ends the default path at this share of its start.
-#'   Neither this nor `nlambda` goes with `lambda` or `df`, which override them in a call with `alpha`.
+#'   `lambda` and `df` override both this and `nlambda`, with a warning.
 #' @param df A numeric vector of effective degrees of freedom, in place of `lambda`.
 #' @param lambda.scale `"textbook"`, the scale above and that of `MASS::lm.ridge()`; or `"glmnet"`,
 #'   on which every penalty going in or out means what it does in `glmnet(alpha = 0)`. See

@@ -60,11 +60,9 @@ check_penalties <- function(args) {
     min_ratio = if (!is.null(ratio)) check_fraction(ratio, "lambda.min.ratio")
   )
   given <- length(penalties$lambda) + length(penalties$df)
-  # glmnet lets `lambda` override both, so a ported call may hold all three.
-  is_shaped <- !is.null(ratio) || (penalties$nlambda != 100L && penalties$nlambda != given)
-  if (given > 0L && is_shaped && is.null(args$alpha)) {
-    abort(
-      "argument", "`%s` shapes the default path, so it cannot go with `%s`.",
+  if (given > 0L && (!is.null(ratio) || !penalties$nlambda %in% c(100L, given))) {
+    warn(
+      "`%s` shapes the default path, so it has no effect beside `%s`.",
       if (is.null(ratio)) "nlambda" else "lambda.min.ratio", if (is.null(args$df)) "lambda" else "df"
     )
   }

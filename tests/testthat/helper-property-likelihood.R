@@ -48,7 +48,7 @@ oracle_likelihood_curve <- function(case, lambda) {
   losses <- doubts <- numeric(length(weights))
   for (fold in unique(case$foldid)) {
     held <- case$foldid == fold
-    known <- unique(kinds[!held & weights > 0])
+    known <- unique(kinds[!held & case$settings$weights > 0])
     is_known <- kinds %in% known | (case$family == "poisson" & kinds == 0)
     weights[held & !is_known] <- 0
     is_certain <- switch(case$family, cox = FALSE, poisson = !any(known), length(known) == 1L)
@@ -72,7 +72,7 @@ oracle_likelihood_curve <- function(case, lambda) {
 # The least loss on a fine grid, a decade at a time until the solver refuses. Classes that separate have no
 # best penalty, so there the grid stops with the search.
 fine_grid_best <- function(cv, run) {
-  is_separated <- cv$limit == "floor" && cv$search.end == "saturated"
+  is_separated <- cv$limit == "floor" && (cv$search.end == "saturated" || min(cv$lambda) < 1e-9 * cv$lambda[100L])
   least <- min(cv$lambda) * if (is_separated) 1 else 1e-4
   grid <- 10^seq(log10(cv$lambda[1L]) + 2, log10(least), by = -0.1)
   best <- Inf

@@ -1,9 +1,5 @@
 lung <- stats::na.omit(survival::lung[c("time", "status", "age", "sex", "ph.ecog", "wt.loss")])
 
-test_that("every family reaches its optimum, and its folds equal refits, on random problems", {
-  for (seed in 1:32) expect_lte(max(likelihood_errors(seed)), 1, label = paste("the error for seed", seed))
-})
-
 test_that("a penalty off the path is solved for", {
   path <- ridge_fit(cars_x, mtcars$am, "binomial")
   expect_digits(coef(path, s = 0.032), c(12.6635147, -5.14704141, 0.0443754745, -0.0186740833), 7L)
@@ -113,10 +109,7 @@ test_that("the default path brackets the best penalty", {
   }
 })
 
-test_that("a class or a level missing from a training set does not end the run", {
-  rare <- factor(replace(as.character(iris$Species), 1L, "rare"))
-  expect_true(all(is.finite(cv_ridge(iris[1:4], rare, "multinomial")$cvm)))
-  expect_true(all(is.finite(cv_ridge(cars_x, seq_len(32L) == 1L, "binomial")$cvm)))
+test_that("a level missing from a training set does not end the run", {
   x <- cbind(cars_x, cars_folds == 1L)
   cv <- cv_ridge(x, mtcars$carb, "poisson", 2, foldid = cars_folds, keep = TRUE)
   out <- cars_folds == 1L
@@ -234,13 +227,25 @@ test_that("Poisson rates keep the promise over the whole range that is accepted"
   for (size in c(1e-12, 1e60)) expect_refused(ridge_fit(cars_x, mtcars$carb * size, "poisson"), "Rescale", "data")
 })
 
-test_that("a choice that separates the classes is said to be overconfident", {
-  run <- function(rows) cv_ridge(Species ~ ., droplevels(iris[rows, ]), "binomial", foldid = rep_len(1:4, 100L))
-  separated <- run(1:100)
-  expect_output(print(separated), "classes are separated")
-  for (ratio in c(1, 10)) {
-    separated$lambda.1se <- ratio * separated$lambda.min
-    expect_identical(grepl("extreme", capture_output(print(separated))), ratio > 1)
+test_that("the level of an offset moves only the intercept", {
+  responses <- list(poisson = mtcars$carb, binomial = mtcars$am, multinomial = factor(mtcars$gear))
+  for (family in names(responses)) {
+    run <- function(offset) cv_ridge(cars_x, responses[[family]], family, foldid = cars_folds, offset = offset, keep = TRUE)
+    offset <- if (family == "multinomial") cbind(mtcars$vs, 0, mtcars$am) else mtcars$vs
+    plain <- run(offset)
+    for (level in c(700, -1e5)) {
+      moved <- run(offset + if (family == "multinomial") rep(c(level, 0, -level), each = 32L) else level)
+      expect_close(c(moved$fit$null.deviance, moved$lambda.min), c(plain$fit$null.deviance, plain$lambda.min))
+      expect_close(moved$fit.preval, plain$fit.preval)
+      expect_close(fitted(moved, s = 0.3), fitted(plain, s = 0.3))
+    }
   }
-  expect_no_match(capture_output(print(run(51:150))), "separated")
+})
+
+test_that("an exposure whose log() was forgotten is fitted as glm() fits it, or refused", {
+  ours <- ridge_fit(carb ~ wt + offset(qsec), mtcars, "poisson", 0)
+  theirs <- glm(carb ~ wt + offset(qsec), poisson, mtcars, control = list(epsilon = 1e-14, maxit = 100L))
+  expect_close(c(coef(ours), ours$null.deviance), c(coef(theirs), theirs$null.deviance), 1e-6)
+  expect_refused(ridge_fit(carb ~ wt + offset(disp), mtcars, "poisson"), "exposure as its `log", "data")
+  expect_refused(ridge_fit(carb ~ 0 + wt, mtcars, "poisson", offset = rep(700, 32L)), "too large", "data")
 })

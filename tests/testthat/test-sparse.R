@@ -123,3 +123,51 @@ test_that("a formula builds the same design, sparse", {
     }
   }
 })
+
+test_that("separation by an unpenalised column is found at any size, and only where it is", {
+  for (shape in list(c(200L, 20L), c(6000L, 3200L))) {
+    withr::local_seed(1)
+    rows <- shape[1L]
+    x <- cbind(seq_len(rows) <= 5L, Matrix::rsparsematrix(rows, shape[2L], nnz = 3L * rows))
+    fit <- function(family, first) {
+      event <- c(first, 0, 0, 0, 0, rbinom(rows - 5L, 1L, 0.5))
+      y <- switch(family,
+        cox = survival::Surv(c(rep(1, 5L), rexp(rows - 5L)), event),
+        multinomial = factor(event + c(0, first * 2, 0, 0, 0, rbinom(rows - 5L, 1L, 0.5))), event
+      )
+      ridge_fit(x, y, family, 100, penalty.factor = c(0, rep(1, shape[2L])))
+    }
+    for (family in likelihoods) {
+      expect_refused(fit(family, 0), "unpenalised predictors separate", "unavailable")
+      expect_lt(max(abs(as.matrix(coef(fit(family, 1)))["V1", ])), 5)
+    }
+  }
+})
+
+test_that("separation is found without a penalty in sparse data too large to decompose", {
+  withr::local_seed(1)
+  group <- factor(rep(1:2600, each = 4L))
+  counts <- rpois(length(group), 3) + 1
+  fit <- function(counts) ridge_fit(counts ~ group, family = "poisson", lambda = 0, sparse = TRUE)
+  expect_close(fitted(fit(counts)), ave(counts, group), 1e-6)
+  for (level in 1:2) expect_refused(fit(counts * (group != level)), "at `lambda = 0`", "unavailable")
+})
+
+test_that("a sparse design with no usable column gives the null model", {
+  responses <- list(
+    gaussian = cars_y, binomial = mtcars$am, poisson = mtcars$carb, multinomial = factor(mtcars$gear),
+    cox = survival::Surv(cars_y, mtcars$am)
+  )
+  variants <- list(list(0 * cars_x), list(0 * cars_x, intercept = FALSE), list(cars_x, penalty.factor = rep(Inf, 3L)))
+  for (family in names(responses)) {
+    for (variant in variants) {
+      run <- function(x) do.call(cv_ridge, c(list(x, responses[[family]], family, foldid = cars_folds), variant[-1L]))
+      dense <- run(variant[[1L]])
+      for (route in c("automatic", "iterative")) {
+        sparse <- withr::with_options(list(exactridge.route = route), run(Matrix::Matrix(variant[[1L]], sparse = TRUE)))
+        expect_close(sparse$cvm[1:100], dense$cvm[1:100])
+        expect_equal(coef(sparse), coef(dense))
+      }
+    }
+  }
+})

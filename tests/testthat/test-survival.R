@@ -58,3 +58,12 @@ test_that("Cox's covariance inverts the penalised information, on tall, collinea
   twins <- suppressMessages(ridge_fit(cbind(cars_x, cars_x[, 1L]), survival::Surv(cars_y, mtcars$am), "cox", 0))
   expect_identical(unname(is.na(diag(vcov(twins)))), c(TRUE, FALSE, FALSE, TRUE))
 })
+
+test_that("a column that is constant within each stratum has no effect, even without a penalty", {
+  strata <- survival::strata
+  expected <- coef(survival::coxph(survival::Surv(mpg, am) ~ wt + strata(vs), mtcars, eps = 1e-11))
+  for (sparse in c(FALSE, TRUE)) {
+    fit <- ridge_fit(survival::Surv(mpg, am) ~ wt + vs + strata(vs), mtcars, "cox", 0, sparse = sparse)
+    expect_close(coef(fit), c(expected, 0), 1e-6)
+  }
+})

@@ -14,6 +14,7 @@ use std::sync::{Arc, Mutex};
 /// Pairs of steps and gradient changes that are remembered.
 pub const MEMORY: usize = 6;
 const MAX_BACKTRACKS: usize = 60;
+const EXTRA_STEPS: usize = 2;
 /// [`Objective::noise`], as a share of the size of the terms that cancel in the gradient.
 pub const NOISE: f64 = 1e-24;
 
@@ -25,6 +26,8 @@ pub struct Objective<'a> {
     pub weights: &'a [f64],
     /// The design's leading columns, which are not penalised.
     pub unpenalised: usize,
+    /// Each column's curvature under the null model.
+    pub sizes: &'a [f64],
     /// Whether the preconditioner lacks part of the Hessian.
     pub is_rough: bool,
     /// The least loss, and how far the null model's is above it.
@@ -49,6 +52,8 @@ pub struct Descent {
     step: Vec<f64>,
     history: VecDeque<Pair>,
     is_backtracking: bool,
+    /// The steps taken since the slopes came within the tolerance.
+    steps_near: usize,
     pub is_converged: bool,
 }
 
@@ -72,6 +77,7 @@ impl Descent {
             step,
             history,
             is_backtracking: false,
+            steps_near: 0,
             is_converged: false,
         }
     }
@@ -180,8 +186,21 @@ impl Descent {
         // rounding alone would predict does not count.
         let decrease = -dot(&self.gradient, &self.step) - objective.noise;
         let decrease = decrease / self.value.abs().max(f64::MIN_POSITIVE);
-        let is_short = error <= tolerance * tolerance * size;
-        self.is_converged = decrease <= 1e-22 || (is_short && decrease <= tolerance * tolerance);
+        let bound = tolerance * tolerance;
+        let is_near = error <= bound * size && decrease <= bound;
+        // A large column's slope is too small to count in that norm, but it moves predictions. It gets
+        // a few more steps, and no more, since in a separated direction they may be all rounding.
+        let effect = |values: &[f64]| -> f64 {
+            let of_output = |part: &[f64]| {
+                sum_pairs(&part[first..], &objective.sizes[first..], |x, size| x * x * size)
+            };
+            values.chunks(self.penalty.len().max(1)).map(of_output).sum()
+        };
+        let is_final = is_near
+            && (self.steps_near >= EXTRA_STEPS
+                || effect(&self.step) <= bound * effect(&self.theta));
+        self.steps_near += usize::from(is_near);
+        self.is_converged = decrease <= 1e-22 || is_final;
         if self.is_converged {
             add_scaled(&mut self.theta, 1.0, &self.step);
             self.history.clear();

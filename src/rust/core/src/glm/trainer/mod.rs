@@ -126,6 +126,7 @@ impl<'a> Trainer<'a> {
             family,
             weights: &self.weights,
             unpenalised,
+            sizes: &self.sizes,
             is_rough: self.shape != Shape::Full,
             saturated,
             scale,

@@ -23,6 +23,7 @@ pub fn null_model(
         family,
         weights,
         unpenalised: intercept,
+        sizes: &vec![scale; intercept],
         is_rough: false,
         saturated,
         scale,

@@ -1,0 +1,81 @@
+test_that("the deviance is the true one, so separable classes do not choose a vanishing penalty", {
+  meat <- data.frame(tecator[1:150, 1:100], fatty = tecator$fat[1:150] > 20)
+  for (scale in c("textbook", "glmnet")) {
+    for (family in c("binomial", "multinomial")) {
+      cv <- withr::with_seed(1, cv_ridge(fatty ~ ., meat, family, lambda.scale = scale, keep = TRUE))
+      link <- if (family == "binomial") cv$fit.preval else cv$fit.preval[, 2L, ] - cv$fit.preval[, 1L, ]
+      expect_close(cv$cvm, colMeans(-2 * plogis(link * (2 * meat$fatty - 1), log.p = TRUE)))
+      expect_digits(min(cv$cvm), 0.204, 3L)
+    }
+  }
+  cv <- withr::with_seed(1, cv_ridge(fatty ~ ., meat, "binomial"))
+  expect_lt(abs(log(cv$lambda.min / 0.018)), 0.2)
+  expect_identical(cv$limit, "none")
+})
+
+test_that("rare events do not choose the null model", {
+  data <- data.frame(k = c(1, 2, 2, 4, 6, 9, 13, 20, 28, 41, 60, 85), a = 1:12)
+  cv <- cv_ridge(cbind(k, 1e7 - k) ~ a, data, "binomial", foldid = rep(1:3, 4L))
+  expect_lt(abs(log(cv$lambda.min / 0.888)), 0.02)
+  expect_digits(coef(cv)[["a"]], 0.380, 3L)
+})
+
+test_that("rows of a class that their training set lacks are left out, and counted", {
+  rare <- factor(replace(as.character(iris$Species), 1L, "rare"))
+  folds <- rep(1:3, 50L)
+  for (measure in c("deviance", "class")) {
+    cv <- cv_ridge(iris[1:4], rare, "multinomial", 1, foldid = folds, keep = TRUE, type.measure = measure)
+    link <- cv$fit.preval[, , 1L]
+    losses <- if (measure == "class") max.col(link) != as.integer(rare) else oracle_deviance("multinomial", rare, link)
+    expect_close(cv$cvm, mean(losses[-1L]))
+    expect_output(print(cv), "Left out: 1 held-out row of a class")
+  }
+  single <- as.numeric(seq_len(32L) == 1L)
+  for (family in c("binomial", "poisson")) {
+    cv <- cv_ridge(cars_x, single, family, foldid = cbind(cars_folds, rev(cars_folds)))
+    expect_identical(cv$left.out, c(rows = 2, folds = 0))
+    expect_lt(cv$cvm[1L], 0.1)
+  }
+})
+
+test_that("folds in which the measure is undefined are left out, and counted", {
+  events <- function(rows) seq_len(32L) %in% rows
+  auc <- function(rows) cv_ridge(cars_x, events(rows), "binomial", 1, foldid = cars_folds, type.measure = "auc")
+  expect_output(print(auc(1:2)), "Left out: 2 folds in which the measure is undefined")
+  # The one fold that has events was predicted by a model that saw none.
+  expect_refused(auc(c(1L, 5L)), "No fold can be scored", "data")
+  cox <- cv_ridge(cars_x, survival::Surv(cars_y, events(1:3)), "cox", 1, foldid = cars_folds, type.measure = "C")
+  expect_identical(cox$left.out, c(rows = 0, folds = 1))
+  weightless <- cv_ridge(cars_x, cars_y, foldid = cars_folds, weights = as.numeric(cars_folds > 1L))
+  expect_output(print(weightless), "Left out: 1 fold")
+})
+
+test_that("a fold whose training set is separated by an unpenalised column is left out", {
+  # Of the rows that have the flag, only the first is an event.
+  x <- cbind(cars_x, flag = seq_len(32L) %in% c(1L, 6:8))
+  run <- function(x, ...) cv_ridge(x, mtcars$am, "binomial", foldid = cars_folds, penalty.factor = c(flag = 0), ...)
+  for (route in c("automatic", "iterative")) {
+    cv <- withr::with_options(list(exactridge.route = route), run(x, keep = TRUE))
+    expect_identical(cv$left.out, c(rows = 0, folds = 1))
+    expect_identical(unname(is.na(cv$fit.preval[, 1L])), cars_folds == 1L)
+    expect_close(cv$cvm, colMeans(-2 * plogis(cv$fit.preval * (2 * mtcars$am - 1), log.p = TRUE), na.rm = TRUE), 1e-6)
+  }
+})
+
+test_that("drawn folds are stratified only where AUC or C would be undefined", {
+  events <- seq_len(32L) %in% c(1L, 5L, 18L, 30L)
+  for (seed in 1:10) {
+    run <- function(y, ...) withr::with_seed(seed, cv_ridge(cars_x, y, ..., lambda = 1, nfolds = 4, keep = TRUE))
+    plain <- withr::with_seed(seed, sample(rep(1:4, 8L)))
+    fits <- list(
+      run(events, "binomial", type.measure = "auc"), run(survival::Surv(1 + !events, events), "cox", type.measure = "C"),
+      run(events, "binomial", type.measure = "auc", groups = rep(1:16, each = 2L))
+    )
+    for (cv in fits) {
+      expect_setequal(cv$foldid[events], 1:4)
+      expect_identical(tabulate(cv$foldid), rep(8L, 4L))
+    }
+    expect_identical(run(rep(0:1, 16L), "binomial", type.measure = "auc")$foldid, plain)
+    expect_identical(run(events, "binomial")$foldid, plain)
+  }
+})
