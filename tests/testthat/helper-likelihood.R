@@ -32,11 +32,13 @@ oracle_derivatives <- function(family, y, eta, weights, ties = "efron") {
     eta <- matrix(eta, length(y))
     p <- exp(eta - apply(eta, 1L, max))
     p <- p / rowSums(p)
+    # 1 - p, without cancellation.
+    others <- p %*% (1 - diag(ncol(p)))
     row <- rep(seq_along(y), ncol(p))
-    return(list(
-      gradient = as.vector(weights * (p - outer(as.integer(y), seq_len(ncol(p)), `==`))),
-      hessian = (diag(as.vector(p)) - tcrossprod(as.vector(p))) * outer(row, row, `==`) * weights[row]
-    ))
+    hessian <- -tcrossprod(as.vector(p)) * outer(row, row, `==`)
+    diag(hessian) <- p * others
+    is_observed <- outer(as.integer(y), seq_len(ncol(p)), `==`)
+    return(list(gradient = as.vector(weights * ifelse(is_observed, -others, p)), hessian = hessian * weights[row]))
   }
   if (family == "binomial") {
     return(list(gradient = weights * ((1 - y) * plogis(eta) - y * plogis(-eta)), hessian = diag(weights * dlogis(eta))))
@@ -56,15 +58,19 @@ oracle_optimum <- function(coefficients, family, x, y, lambda, weights = rep(1, 
   design <- (diag(classes) %x% cbind(1, x))[, used, drop = FALSE]
   penalty <- rep(c(0, lambda * penalty.factor * own$scale^2), classes)[used]
   theta <- if (family == "cox") c(0, coefficients) else as.vector(coefficients)
-  # Adding a constant to every class changes nothing, so unpenalised rows are held to sum to zero.
-  free_row <- ifelse(penalty == 0, rep(0:ncol(x), classes)[used], NA)
-  gauge <- (classes > 1L) * matrix(outer(free_row, free_row, `==`) %in% TRUE, sum(used))
+  # Adding a constant to every class changes nothing. So the steps are differences from the commonest class,
+  # which `centre` turns into coefficients that sum to zero.
+  each <- sum(used) / classes
+  others <- if (classes > 1L) -which.max(table(y)) else 1L
+  moving <- design %*% (diag(classes)[, others, drop = FALSE] %x% diag(each))
+  centre <- (diag(classes) - (classes > 1L) / classes)[, others, drop = FALSE] %x% diag(each)
+  if (classes > 1L) theta <- theta - rowMeans(coefficients)
   for (step in 1:3) {
     at <- oracle_derivatives(family, y, drop(design %*% theta[used]) + as.vector(offset), weights, ties)
-    hessian <- crossprod(design, at$hessian %*% design) + diag(penalty, sum(used)) + gauge
-    gradient <- crossprod(design, at$gradient) + penalty * theta[used] + gauge %*% theta[used]
+    hessian <- crossprod(moving, at$hessian %*% moving) + crossprod(centre, penalty * centre)
+    gradient <- crossprod(moving, at$gradient) + crossprod(centre, penalty * theta[used])
     sizes <- sqrt(pmax(diag(hessian), 1e-300))
-    theta[used] <- theta[used] - solve(hessian / tcrossprod(sizes), gradient / sizes, tol = 0) / sizes
+    theta[used] <- theta[used] - centre %*% (solve(hessian / tcrossprod(sizes), gradient / sizes, tol = 0) / sizes)
   }
   theta[!used] <- 0
   if (family == "cox") theta[-1L] else theta

@@ -28,11 +28,6 @@ random_likelihood <- function(seed) {
   case
 }
 
-fit_case <- function(fitter, case, ...) {
-  x <- if (case$is_sparse) Matrix::Matrix(case$x, sparse = TRUE) else case$x
-  do.call(fitter, c(list(x, case$y, case$family, ...), case$settings))
-}
-
 # The optimum, from a start near it. `doubt` is how far it moves when the oracle is run on it again.
 polished <- function(start, case, lambda) {
   improve <- function(start) do.call(oracle_optimum, c(list(start, case$family, case$x, case$y, lambda), case$settings))
@@ -67,24 +62,6 @@ oracle_likelihood_curve <- function(case, lambda) {
     doubts[held] <- attr(optimum, "doubt")
   }
   structure(sum((weights * losses)[weights > 0]) / sum(weights), doubt = max(doubts))
-}
-
-# The least loss on a fine grid, a decade at a time until the solver refuses. Classes that separate have no
-# best penalty, so there the grid stops with the search.
-fine_grid_best <- function(cv, run) {
-  is_separated <- cv$limit == "floor" && (cv$search.end == "saturated" || min(cv$lambda) < 1e-9 * cv$lambda[100L])
-  least <- min(cv$lambda) * if (is_separated) 1 else 1e-4
-  grid <- 10^seq(log10(cv$lambda[1L]) + 2, log10(least), by = -0.1)
-  best <- Inf
-  for (lambda in split(grid, (seq_along(grid) - 1L) %/% 20L)) {
-    curve <- tryCatch(suppressWarnings(run(lambda = lambda))$cvm, exactridge_error_unavailable = identity)
-    if (inherits(curve, "error")) {
-      if (min(lambda) > min(cv$lambda)) stop(curve)
-      break
-    }
-    best <- min(best, curve)
-  }
-  best
 }
 
 # What the fit, the cross-validation and the default search got wrong, as shares of what each is allowed: 1e-6,

@@ -18,9 +18,20 @@ random_case <- function(seed, largest = 40L) {
     weights = pick(NULL, NULL, runif(n, 0.2, 5), replace(rexp(n) + 0.01, c(4L, 7L), 0), 1e6 * runif(n, 1, 2)),
     intercept = pick(TRUE, TRUE, FALSE), standardize = pick(TRUE, FALSE), penalty.factor = factors
   )
+  case$family <- "gaussian"
   case$foldid <- sample(rep_len(seq_len(pick(3L, 4L, n %/% 2L)), n))
   case$lambda <- 10^sort(runif(pick(1L, 4L), -5, 3), TRUE) * mean(c(case$settings$weights, 1))
+  # Later seeds also have sparse storage, a second response, and penalty factors over twelve decades.
+  case$is_sparse <- seed > 2000L && pick(TRUE, FALSE)
+  if (case$is_sparse) case$x[-(1:3), ] <- case$x[-(1:3), ] * (runif((n - 3L) * p) < pick(0.3, 1))
+  if (seed > 2000L) case$settings$penalty.factor <- factors * 10^pick(0, 0, runif(p, -6, 6))
+  if (seed > 2000L) case$other <- pick(NULL, rnorm(n))
   case
+}
+
+fit_case <- function(fitter, case, ...) {
+  x <- if (case$is_sparse) Matrix::Matrix(case$x, sparse = TRUE) else case$x
+  do.call(fitter, c(list(x, case$y, case$family, ...), case$settings))
 }
 
 # What each result got wrong, as a share of what it is allowed: 1e-8, or where the oracle itself is
@@ -42,9 +53,7 @@ case_errors <- function(case) {
   allowed <- pmax(1e-8, 30 * mapply(relative_error, oracles(case$x * ifelse(is_constant, 1, jitter)), expected))
   errors <- function(route) {
     withr::local_options(exactridge.route = route)
-    run <- function(fitter, ...) {
-      suppressWarnings(do.call(fitter, c(list(case$x, case$y, lambda = case$lambda, ...), case$settings)))
-    }
+    run <- function(fitter, ...) suppressWarnings(fit_case(fitter, case, lambda = case$lambda, ...))
     fit <- run(ridge_fit)
     actual <- list(
       slopes = fit$beta, fitted = fitted(fit),
@@ -54,4 +63,39 @@ case_errors <- function(case) {
     mapply(function(a, b) relative_error(as.vector(a), as.vector(b)), actual, expected) / allowed
   }
   vapply(routes, errors, numeric(4L))
+}
+
+# The least loss on a fine grid that reaches past the search, two decades at a time until the solver refuses.
+# Classes that separate have no best penalty, so there the grid stops where the search reached its stated limit.
+fine_grid_best <- function(cv, run) {
+  is_at_limit <- cv$limit == "floor" && (cv$search.end == "saturated" || min(cv$lambda) < 2e-6 * cv$lambda[100L])
+  least <- min(cv$lambda) * if (is_at_limit) 1 else 1e-4
+  grid <- 10^seq(log10(cv$lambda[1L]) + 2, log10(least), by = -0.1)
+  best <- Inf
+  for (lambda in split(grid, (seq_along(grid) - 1L) %/% 20L)) {
+    curve <- tryCatch(suppressWarnings(run(lambda = lambda))$cvm, exactridge_error_unavailable = identity)
+    if (inherits(curve, "error")) {
+      if (min(lambda) > min(cv$lambda)) stop(curve)
+      break
+    }
+    best <- min(best, curve)
+  }
+  best
+}
+
+# By how much the default search misses a fine grid's best, as a share of 0.1%. An iteration that cannot reach
+# the smallest penalties answers only for those that it says it searched.
+search_errors <- function(case) {
+  case$y <- cbind(case$y, case$other)
+  miss <- function(route, ...) {
+    run <- function(lambda = NULL) fit_case(cv_ridge, case, lambda = lambda, ...)
+    cv <- withr::with_options(list(exactridge.route = route), run())
+    least <- if (route == "iterative" && cv$search.end == "budget") min(cv$lambda) else 0
+    best <- fine_grid_best(cv, function(lambda) run(pmax(lambda, least)))
+    c(
+      search = (min(cv$cvm) - best) / (1e-3 * best),
+      curve = if (route == "iterative") relative_error(cv$cvm, suppressWarnings(run(cv$lambda))$cvm) / 1e-7 else 0
+    )
+  }
+  cbind(loo = miss("automatic", method = "loo"), sapply(c(routes, "iterative"), miss, foldid = case$foldid))
 }

@@ -5,6 +5,19 @@ test_that("every route agrees with brute force on random problems", {
   }
 })
 
+test_that("so does sparse storage, and the default search finds the best penalty by every route", {
+  for (seed in c(2001:2016, 2056L)) {
+    case <- random_case(seed)
+    expect_lte(max(case_errors(case), search_errors(case)), 1, label = paste("the error for seed", seed))
+  }
+})
+
+test_that("every likelihood reaches its optimum, equals refitting and finds the best penalty, by every route", {
+  for (seed in c(1:24, 68L, 90L, 94L)) {
+    expect_lte(max(likelihood_errors(seed)), 1, label = paste("the error for seed", seed))
+  }
+})
+
 test_that("whole weights equal repeated rows, and zero weights equal dropped rows", {
   for (p in c(5L, 60L)) {
     data <- simulate(30L, p)

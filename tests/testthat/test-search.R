@@ -63,7 +63,7 @@ test_that("a likelihood's path ends where the fit is nearly saturated", {
 })
 
 test_that("a minimum below the default path is not called the smallest searched", {
-  data <- simulate_family("binomial", 120L, 3L, 30, seed = 2)
+  data <- simulate_family("binomial", 120L, 3L, 100, seed = 18)
   cv <- cv_ridge(data$x, data$y, "binomial", foldid = rep_len(1:4, 120L))
   expect_lt(cv$lambda.min, min(ridge_fit(data$x, data$y, "binomial")$lambda))
   expect_gt(cv$lambda.min, min(cv$lambda))

@@ -189,12 +189,19 @@ fn few_rows(design: Design<'_>, left: &Mat<f64>, largest_share: f64) -> LeastSqu
             );
         }
         let rough = product(projector.as_ref(), design.responses(0..nrows).as_ref(), control);
+        let mut borderline = Vec::new();
         for (i, slack) in slack.iter_mut().enumerate() {
             let squares = projector.col(i).squared_norm_l2();
             if squares > 1e-20 {
                 (*slack, noise[i]) = (squares, noise[i].max(rounding).max(ROUNDING));
                 residuals.row_mut(i).copy_from(projector.col(i).transpose() * &rough);
+            } else if squares > 1e-28 {
+                borderline.push((i, squares.sqrt()));
             }
+        }
+        // If many rows lie just above rounding, then rounding is that large. A few may be real.
+        if borderline.len() <= 2 * FEW_REFITS {
+            borderline.into_iter().for_each(|(i, norm)| noise[i] = noise[i].max(norm));
         }
     }
     LeastSquares { left: copy(left.as_ref()), residuals, slack, noise }

@@ -14,6 +14,9 @@ use std::sync::{Arc, Mutex};
 /// Pairs of steps and gradient changes that are remembered.
 pub const MEMORY: usize = 6;
 const MAX_BACKTRACKS: usize = 60;
+/// The relative size of a step under the full Hessian that keeps the promise of 1e-6, and the steps
+/// that may be spent on more digits.
+pub const TOLERANCE: f64 = 1e-7;
 const EXTRA_STEPS: usize = 2;
 /// [`Objective::noise`], as a share of the size of the terms that cancel in the gradient.
 pub const NOISE: f64 = 1e-24;
@@ -187,7 +190,8 @@ impl Descent {
         let decrease = -dot(&self.gradient, &self.step) - objective.noise;
         let decrease = decrease / self.value.abs().max(f64::MIN_POSITIVE);
         let bound = tolerance * tolerance;
-        let is_near = error <= bound * size && decrease <= bound;
+        let required = if objective.is_rough { bound } else { bound.max(TOLERANCE * TOLERANCE) };
+        let is_near = (error <= required * size && decrease <= required) || decrease <= 1e-22;
         // A large column's slope is too small to count in that norm, but it moves predictions. It gets
         // a few more steps, and no more, since in a separated direction they may be all rounding.
         let effect = |values: &[f64]| -> f64 {
@@ -196,11 +200,10 @@ impl Descent {
             };
             values.chunks(self.penalty.len().max(1)).map(of_output).sum()
         };
-        let is_final = is_near
-            && (self.steps_near >= EXTRA_STEPS
-                || effect(&self.step) <= bound * effect(&self.theta));
+        let is_precise = error <= bound * size && effect(&self.step) <= bound * effect(&self.theta);
+        self.is_converged =
+            is_near && (decrease <= 0.0 || self.steps_near >= EXTRA_STEPS || is_precise);
         self.steps_near += usize::from(is_near);
-        self.is_converged = decrease <= 1e-22 || is_final;
         if self.is_converged {
             add_scaled(&mut self.theta, 1.0, &self.step);
             self.history.clear();

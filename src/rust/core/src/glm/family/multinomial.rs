@@ -6,6 +6,7 @@
 use super::{Curvature, Family, HeldOut, entropy, error_loss, in_known_classes};
 use crate::linalg::elementary::{exp, ln};
 use crate::linalg::simd::{dot, vectorised};
+use crate::linalg::{column_mut, select_columns};
 use crate::memory::{copy, zeros};
 use crate::summary::moments::Moments;
 use crate::validation::Measure;
@@ -13,6 +14,9 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 pub struct Multinomial {
+    /// The caller's number for each class. The rarest come last, where the contrasts keep their tiny
+    /// derivatives apart from the other classes' rounding errors.
+    order: Vec<usize>,
     /// Each row's shares of the classes, and its offsets.
     y: Mat<f64>,
     offset: Mat<f64>,
@@ -33,10 +37,14 @@ impl Multinomial {
             };
             entry / (size * (size + 1.0)).sqrt()
         };
+        let (totals, mut order): (Vec<f64>, Vec<usize>) =
+            y.col_iter().map(|shares| shares.sum()).zip(0..).unzip();
+        order.sort_by(|&a, &b| totals[b].total_cmp(&totals[a]));
         Self {
-            y: copy(y),
-            offset: copy(offset),
+            y: select_columns(y, &order),
+            offset: select_columns(offset, &order),
             contrasts: Mat::from_fn(y.ncols() - 1, y.ncols(), helmert),
+            order,
         }
     }
 
@@ -110,13 +118,25 @@ impl Family for Multinomial {
         self.contrasts.nrows()
     }
 
-    fn descend(&self, first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
-        let (mut errors, losses) = self.errors(first, eta.as_ref());
-        let weights = &weights[first..first + losses.len()];
-        for class in 0..errors.ncols() {
-            errors.col_as_slice_mut(class).iter_mut().zip(weights).for_each(|(e, w)| *e *= w);
-        }
-        matmul(eta, Accum::Replace, errors.as_ref(), self.contrasts.transpose(), 1.0, Par::Seq);
+    fn descend(&self, first: usize, weights: &[f64], mut eta: MatMut<'_, f64>) -> f64 {
+        let (errors, losses) = self.errors(first, eta.as_ref());
+        let (weights, mut tails) = (&weights[first..first + losses.len()], vec![0.0; losses.len()]);
+        // A row's errors sum to zero, so those of the classes past `k` give contrast `k`'s gradient.
+        vectorised(
+            #[inline(always)]
+            || {
+                for k in (0..self.outputs()).rev() {
+                    let (a, size) = (self.contrasts[(k, 0)], (k + 2) as f64);
+                    let rows = errors.col_as_slice(k + 1).iter().zip(weights).zip(&mut tails);
+                    for (out, ((error, w), tail)) in
+                        column_mut(eta.as_mut(), k).iter_mut().zip(rows)
+                    {
+                        *out = -a * w * (*tail + size * error);
+                        *tail += error;
+                    }
+                }
+            },
+        );
         dot(&losses, weights)
     }
 
@@ -168,9 +188,11 @@ impl Family for Multinomial {
         if measure == Measure::Misclassified {
             let (p, ..) = self.probabilities(0, eta);
             return held_out.tally(|i| {
-                let likelier =
-                    |best, class| if p[(i, class)] > p[(i, best)] { class } else { best };
-                1.0 - self.y[(i, classes.clone().fold(0, likelier))]
+                // A tie goes to the caller's first.
+                let by_chance = |&a: &usize, &b: &usize| {
+                    p[(i, a)].total_cmp(&p[(i, b)]).then(self.order[b].cmp(&self.order[a]))
+                };
+                1.0 - self.y[(i, classes.clone().max_by(by_chance).expect("there are classes"))]
             });
         }
         let (errors, losses) = self.errors(0, eta);
@@ -183,6 +205,8 @@ impl Family for Multinomial {
     }
 
     fn presentation(&self) -> Mat<f64> {
-        self.contrasts.clone()
+        let mut positions: Vec<usize> = (0..self.order.len()).collect();
+        positions.sort_by_key(|&position| self.order[position]);
+        select_columns(self.contrasts.as_ref(), &positions)
     }
 }

@@ -8,7 +8,7 @@ mod anchors;
 mod null;
 mod separation;
 
-use super::descent::{Descent, NOISE, Objective};
+use super::descent::{Descent, NOISE, Objective, TOLERANCE};
 use super::family::Family;
 use super::frame::Frame;
 use super::hessian::{Hessian, Inverse, Shape};
@@ -23,9 +23,7 @@ use faer::{Mat, MatRef};
 use null::null_model;
 use std::sync::Arc;
 
-/// The promise is 1e-6. Under the full Hessian a descent ends with a step of this relative size;
-/// otherwise, once its relative error is proved to be below the second.
-const TOLERANCE: f64 = 1e-7;
+/// Under a partial Hessian, a descent ends once its relative error is proved to be below this.
 const ROUGH_TOLERANCE: f64 = 9e-7;
 /// The penalty, beside its null curvature, that keeps an unpenalised parameter finite.
 const TETHER: f64 = 1e-11;
@@ -254,10 +252,11 @@ impl<'a> Trainer<'a> {
 
     fn tolerance(&self) -> f64 {
         // In a small fold one far-off row magnifies the error, and more digits cost nothing.
-        let is_small = self.frame.design.nrows() * self.frame.design.row_cost() < 100_000;
+        let cells = self.frame.design.nrows() * self.frame.design.row_cost();
         match self.shape {
+            Shape::Full if cells < 10_000 => 1e-2 * TOLERANCE,
             Shape::Full => TOLERANCE,
-            _ if is_small => 1e-3 * ROUGH_TOLERANCE,
+            _ if cells < 100_000 => 1e-3 * ROUGH_TOLERANCE,
             _ => ROUGH_TOLERANCE,
         }
     }
