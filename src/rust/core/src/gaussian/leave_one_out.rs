@@ -166,6 +166,11 @@ fn many_rows(
 fn few_rows(design: Design<'_>, left: &Mat<f64>, largest_share: f64) -> LeastSquares {
     let (nrows, control) = (left.nrows(), design.control);
     let unpenalised = unpenalised_directions(design);
+    // The least singular vectors lean towards the unpenalised directions by rounding over their
+    // singular value, which a row of high leverage would magnify.
+    let mut left = copy(left.as_ref());
+    let lean = product(unpenalised.transpose(), left.as_ref(), control);
+    multiply(left.as_mut(), Accum::Add, unpenalised.as_ref(), lean.as_ref(), -1.0, control);
     let is_absorbed = |row: faer::RowRef<'_, f64>| row.squared_norm_l2() > 1.0 - 1e-6;
     // Among columns of like size a refit would be no more accurate than the formula.
     let norms = design.basis.scaling.terms[..design.basis.penalised()].iter().map(|term| term.norm);
@@ -178,7 +183,7 @@ fn few_rows(design: Design<'_>, left: &Mat<f64>, largest_share: f64) -> LeastSqu
         // A row of the projector on the residual space has squared norm 1 − h₀, with no cancellation.
         let mut projector = zeros(nrows, nrows);
         projector.diagonal_mut().fill(1.0);
-        for known in [&unpenalised, left] {
+        for known in [&unpenalised, &left] {
             multiply(
                 projector.as_mut(),
                 Accum::Add,
@@ -189,22 +194,15 @@ fn few_rows(design: Design<'_>, left: &Mat<f64>, largest_share: f64) -> LeastSqu
             );
         }
         let rough = product(projector.as_ref(), design.responses(0..nrows).as_ref(), control);
-        let mut borderline = Vec::new();
         for (i, slack) in slack.iter_mut().enumerate() {
             let squares = projector.col(i).squared_norm_l2();
             if squares > 1e-20 {
                 (*slack, noise[i]) = (squares, noise[i].max(rounding).max(ROUNDING));
                 residuals.row_mut(i).copy_from(projector.col(i).transpose() * &rough);
-            } else if squares > 1e-28 {
-                borderline.push((i, squares.sqrt()));
             }
         }
-        // If many rows lie just above rounding, then rounding is that large. A few may be real.
-        if borderline.len() <= 2 * FEW_REFITS {
-            borderline.into_iter().for_each(|(i, norm)| noise[i] = noise[i].max(norm));
-        }
     }
-    LeastSquares { left: copy(left.as_ref()), residuals, slack, noise }
+    LeastSquares { left, residuals, slack, noise }
 }
 
 /// `r/(1 − h)/√w` for each penalty and within it each response, and which rows can be trusted.
