@@ -23,6 +23,57 @@ test_that("an interrupt ends a long fit as an R interrupt, and the next fit work
   expect_digits(outcome[[3L]], c(34.9615449, -4.62224568))
 })
 
+test_that("an interrupt promptly ends a fit of any family and storage, and of many classes", {
+  skip_on_os("windows")
+  cases <- c(
+    lapply(every_family, list, FALSE, 20000L, 300L), lapply(every_family, list, TRUE, 50000L, 20000L),
+    list(list("multinomial", FALSE, 10000L, 2L, 100L), list("multinomial", FALSE, 10000L, 2L, 200L))
+  )
+  delays <- in_new_process(function(large_problem, cases) {
+    vapply(cases, function(case) {
+      problem <- do.call(large_problem, case)
+      system(sprintf("(sleep 0.4; kill -INT %d)", Sys.getpid()), wait = FALSE)
+      system.time(tryCatch(repeat do.call(cv_ridge, c(problem, repeats = 20)), interrupt = identity), FALSE)[[3L]]
+    }, 0)
+  }, list(large_problem, cases), timeout = 300)
+  # Left alone, the slowest of these would run for hours.
+  expect_lt(max(delays), 10)
+})
+
+test_that("under a cap on memory, a fit of any family and storage runs or is refused, and R lives on", {
+  skip_if_not(nzchar(Sys.which("prlimit")), "the cap is set by Linux's prlimit")
+  skip_on_cran()
+  cases <- c(lapply(every_family, list, FALSE, 1e6, 3L), lapply(every_family, list, TRUE, 5000L, 3e5))
+  outcomes <- in_new_process(function(large_problem, cases) {
+    cap <- function(bytes) system2("prlimit", c("--pid", Sys.getpid(), paste0("--as=", bytes, ":")))
+    unlist(lapply(cases, function(case) {
+      problem <- do.call(large_problem, case)
+      vapply(c(3e8, 6e8, 15e8), function(spare) {
+        gc()
+        cap(format(scan("/proc/self/statm", quiet = TRUE)[1L] * 4096 + spare, scientific = FALSE))
+        on.exit(cap("unlimited"))
+        setTimeLimit(elapsed = 1, transient = TRUE)
+        on.exit(setTimeLimit(), add = TRUE, after = FALSE)
+        tryCatch(
+          class(do.call(cv_ridge, c(problem, nfolds = 3, threads = 2))),
+          exactridge_error_memory = function(error) "refused", error = conditionMessage
+        )
+      }, "")
+    }))
+  }, list(large_problem, cases), timeout = 300)
+  expect_setequal(sub("reached elapsed time limit", "cv_ridge", outcomes), c("cv_ridge", "refused"))
+})
+
+test_that("a lazy vector that cannot produce its values is an error, not a crash", {
+  skip_if_not(file.exists("/proc/self/statm"), "other systems may grant the memory")
+  # R would need 8 petabytes to write this sequence out.
+  message <- in_new_process(function() {
+    predict_rows <- utils::getFromNamespace("engine_predict", "exactridge")
+    tryCatch(predict_rows(list(blocks = list(1:1e15), nrow = 1L), 0, 1), exactridge_error_data = conditionMessage)
+  })
+  expect_match(message, "lazily loaded column")
+})
+
 test_that("a progress bar appears on long work, but not when knitting", {
   withr::local_options(cli.progress_show_after = 0, cli.dynamic = FALSE)
   bars <- function() {
