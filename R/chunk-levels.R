@@ -1,57 +1,67 @@
-# The levels of the factors of data that are read in chunks.
+# The levels of the factors of data that are read in chunks, which take a pass of their own.
 
 most_chunked_levels <- 10000L
 
-# Replaces each categorical variable by a factor of all its levels, which takes a pass of its own.
-with_all_levels <- function(variables, first, source, plan) {
-  is_categorical <- vapply(variables, column_kind, "") == "categorical" & used_variables(plan$terms)
-  if (!any(is_categorical)) {
-    return(variables)
-  }
-  plan$categorical <- which(is_categorical)
-  found <- reduce_source(source, "chunk_levels", plan, function(a, b) {
-    list(
-      rows = a$rows + b$rows, declared = Map(union, a$declared, b$declared),
-      seen = check_level_count(Map(union, a$seen, b$seen))
-    )
-  })
-  for (k in seq_along(plan$categorical)) {
-    position <- plan$categorical[k]
-    call <- attr(plan$terms, "variables")[[position + 1L]]
-    seen <- found$seen[[k]]
-    if (is.name(call) && is.character(variables[[position]])) {
-      check_text(seen, names(variables)[position], rows = found$rows)
-    }
-    # Levels that R would have sorted are sorted again; declared ones keep their order.
-    inner <- if (rlang::is_call(call, factor_functions, n = 1L)) call[[2L]] else call
-    inner <- eval(inner, first, environment(plan$terms))
-    levels <- if (is.factor(inner)) {
-      intersect(found$declared[[k]], seen)
-    } else {
-      seen[order(if (is.numeric(inner)) as.numeric(seen) else seen)]
-    }
-    variables[[position]] <- factor(levels, levels, ordered = is.ordered(variables[[position]]))
-  }
-  variables
+# The task of that pass. It lists the labels of `groups` too.
+list_labels <- function(plan, chunk, before) {
+  kept <- prepare_chunk(plan, chunk)
+  seen <- lapply(kept$variables[plan$categorical], function(values) as.character(unique(values[!is.na(values)])))
+  c(row_counts(kept), list(
+    seen = check_level_count(seen),
+    declared = lapply(plan$categorical, function(position) levels(level_source(plan, position, kept$columns))),
+    groups = if (!is.null(kept$extras$groups)) list_groups(fold_labels(kept, "groups", before), plan$nfolds)
+  ))
 }
 
-chunk_levels <- function(plan, chunk) {
-  if (nrow(chunk) == 0L) {
-    return(NULL)
+# The values that decide the order of a variable's levels: for factor(x), those of x.
+level_source <- function(plan, position, columns) {
+  call <- attr(plan$terms, "variables")[[position + 1L]]
+  if (is.call(call) && function_name(call) %in% factor_functions) {
+    arguments <- match_rowwise(call)
+    if (is.null(arguments[["levels"]])) call <- arguments$x
   }
-  kept <- prepare_chunk(plan, chunk)
-  variables <- kept$variables[plan$categorical]
-  seen <- lapply(variables, function(values) as.character(unique(values[!is.na(values)])))
-  list(rows = as.double(length(kept$row_names)), declared = lapply(variables, levels), seen = check_level_count(seen))
+  eval(call, columns, environment(plan$terms))
+}
+
+# Adds a factor of all its levels for each categorical variable.
+add_levels <- function(plan, total) {
+  plan$factors <- list()
+  for (k in seq_along(plan$categorical)) {
+    position <- plan$categorical[k]
+    values <- plan$variables[[position]]
+    name <- names(plan$variables)[position]
+    seen <- total$seen[[k]]
+    if (is.name(attr(plan$terms, "variables")[[position + 1L]]) && is.character(values)) {
+      check_text(seen, name, rows = total$kept)
+    }
+    source <- suppressWarnings(level_source(plan, position, plan$example))
+    levels <- order_levels(seen, total$declared[[k]], source, name)
+    whole <- factor(levels, levels, exclude = NULL, ordered = is.ordered(values))
+    if (identical(levels, levels(values))) attr(whole, "contrasts") <- attr(values, "contrasts")
+    plan$factors[[k]] <- whole
+  }
+  plan
+}
+
+# Levels that R would have sorted are sorted again; declared ones keep their order.
+order_levels <- function(seen, declared, source, name) {
+  if (is.factor(source)) {
+    return(intersect(c(declared, seen[!is.na(seen)], NA), seen))
+  }
+  keys <- if (is.numeric(source) || inherits(source, "difftime")) as.numeric(seen) else seen
+  # Before R 4.3, the text of a time depends on the other times in its vector.
+  if (anyDuplicated(keys) || (inherits(source, "POSIXt") && getRversion() < "4.3")) {
+    abort("data", "The labels of `%s` depend on the chunk. Add it to the data as a column of text.", name)
+  }
+  seen[order(keys, is.na(seen))]
 }
 
 check_level_count <- function(seen) {
-  worst <- which.max(lengths(seen))
-  if (length(seen[[worst]]) > most_chunked_levels) {
-    check_text(seen[[worst]], names(seen)[worst], rows = Inf)
+  for (k in which(lengths(seen) > most_chunked_levels)) {
+    check_text(seen[[k]], names(seen)[k], rows = Inf)
     abort(
       "data", "Column `%s` has more than %d different values, too many for data read in chunks. Is it an identifier?",
-      names(seen)[worst], most_chunked_levels
+      names(seen)[k], most_chunked_levels
     )
   }
   seen

@@ -1,77 +1,51 @@
 # From chunks of rows to a summary of each fold.
 
-most_chunked_folds <- 1000L
-
-summarise_chunk <- function(plan, chunk) {
-  if (nrow(chunk) == 0L) {
-    return(NULL)
-  }
+summarise_chunk <- function(plan, chunk, before) {
+  summarise <- function(...) summarise_rows(plan, prepare_chunk(plan, chunk, ...), before)
   # Where the engine reads every value, a chunk need be searched for missing ones only if it objects.
   reads_all <- is.null(plan$extras$weights) && all(used_variables(plan$terms)[-1L])
-  hopeful <- if (reads_all) {
-    tryCatch(summarise_rows(plan, prepare_chunk(plan, chunk, trusts_doubles = TRUE)), exactridge_error = \(error) NULL)
-  }
-  hopeful %||% summarise_rows(plan, prepare_chunk(plan, chunk))
+  hopeful <- if (reads_all) tryCatch(summarise(trusts_doubles = TRUE), exactridge_error = \(error) NULL)
+  hopeful %||% summarise()
 }
 
-summarise_rows <- function(plan, kept) {
+summarise_rows <- function(plan, kept, before) {
   rows <- length(kept$row_names)
-  weights <- if (rows > 0L && !is.null(kept$extras$weights)) check_numbers(kept$extras$weights, "weights", least = 0)
-  result <- list(
-    summaries = list(), dropped = as.double(length(kept$na.action)), log_weights = sum_log_weights(weights)
-  )
-  if (rows == 0L || identical(max(weights %||% 1), 0)) {
-    return(result)
+  if (rows == 0L) {
+    return(row_counts(kept))
   }
+  weights <- kept$extras$weights
+  if (NCOL(weights) > 1L) refuse("weights", "a vector", weights)
+  offset <- add_offsets(c(kept$variables[attr(plan$terms, "offset")], kept$extras["offset"]))
   data <- code_columns(plan$blueprint, kept$variables, list(), rows)
+  data$row_names <- row_numbers(kept, before)
   data$y <- kept$variables[[1L]]
-  data$offset <- check_offset(add_offsets(c(kept$variables[attr(plan$terms, "offset")], kept$extras["offset"])))
-  data$weights <- weights
-  folds <- chunk_folds(plan, kept$extras, rows)
-  result$summaries <- engine_summarise(data, folds$numbers, plan$threads)
+  check_offset_shape(offset, if (NCOL(data$y) > 1L) seq_len(ncol(data$y)), "offset")
+  data$offset <- drop(check_offset(check_row_values(offset, "offset", data$row_names)))
+  data$weights <- if (!is.null(weights)) as.double(check_row_values(weights, "weights", data$row_names, least = 0))
+  folds <- chunk_folds(plan, kept, before)
   has_weight <- tabulate(if (is.null(weights)) folds$numbers else folds$numbers[weights > 0], length(folds$labels)) > 0L
-  names(result$summaries) <- folds$labels[has_weight]
-  result
+  summaries <- if (any(has_weight)) engine_summarise(data, folds$numbers, plan$threads) else list()
+  names(summaries) <- folds$labels[has_weight]
+  c(row_counts(kept), list(summaries = summaries, sizes = folds$sizes, log_weights = sum_log_weights(weights)))
 }
 
-# Each row's fold, as a number into `labels`.
-chunk_folds <- function(plan, extras, rows) {
-  given <- extras$foldid %||% extras$groups
-  if (is.null(given)) {
-    count <- plan$nfolds
-    numbers <- if (!is.null(extras$draw)) {
-      as.integer(extras$draw * count) + 1L
-    } else if (count > 1L) {
-      engine_draw_folds(rows, draw_seed(), count)
-    } else {
-      rep(1L, rows)
-    }
-    return(list(numbers = numbers, labels = seq_len(count)))
-  }
-  as_labels(given, if (is.null(extras$foldid)) "groups" else "foldid")
-  distinct <- unique(given)
-  labels <- if (is.numeric(distinct)) sprintf("%.17g", as.double(distinct)) else enc2utf8(as.character(distinct))
-  if (is.null(extras$foldid)) {
-    hashed <- engine_hash_folds(labels, plan$seed, plan$nfolds)
-    return(list(numbers = hashed[match(given, distinct)], labels = seq_len(plan$nfolds)))
-  }
-  list(numbers = match(given, distinct), labels = check_fold_count(labels))
+# The kept rows' positions in the whole data.
+row_numbers <- function(kept, before) (before$rows %||% 0) + kept$row_names
+
+check_row_values <- function(values, name, rows, least = -Inf) {
+  if (!is.null(values) && !is.numeric(values)) refuse(name, "a numeric vector", values)
+  is_bad <- !is.finite(values) | values < least
+  if (any(is_bad)) refuse_row(name, if (least == 0) "finite and not negative" else "finite", values, is_bad, rows)
+  values
 }
 
-draw_seed <- function() sample.int(.Machine$integer.max, 1L)
-
-check_fold_count <- function(labels) {
-  if (length(labels) > most_chunked_folds) {
-    abort("argument", "`foldid` must have at most %d labels for data that are read in chunks.", most_chunked_folds)
-  }
-  labels
+refuse_row <- function(name, rule, values, is_bad, rows) {
+  first <- which(is_bad)[1L]
+  row <- rows[(first - 1L) %% length(rows) + 1L]
+  abort("argument", "`%s` must be %s, but row %.0f is %s.", name, rule, row, format(values[[first]]))
 }
 
-merge_totals <- function(total, part, predictors, threads) {
-  both <- c(total$summaries, part$summaries)
-  total$summaries <- engine_merge(split(both, factor(names(both), unique(names(both)))), predictors, threads)
-  check_fold_count(total$summaries)
-  total$dropped <- total$dropped + part$dropped
-  total$log_weights <- total$log_weights + part$log_weights
-  total
+merge_fold_summaries <- function(summaries, plan) {
+  by_fold <- split(summaries, factor(names(summaries), unique(names(summaries))))
+  engine_merge(check_fold_count(by_fold), plan$predictors, plan$threads)
 }

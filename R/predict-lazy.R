@@ -6,22 +6,38 @@ predict_lazily <- function(fit, newdata, lambda, type, newoffset) {
   if (compares_classes || fit$blueprint$needs_newoffset) {
     abort("unavailable", "A lazy table gets only links and single means, and any offset must be in the formula.")
   }
+  columns <- lazy_columns(fit$blueprint, newdata)
+  table <- describe_lazy(newdata, columns)
   models <- solve_at(fit, lambda)
   link <- function(k) {
-    total <- balanced_sum(c(models$a0[[k]], lazy_terms(fit, unname(models$beta[, k]), colnames_of(newdata))))
-    if (type == "link" || is_least_squares(fit$settings)) {
-      total
-    } else if (fit$settings$family == "binomial") {
-      bquote(1 / (1 + exp(0 - .(total))))
-    } else {
-      call("exp", total)
-    }
+    balanced_sum(c(list(lazy_constant(table, models$a0[[k]])), lazy_terms(fit, unname(models$beta[, k]), table)))
   }
   names <- if (is.null(fit$outputs)) ".pred" else paste0(".pred_", fit$outputs)
-  dplyr::mutate(newdata, !!!stats::setNames(lapply(seq_along(names), link), names))
+  linked <- dplyr::mutate(newdata, !!!stats::setNames(lapply(seq_along(names), link), names))
+  if (type == "link" || is_least_squares(fit$settings)) {
+    return(linked)
+  }
+  # PostgreSQL's exp() stops with an error beyond about 709, either way.
+  mean <- if (fit$settings$family == "binomial") {
+    quote(case_when(.pred < -700 ~ 0, .pred > 700 ~ 1, TRUE ~ 1 / (1 + exp(0 - .pred))))
+  } else {
+    quote(case_when(.pred < -700 ~ 0, TRUE ~ exp(.pred)))
+  }
+  dplyr::mutate(linked, .pred = !!mean)
 }
 
-colnames_of <- function(data) if (inherits(data, "tbl_lazy")) colnames(data) else names(data)
+# The columns that the model reads; for a matrix fit, in the order of its slopes.
+lazy_columns <- function(blueprint, data) {
+  if (!inherits(data, c("tbl_lazy", "Dataset", "ArrowTabular", "arrow_dplyr_query", "RecordBatchReader"))) {
+    abort("argument", "`newdata` must be a table that dplyr can query, not an Arrow %s.", class(data)[1L])
+  }
+  available <- if (inherits(data, "tbl_lazy")) colnames(data) else names(data)
+  if (is.null(blueprint$terms)) {
+    return(available[match_columns(blueprint, list(names = available, ncol = length(available))) %||% TRUE])
+  }
+  check_columns_present(names(blueprint$kinds), available)
+  names(blueprint$kinds)
+}
 
 # Databases limit the depth of an expression.
 balanced_sum <- function(terms) {
@@ -32,66 +48,56 @@ balanced_sum <- function(terms) {
   call("(", call("+", balanced_sum(terms[first]), balanced_sum(terms[-first])))
 }
 
-lazy_terms <- function(fit, slopes, available) {
+lazy_terms <- function(fit, slopes, table) {
   blueprint <- fit$blueprint
-  times <- function(column, slope) call("*", call("as.double", as.name(column)), slope)
+  times <- function(column, slope) call("*", lazy_number(table, column), lazy_constant(table, slope))
   if (is.null(blueprint$terms)) {
-    check_columns_present(blueprint$given_names %||% fit$predictors, available)
-    return(unname(Map(times, fit$predictors, slopes)))
+    return(unname(Map(times, names(table$kinds), slopes)))
   }
-  check_columns_present(names(blueprint$kinds), available)
   terms <- blueprint$terms
   labels <- attr(terms, "term.labels")
+  plain_column <- function(call, label, kinds = "numeric") {
+    if (!is.name(call) || !blueprint$kinds[as.character(call)] %in% kinds) refuse_lazy_term(label)
+    as.character(call)
+  }
   of_term <- function(term) {
     call <- str2lang(labels[term])
-    own <- blueprint$term_of == term
+    own <- slopes[blueprint$term_of == term]
     coding <- blueprint$factors[[if (is.name(call)) as.character(call) else labels[term]]]
-    column <- lazy_column(
-      if (!is.null(coding) && rlang::is_call(call, factor_functions, n = 1L)) call[[2L]] else call, labels[term]
-    )
-    if (!is.null(coding)) {
-      return(list(lazy_factor(column, blueprint$kinds[[column]], coding, slopes[own])))
+    if (is.null(coding)) {
+      column <- plain_column(call, labels[term])
+      return(Map(times, c(column, blueprint$runs$hidden[blueprint$runs$leader == column]), own))
     }
-    if (blueprint$kinds[[column]] != "numeric") lazy_column(NULL, labels[term])
-    Map(times, c(column, blueprint$runs$hidden[blueprint$runs$leader == column]), slopes[own])
+    if (rlang::is_call(call, factor_functions, n = 1L)) call <- call[[2L]]
+    column <- plain_column(call, labels[term], lazy_level_kinds)
+    list(lazy_factor(table, column, blueprint$kinds[[column]], coding, own))
   }
   offsets <- lapply(as.list(attr(terms, "variables"))[1L + attr(terms, "offset")], function(offset) {
-    times(lazy_column(offset[[2L]], deparse1(offset)), 1)
+    lazy_number(table, plain_column(offset[[2L]], deparse1(offset)))
   })
   unname(c(unlist(lapply(seq_along(labels), of_term), recursive = FALSE), offsets))
 }
 
-lazy_column <- function(call, label) {
-  if (!is.name(call)) {
-    abort(
-      "unavailable", "A lazy table is predicted only from numeric columns and factors, not `%s`. Collect it first.",
-      label
-    )
-  }
-  as.character(call)
+refuse_lazy_term <- function(label) {
+  abort(
+    "unavailable", paste(
+      "A lazy table is predicted only from numeric columns, and from factors of text, numbers or dates,",
+      "not `%s`. Collect it first."
+    ),
+    label
+  )
 }
 
 # A level that the fit never saw gives a missing value: a query cannot stop.
-lazy_factor <- function(column, kind, coding, slopes) {
+lazy_factor <- function(table, column, kind, coding, slopes) {
   levels <- coding$levels
   is_full <- length(slopes) == length(levels)
   effects <- if (is_full) slopes else drop(stats::contrasts(apply_coding(levels, coding, column)) %*% slopes)
-  value <- as.name(column)
-  matches <- function(level) {
-    switch(kind,
-      logical = if (level == "TRUE") value else call("!", value),
-      numeric = equals_level(value, as.numeric(level)),
-      call("==", call("as.character", value), level)
-    )
+  tests <- lazy_level_tests(table, column, kind, levels)
+  can_occur <- lengths(tests) > 0L
+  if (!any(can_occur)) {
+    abort("data", "Column `%s` of `newdata` is %s, so cannot hold %s.", column, table$kinds[[column]], quoted(levels, "\""))
   }
-  case <- function(level, effect) call("~", matches(level), call("as.double", effect))
-  as.call(c(quote(case_when), unname(Map(case, levels, effects))))
-}
-
-# factor() names a level by its first 15 digits.
-equals_level <- function(value, level) {
-  if (!is.finite(level) || level == 0) {
-    return(call("==", value, level))
-  }
-  call("<=", call("abs", call("-", call("as.double", value), level)), 0.6 * 10^(floor(log10(abs(level))) - 14))
+  case <- function(test, effect) call("~", test, lazy_constant(table, effect))
+  as.call(c(quote(case_when), unname(Map(case, tests[can_occur], effects[can_occur]))))
 }

@@ -2,6 +2,7 @@
 
 # Applies `subset` and `na.action` to everything with a value for each row, in step. Where neither
 # drops a row, nothing is copied. With `trusts_doubles`, such variables are taken to be complete.
+# With `may_empty`, losing every row is no error, and `missing` then counts each column's missing values.
 keep_rows <- function(parts, row_names, na_action, terms, threads, may_empty = FALSE, trusts_doubles = FALSE) {
   subset <- parts$extras$subset
   parts$extras$subset <- NULL
@@ -16,14 +17,13 @@ keep_rows <- function(parts, row_names, na_action, terms, threads, may_empty = F
   whole <- new_frame(c(parts$variables, parts$hidden, extras), row_names)
   na_action <- with_context("argument", "`na.action` must be a function", match.fun(na_action))
   if (!is.null(subset)) whole <- whole[check_subset(subset, row_names), , drop = FALSE]
-  kept <- with_context("data", missing_context(whole), na_action(whole))
-  if (nrow(kept) == 0L && nrow(whole) > 0L && !may_empty) {
-    abort("data", "No row is complete. %s.", missing_context(whole))
-  }
+  kept <- with_context("data", missing_context(count_missing(whole)), na_action(whole))
+  missing <- if (nrow(kept) == 0L && nrow(whole) > 0L) count_missing(whole)
+  if (!is.null(missing) && !may_empty) refuse_incomplete(missing)
   columns <- frame_columns(kept)
   part_of <- rep(seq_along(parts), lengths(parts))
   for (k in seq_along(parts)) parts[[k]] <- stats::setNames(columns[part_of == k], names(parts[[k]]))
-  c(parts, list(row_names = attr(kept, "row.names"), na.action = attr(kept, "na.action")))
+  c(parts, list(row_names = attr(kept, "row.names"), na.action = attr(kept, "na.action"), missing = missing))
 }
 
 # anyNA() takes Arrow's word that a column is complete, NaN or not, and is slow on long doubles. A
@@ -40,11 +40,14 @@ may_have_missing <- function(columns, rows, threads) {
   anyNA(found) || anyNA(columns[!is_double], recursive = TRUE)
 }
 
-missing_context <- function(frame) {
-  counts <- vapply(frame, function(values) sum(is.na(values)), 0)
+count_missing <- function(frame) vapply(frame, function(values) sum(is.na(values)), 0)
+
+missing_context <- function(counts) {
   worst <- which.max(counts)
-  sprintf("Column `%s` has %s", names(frame)[worst], counted(counts[worst], "missing value"))
+  sprintf("Column `%s` has %s", names(counts)[worst], counted(counts[worst], "missing value"))
 }
+
+refuse_incomplete <- function(counts) abort("data", "No row is complete. %s.", missing_context(counts))
 
 check_subset <- function(subset, row_names) {
   rows <- length(row_names)

@@ -9,21 +9,45 @@ rowwise_functions <- c(
 )
 factor_functions <- c("factor", "as.factor", "ordered")
 
-# Functions of their first argument that are row-wise once these arguments are given.
+has_knots <- function(given) !is.null(given[["knots"]]) && !is.null(given[["Boundary.knots"]])
+is_fixed <- function(constant) is.numeric(constant) || isFALSE(constant)
+
+# Functions of `x` that are row-wise once these of their other arguments are given.
 pinned_functions <- list(
-  `%in%` = function(arguments) TRUE,
-  poly = function(arguments) isTRUE(arguments$raw) || !is.null(arguments$coefs),
-  ns = function(arguments) !is.null(arguments$knots) && !is.null(arguments$Boundary.knots),
-  bs = function(arguments) !is.null(arguments$knots) && !is.null(arguments$Boundary.knots),
-  scale = function(arguments) is.numeric(arguments$center) && is.numeric(arguments$scale),
-  cut = function(arguments) length(arguments$breaks %||% arguments[[1L]]) > 1L
+  `%in%` = function(given) TRUE,
+  poly = function(given) isTRUE(given[["raw"]]) || !is.null(given[["coefs"]]),
+  ns = has_knots,
+  bs = has_knots,
+  scale = function(given) is_fixed(given[["center"]]) && is_fixed(given[["scale"]]),
+  cut = function(given) length(given[["breaks"]]) > 1L,
+  factor = function(given) !is.null(given[["levels"]]) || all(names(given) %in% c("exclude", "ordered"))
 )
+
+function_name <- function(call) sub("^(base|stats|splines)::", "", deparse1(call[[1L]]))
+
+# The arguments of a call to a pinned function, each by its full name.
+match_rowwise <- function(call) {
+  definition <- switch(function_name(call),
+    `%in%` = `%in%`, poly = stats::poly, ns = splines::ns, bs = splines::bs, scale = scale, cut = cut.default,
+    factor
+  )
+  context <- sprintf("`%s` could not be evaluated", deparse1(call))
+  as.list(with_context("data", context, match.call(definition, call, envir = emptyenv())))[-1L]
+}
+
+# A function of the user's own may have a familiar name.
+is_masked <- function(call, env) {
+  name <- deparse1(call[[1L]])
+  definition <- get0(name, env, mode = "function")
+  home <- if (typeof(definition) == "closure" && !isS4(definition)) environment(definition)
+  !is.null(home) && !(isNamespace(home) && identical(definition, home[[name]]))
+}
 
 # `columns` is a chunk. A factor's codes differ between chunks, so it may only be compared.
 check_rowwise <- function(term, columns, env) {
   uses_data <- function(expr) any(all.vars(expr) %in% names(columns))
   context <- sprintf("`%s` could not be evaluated", deparse1(term))
-  value_of <- function(expr) with_context("data", context, eval(expr, env))
+  value_of <- function(expr) with_context("data", context, suppressWarnings(eval(expr, columns, env)))
   is_rowwise <- function(expr, takes_factors) {
     if (!uses_data(expr)) {
       return(length(value_of(expr)) == 1L)
@@ -31,21 +55,27 @@ check_rowwise <- function(term, columns, env) {
     if (is.name(expr)) {
       return(takes_factors || !is.factor(columns[[as.character(expr)]]))
     }
-    name <- sub("^(base|stats|splines)::", "", deparse1(expr[[1L]]))
-    arguments <- as.list(expr)[-1L]
-    if (name %in% rowwise_functions) {
-      return(all(vapply(arguments, is_rowwise, NA, name %in% c("==", "!=", "is.na"))))
-    }
-    if (any(vapply(arguments[-1L], uses_data, NA))) {
+    !is_masked(expr, env) && if (function_name(expr) %in% rowwise_functions) is_elementwise(expr) else is_pinned(expr)
+  }
+  is_elementwise <- function(call) {
+    name <- function_name(call)
+    arguments <- as.list(call)[-1L]
+    # ifelse() is as long as its test. The units of a difference of times suit the least of them all.
+    all(vapply(arguments, is_rowwise, NA, name %in% c("==", "!=", "is.na"))) && switch(name,
+      ifelse = uses_data(match.call(ifelse, call)$test),
+      `-` = !all(vapply(lapply(arguments, value_of), inherits, NA, "POSIXt")),
+      TRUE
+    )
+  }
+  is_pinned <- function(call) {
+    name <- if (function_name(call) %in% factor_functions) "factor" else function_name(call)
+    if (!name %in% names(pinned_functions) || (name == "factor" && !identical(call, term))) {
       return(FALSE)
     }
-    constants <- lapply(arguments[-1L], value_of)
-    is_pinned <- if (name %in% factor_functions) {
-      identical(expr, term) && (length(constants) == 0L || !is.null(constants$levels))
-    } else {
-      name %in% names(pinned_functions) && pinned_functions[[name]](constants)
-    }
-    is_pinned && is_rowwise(arguments[[1L]], name %in% c("%in%", factor_functions))
+    arguments <- match_rowwise(call)
+    others <- arguments[rlang::names2(arguments) != "x"]
+    !any(vapply(others, uses_data, NA)) && pinned_functions[[name]](lapply(others, value_of)) &&
+      is_rowwise(arguments[["x"]], name %in% c("%in%", "factor"))
   }
   if (!uses_data(term)) {
     abort("argument", "`%s` must come from the columns of `data`, which is read in chunks.", deparse1(term))
@@ -59,4 +89,14 @@ check_rowwise <- function(term, columns, env) {
       deparse1(term)
     )
   }
+}
+
+# Another function might impute from whichever rows it is shown.
+check_rowwise_action <- function(na_action) {
+  na_action <- with_context("argument", "`na.action` must be a function", match.fun(na_action))
+  known <- list(stats::na.omit, stats::na.exclude, stats::na.fail, stats::na.pass)
+  if (!any(vapply(known, identical, NA, na_action))) {
+    abort("argument", "`na.action` must be na.omit, na.exclude, na.fail or na.pass for data that are read in chunks.")
+  }
+  na_action
 }

@@ -1,16 +1,38 @@
-# Arrow datasets, tables and queries as a source of chunks.
+# Arrow datasets, tables, queries, scanners and readers as a source of chunks.
 
 arrow_source <- function(data) {
-  each <- function(columns, visit) {
-    files <- parquet_files(data, columns)
-    if (is.null(files)) {
-      return(read_batches(arrow::as_record_batch_reader(select_lazily(data, columns)), visit))
-    }
-    for (file in files) {
-      if (!read_row_groups(data$filesystem$OpenInputFile(file), columns, visit)) break
-    }
+  if (!inherits(data, c("Dataset", "ArrowTabular", "arrow_dplyr_query", "RecordBatchReader", "Scanner"))) {
+    abort("argument", "`data` must hold a table, not an Arrow %s.", class(data)[1L])
   }
-  list(names = names(data), each = each)
+  each <- function(columns, visit) {
+    while_reading({
+      # Arrow can run a query on the reader of to_arrow() or map_batches() only all at once.
+      if (queries_reader(data)) data <<- arrow::as_arrow_table(select_lazily(data, columns))
+      files <- parquet_files(data, columns)
+      if (is.null(files)) read_batches(batch_reader(data, columns), visit)
+      for (file in files) read_row_groups(data$filesystem$OpenInputFile(file), columns, visit)
+    })
+  }
+  list(names = names(if (inherits(data, "Scanner")) data$schema else data), each = each)
+}
+
+queries_reader <- function(data) {
+  inputs <- if (inherits(data, "arrow_dplyr_query")) list(data$.data, data$join$right_data, data$union_all$right_data)
+  any(vapply(inputs, \(input) inherits(input, "RecordBatchReader") || queries_reader(input), NA))
+}
+
+# A scanner gives its batches in the order of the files; Arrow's query engine, in whichever order they
+# are ready. Only the engine can stream a join.
+batch_reader <- function(data, columns) {
+  if (inherits(data, "Scanner")) {
+    return(data$ToRecordBatchReader())
+  }
+  if (inherits(data, "RecordBatchReader")) {
+    return(data)
+  }
+  query <- select_lazily(data, columns)
+  is_scan <- inherits(query$.data, "Dataset") && length(query$arrange_vars) == 0L
+  if (is_scan) arrow::Scanner$create(query)$ToRecordBatchReader() else arrow::as_record_batch_reader(query)
 }
 
 # Arrow's scanner reads ahead without bound, so Parquet files that hold the columns as the dataset
@@ -19,18 +41,15 @@ parquet_files <- function(data, columns) {
   if (!inherits(data, "FileSystemDataset") || data$format$type != "parquet") {
     return(NULL)
   }
-  # A nested column, written with angle brackets, would upset the numbering of the others.
-  is_flat <- function(schema) !grepl(": (struct|list|large_list|fixed_size_list|map)<", schema$ToString())
   shown <- data$schema
-  is_shown_flat <- is_flat(shown)
   holds_columns <- function(file) {
     input <- data$filesystem$OpenInputFile(file)
     on.exit(input$close())
-    schema <- arrow::ParquetFileReader$create(input)$GetSchema()
-    if (schema$Equals(shown)) {
-      return(is_shown_flat)
-    }
-    all(columns %in% names(schema)) && is_flat(schema) && schema[columns]$Equals(shown[columns])
+    reader <- arrow::ParquetFileReader$create(input)
+    schema <- reader$GetSchema()
+    # Parquet numbers each part of a nested column, such as a POSIXlt, which upsets the numbers of the others.
+    reader$num_columns == schema$num_fields &&
+      (schema$Equals(shown) || (all(columns %in% names(schema)) && schema[columns]$Equals(shown[columns])))
   }
   if (all(vapply(data$files, holds_columns, NA))) data$files
 }
@@ -42,13 +61,10 @@ read_row_groups <- function(input, columns, visit) {
   groups <- seq_len(reader$num_row_groups) - 1L
   for (group in groups) {
     release_arrow_memory()
-    if (!visit_arrow(reader$ReadRowGroup(group, positions), visit)) {
-      return(FALSE)
-    }
+    visit_arrow(reader$ReadRowGroup(group, positions), visit)
   }
   # A reader keeps the bytes that it read last, and is by now too old for a quick collection. So read none.
   if (length(groups) > 0L) reader$ReadRowGroup(0L, integer())
-  TRUE
 }
 
 read_batches <- function(reader, visit) {
@@ -56,7 +72,10 @@ read_batches <- function(reader, visit) {
   while (visit_arrow(reader$read_next_batch(), visit)) release_arrow_memory()
 }
 
-visit_arrow <- function(batch, visit) !is.null(batch) && visit(as.data.frame(batch))
+visit_arrow <- function(batch, visit) {
+  if (!is.null(batch)) visit(as.data.frame(batch))
+  !is.null(batch)
+}
 
 # R does not see the size of Arrow's buffers, and would let spent batches pile up. Call this between
 # batches: one that is alive at a quick collection outlasts many more.

@@ -1,31 +1,43 @@
 # Spark tables as a source of chunks, which are summarised on their executors.
 
+# Each batch sends the driver a summary for each fold, so batches should be few.
+spark_batch_rows <- 250000L
+
 spark_source <- function(data) {
-  # Only the first chunk is ever read locally, to learn the columns' types.
-  each <- function(columns, visit) {
-    complete <- lapply(columns, function(column) call("!", call("is.na", as.name(column))))
-    visit(dplyr::collect(utils::head(dplyr::filter(select_lazily(data, columns), !!!complete), 1000L)))
+  check_arrow_installed("Spark")
+  sample <- function(columns) {
+    # Arrow would make integers of a BIGINT column's first values.
+    first_rows <- function(table) while_reading(dplyr::collect(utils::head(table, 1000L), arrow = FALSE))
+    table <- select_lazily(data, columns)
+    is_complete <- lapply(columns, function(column) call("!", call("is.na", as.name(column))))
+    complete <- first_rows(dplyr::filter(table, !!!is_complete))
+    if (nrow(complete) > 0L) complete else first_rows(table)
   }
-  map <- function(columns, task, plan) {
-    # sparklyr alters unusual names on the way to its workers.
-    data <- dplyr::select(select_lazily(data, columns), !!!stats::setNames(columns, paste0("x", seq_along(columns))))
-    if (plan$draws_folds) {
-      data <- dplyr::mutate(data, draw = !!call("rand", plan$seed))
-      columns <- c(columns, draw_column)
-    }
-    worker <- function(chunk, context) utils::getFromNamespace("run_on_executor", "exactridge")(chunk, context)
-    environment(worker) <- baseenv()
-    context <- list(task = task, plan = serialize(plan, NULL), columns = columns)
-    results <- sparklyr::spark_apply(
-      data, utils::removeSource(worker), columns = list(result = "character"), memory = FALSE, packages = FALSE,
-      context = context
-    )
-    lapply(dplyr::collect(results)$result, function(text) {
-      result <- unserialize(jsonlite::base64_dec(text))
-      if (inherits(result, "error")) stop(result) else result
-    })
+  list(names = colnames(data), sample = sample, map = function(plan) map_partitions(data, plan))
+}
+
+map_partitions <- function(data, plan) {
+  columns <- plan$columns
+  # sparklyr alters unusual names on the way to its workers.
+  data <- dplyr::select(select_lazily(data, columns), !!!stats::setNames(columns, paste0("x", seq_along(columns))))
+  if (plan$draws_folds) {
+    data <- dplyr::mutate(data, draw = !!call("rand", draw_seed()))
+    columns <- c(columns, draw_column)
   }
-  list(names = colnames(data), each = each, map = map)
+  worker <- function(chunk, context) utils::getFromNamespace("run_on_executor", "exactridge")(chunk, context)
+  environment(worker) <- baseenv()
+  # Without Arrow, which sparklyr uses by itself only if it is attached, each value is a call to the JVM.
+  results <- while_reading(sparklyr::spark_apply(
+    data, utils::removeSource(worker), columns = list(result = "character"), memory = FALSE, packages = FALSE,
+    context = list(plan = serialize(plan, NULL), columns = columns), arrow = TRUE,
+    arrow_max_records_per_batch = spark_batch_rows
+  ))
+  # spark_apply() leaves a temporary view.
+  on.exit(DBI::dbExecute(sparklyr::spark_connection(data), paste("DROP VIEW", dbplyr::remote_name(results))))
+  lapply(while_reading(dplyr::collect(results, arrow = FALSE))$result, function(text) {
+    result <- unserialize(jsonlite::base64_dec(text))
+    if (inherits(result, "error")) stop(replace(result, "call", list(user_call()))) else result
+  })
 }
 
 # An error travels to the driver as a value, with its class and its message.
@@ -33,6 +45,10 @@ run_on_executor <- function(chunk, context) {
   names(chunk) <- context$columns
   plan <- unserialize(context$plan)
   plan$threads <- 1L
-  result <- tryCatch(get(context$task)(plan, chunk), error = identity)
+  result <- tryCatch(run_task(plan, chunk), error = function(error) {
+    # Spark's rows have no numbers.
+    error$message <- sub("but row [0-9]+ is", "but one row is", error$message)
+    error
+  })
   data.frame(result = gsub("\n", "", jsonlite::base64_enc(serialize(result, NULL)), fixed = TRUE))
 }

@@ -1,8 +1,8 @@
-# Data that are read in chunks. A source is a list of:
-#   names  the columns on offer
-#   each   function(columns, visit): calls visit(chunk) on data frames until it returns FALSE
-#   map    optionally, function(columns, task, plan): runs a task where the chunks are, and returns
-#          the list of its results
+# Data that are read in chunks. A source is a list of `names`, the columns on offer, and either:
+#   each    function(columns, visit): calls visit(chunk) on every data frame, from the first to the last
+# or, where the chunks stay on other machines:
+#   sample  function(columns): a few rows, which show the columns' types
+#   map     function(plan): the list of run_task()'s results on every chunk
 
 chunk_rows <- 100000L
 
@@ -23,62 +23,38 @@ as_source <- function(data) {
 
 select_lazily <- function(data, columns) dplyr::select(dplyr::ungroup(data), dplyr::all_of(columns))
 
-# Calls next_chunk() until it gives NULL, or visit() has had enough.
-drain <- function(next_chunk, visit) {
-  while (!is.null(chunk <- next_chunk())) {
-    if (!visit(chunk)) break
-  }
+# Gives the errors of Arrow, a database or Spark a class.
+while_reading <- function(expr) with_context("data", "The data could not be read", expr)
+
+check_arrow_installed <- function(system) {
+  if (!rlang::is_installed("arrow")) abort("unavailable", "Reading from %s needs the arrow package.", system)
 }
 
+# The first chunk shows the names. It is kept for the first pass, in case the function cannot rewind.
 function_source <- function(hand_out) {
   if (!any(c("reset", "...") %in% names(formals(hand_out)))) {
     abort("argument", "`data` is a function, so it must take `reset`, as for biglm. Is a data frame's name misspelt?")
   }
-  each <- function(columns, visit) {
-    hand_out(reset = TRUE)
-    drain(function() hand_out(reset = FALSE), function(chunk) {
-      if (!is.data.frame(chunk)) refuse("data(reset = FALSE)", "a data frame or NULL", chunk)
-      nrow(chunk) == 0L || visit(chunk)
-    })
-  }
-  names <- NULL
-  each(NULL, function(chunk) is.null(names <<- names(chunk)))
-  list(names = names, each = each)
-}
-
-database_source <- function(data) {
-  each <- function(columns, visit) {
-    query <- dbplyr::sql_render(select_lazily(data, columns))
-    connection <- dbplyr::remote_con(data)
-    # DuckDB streams a result only as Arrow; otherwise it holds the whole of it.
-    is_duckdb <- inherits(connection, "duckdb_connection")
-    result <- if (is_duckdb) DBI::dbSendQuery(connection, query, arrow = TRUE) else DBI::dbSendQuery(connection, query)
-    on.exit(DBI::dbClearResult(result))
-    if (is_duckdb) {
-      return(read_batches(duckdb::duckdb_fetch_record_batch(result, chunk_rows), visit))
+  next_chunk <- function() {
+    repeat {
+      chunk <- hand_out(reset = FALSE)
+      if (!is.null(chunk) && !is.data.frame(chunk)) refuse("data(reset = FALSE)", "a data frame or NULL", chunk)
+      if (is.null(chunk) || nrow(chunk) > 0L) break
     }
-    drain(function() if (!DBI::dbHasCompleted(result)) DBI::dbFetch(result, chunk_rows), visit)
+    chunk
   }
-  list(names = colnames(data), each = each)
-}
-
-# Folds the results of the named task over every chunk.
-reduce_source <- function(source, task, plan, combine) {
-  total <- NULL
-  add <- function(result) {
-    if (!is.null(result)) total <<- if (is.null(total)) result else combine(total, result)
+  rewind <- function() {
+    hand_out(reset = TRUE)
+    next_chunk()
   }
-  if (!is.null(source$map)) {
-    lapply(source$map(plan$columns, task, plan), add)
-    return(total)
+  first <- rewind()
+  each <- function(columns, visit) {
+    chunk <- first %||% rewind()
+    first <<- NULL
+    while (!is.null(chunk)) {
+      visit(chunk)
+      chunk <- next_chunk()
+    }
   }
-  bar <- if (shows_progress()) cli::cli_progress_bar(
-    format = "{cli::pb_spin} Read {cli::pb_current} rows | {cli::pb_elapsed}"
-  )
-  source$each(plan$columns, function(chunk) {
-    add(get(task)(plan, chunk))
-    if (!is.null(bar)) cli::cli_progress_update(nrow(chunk), id = bar)
-    TRUE
-  })
-  total
+  list(names = names(first), each = each)
 }

@@ -38,31 +38,38 @@ suite_parquet <- function() {
 
 suite_spark <- function() {
   written <- write_parquet_folder(2L)
-  config <- list(`sparklyr.shell.driver-memory` = "8g", spark.sql.execution.arrow.maxRecordsPerBatch = 250000L)
-  # Attaching arrow makes sparklyr hand rows to R through it.
-  suppressMessages(attachNamespace("arrow"))
   # Spark leaves its catalogue and its log in the working directory.
   root <- setwd(tempdir())
-  spark <- sparklyr::spark_connect("local[2]", config = config)
   on.exit({
-    sparklyr::spark_disconnect(spark)
-    detach("package:arrow")
     setwd(root)
     unlink(written$folder, recursive = TRUE)
   })
-  table <- sparklyr::spark_read_parquet(spark, "data", written$folder)
-  agree(coef(ridge_fit(y ~ ., table, lambda = 0)), written$least_squares, 1e-10)
-  pipeline <- sparklyr::ml_pipeline(spark) |>
-    sparklyr::ft_vector_assembler(setdiff(colnames(table), "y"), "features") |>
-    sparklyr::ml_linear_regression(label_col = "y", uid = "ridge")
-  validator <- sparklyr::ml_cross_validator(
-    spark, pipeline, list(ridge = list(reg_param = 10^(-6:3))),
-    sparklyr::ml_regression_evaluator(spark, label_col = "y"),
-    num_folds = 10L, parallelism = 2L
-  )
-  ours <- seconds(cv_ridge(y ~ ., table))
+  on_spark <- function(measure, ...) {
+    spark <- sparklyr::spark_connect("local[2]", ...)
+    on.exit(sparklyr::spark_disconnect(spark))
+    measure(spark)
+  }
+  # As in vignette("large-data").
+  ours <- on_spark(function(spark) {
+    table <- sparklyr::spark_read_parquet(spark, "data", written$folder, memory = FALSE)
+    agree(coef(ridge_fit(y ~ ., table, lambda = 0)), written$least_squares, 1e-10)
+    seconds(cv_ridge(y ~ ., table))
+  })
+  # MLlib reads the rows many times, so it gets them cached, with memory to spare.
+  mllib <- on_spark(config = list(`sparklyr.shell.driver-memory` = "8g"), function(spark) {
+    table <- sparklyr::spark_read_parquet(spark, "data", written$folder)
+    pipeline <- sparklyr::ml_pipeline(spark) |>
+      sparklyr::ft_vector_assembler(setdiff(colnames(table), "y"), "features") |>
+      sparklyr::ml_linear_regression(label_col = "y", uid = "ridge")
+    validator <- sparklyr::ml_cross_validator(
+      spark, pipeline, list(ridge = list(reg_param = 10^(-6:3))),
+      sparklyr::ml_regression_evaluator(spark, label_col = "y"),
+      num_folds = 10L, parallelism = 2L
+    )
+    seconds(sparklyr::ml_fit(validator, table))
+  })
   data.frame(
-    case = "2,000,000 × 50 on local Spark", seconds = shown(ours),
-    "MLlib, 10 penalties" = ratio(seconds(sparklyr::ml_fit(validator, table)), ours), check.names = FALSE
+    case = "2,000,000 × 50 on local Spark", seconds = shown(ours), "MLlib, 10 penalties" = ratio(mllib, ours),
+    check.names = FALSE
   )
 }

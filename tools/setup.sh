@@ -10,9 +10,9 @@ conda=${EXACTRIDGE_CONDA-$(command -v micromamba || command -v conda || true)}
 # The R packages that each task needs, in lower case. Debian lacks those in the lists ending _conda,
 # and the tests that need them are skipped there.
 packages_demo="cli generics ggplot2 jsonlite knitr rlang rmarkdown"
-packages_test="$packages_demo bit64 callr caret data.table dbi dplyr glmnet lintr mass matrix mgcv nnet
-  pkgload readr recipes rsample rsqlite survival testthat tibble withr"
-packages_test_conda="arrow dbplyr<2.6 duckdb parsnip pkgdown sparklyr tune workflows"
+packages_test="$packages_demo bit64 broom callr caret data.table dbi dplyr glmnet lintr lmtest mass matrix
+  mgcv nnet pkgload readr recipes rsample rsqlite survival testthat tibble withr"
+packages_test_conda="arrow dbplyr<2.6 duckdb odbc parsnip pkgdown pool sparklyr tune workflows"
 packages_bench="$packages_demo callr glmnet lme4 modeldata survival"
 packages_bench_conda="arrow dbplyr<2.6 sparklyr"
 packages_installs="$packages_demo devtools remotes"
@@ -32,17 +32,20 @@ provide() {
     fi
     export PATH="$prefix/bin:$PATH"
   else
-    for package in r-base-dev pandoc qpdf xz-utils $(printf 'r-cran-%s ' ${!list}); do
-      dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null | grep -q "ok installed" || missing+=("$package")
-    done
-    if [ ${#missing[@]} -gt 0 ]; then
-      echo "Installing ${missing[*]}"
-      local root=()
-      [ "$(id -u)" -eq 0 ] || root=(sudo)
-      "${root[@]}" apt-get update -qq
-      "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
-    fi
+    provide_debian r-base-dev pandoc qpdf xz-utils $(printf 'r-cran-%s ' ${!list})
   fi
+}
+
+provide_debian() {
+  local package missing=() root=()
+  for package in "$@"; do
+    dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null | grep -q "ok installed" || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "Installing ${missing[*]}"
+  [ "$(id -u)" -eq 0 ] || root=(sudo)
+  "${root[@]}" apt-get update -qq
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
 install_package() {
@@ -54,6 +57,25 @@ provide_python() {
   export EXACTRIDGE_PYTHON="$cache/python/bin/python"
   [ -x "$EXACTRIDGE_PYTHON" ] || python3 -m venv "$cache/python"
   "$EXACTRIDGE_PYTHON" -m pip install --quiet "$@"
+}
+
+# The tests start their own server, and reach it through the odbc package, which only conda-forge has.
+# For root the server runs as another user, who cannot enter root's cache, so it is Debian's.
+provide_postgres() {
+  [ -n "$conda" ] || return 0
+  local package packages=(psqlodbc)
+  if [ "$(id -u)" -eq 0 ]; then
+    compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || provide_debian postgresql
+    EXACTRIDGE_POSTGRES=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+  else
+    packages+=(postgresql)
+    EXACTRIDGE_POSTGRES="$cache/env/bin"
+  fi
+  for package in "${packages[@]}"; do
+    compgen -G "$cache/env/conda-meta/$package-[0-9]*.json" >/dev/null ||
+      "$conda" install --yes --quiet --prefix "$cache/env" --override-channels --channel conda-forge "$package"
+  done
+  export EXACTRIDGE_POSTGRES EXACTRIDGE_POSTGRES_ODBC="$cache/env/lib/psqlodbcw.so"
 }
 
 # PyPI's pyspark is a whole Spark. It goes with sparklyr, which only conda-forge has.
