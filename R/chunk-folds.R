@@ -89,7 +89,7 @@ group_folds <- function(plan, labels) {
   groups <- plan$groups
   if (!is.null(groups$seed)) {
     groups$labels <- unique(labels)
-    groups$folds <- engine_hash_folds(label_text(groups$labels), groups$seed, plan$nfolds)
+    groups$folds <- engine_hash_folds(as.character(groups$labels), groups$seed, plan$nfolds)
   }
   folds <- groups$folds[match(labels, groups$labels)]
   if (anyNA(folds)) abort("data", "This model reads `data` twice, but its `groups` changed in between.")

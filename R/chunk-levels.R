@@ -49,11 +49,12 @@ order_levels <- function(seen, declared, source, name) {
     return(intersect(c(declared, seen[!is.na(seen)], NA), seen))
   }
   keys <- if (is.numeric(source) || inherits(source, "difftime")) as.numeric(seen) else seen
-  # Before R 4.3, the text of a time depends on the other times in its vector.
-  if (anyDuplicated(keys) || (inherits(source, "POSIXt") && getRversion() < "4.3")) {
+  # An integer and its double can differ as text. So, before R 4.3, can one time among different others.
+  has_twins <- is.numeric(keys) && anyDuplicated(keys[which(abs(keys) <= .Machine$integer.max)]) > 0L
+  if (has_twins || (inherits(source, "POSIXt") && getRversion() < "4.3")) {
     abort("data", "The labels of `%s` depend on the chunk. Add it to the data as a column of text.", name)
   }
-  seen[order(keys, is.na(seen))]
+  seen[order(keys, seen)]
 }
 
 check_level_count <- function(seen) {

@@ -1,16 +1,21 @@
 # dplyr expressions for a lazy table's values, which mean there what they would after collect().
 
 # The table's dialect, and the kind of each of these columns.
-describe_lazy <- function(data, columns) {
+describe_lazy <- function(data, columns, fitted_kinds) {
   table <- select_lazily(data, columns)
   described <- function(dialect, prototype) {
     list(dialect = dialect, kinds = vapply(frame_columns(prototype), column_kind, "")[columns])
   }
   if (inherits(data, "tbl_spark")) {
-    return(described("sql", while_reading(dplyr::collect(utils::head(table, 0L), arrow = FALSE))))
+    return(described("spark", while_reading(dplyr::collect(utils::head(table, 0L), arrow = FALSE))))
   }
   if (!inherits(data, "tbl_lazy")) {
     return(described("arrow", as.data.frame(arrow::Table$create(schema = arrow::infer_schema(table)))))
+  }
+  if (!inherits(data, "tbl_sql")) {
+    # A simulated table, which only shows its SQL, cannot be asked.
+    kinds <- fitted_kinds %||% stats::setNames(rep("numeric", length(columns)), columns)
+    return(list(dialect = if (is_postgres(dbplyr::remote_con(data))) "postgres" else "sql", kinds = kinds))
   }
   with_connection(data, function(connection) {
     prototype <- database_prototype(connection, table)
@@ -29,6 +34,14 @@ lazy_constant <- function(table, number) {
   if (table$dialect == "arrow") unname(number) else dbplyr::sql(sprintf("(%.16e)", number))
 }
 
+# sparklyr leaves a backslash in text unescaped, so Spark gets the bytes.
+lazy_string <- function(table, text) {
+  if (table$dialect != "spark") {
+    return(text)
+  }
+  dbplyr::sql(sprintf("CAST(X'%s' AS STRING)", paste(charToRaw(enc2utf8(text)), collapse = "")))
+}
+
 lazy_number <- function(table, column) {
   value <- as.name(column)
   kind <- table$kinds[[column]]
@@ -43,9 +56,15 @@ lazy_number <- function(table, column) {
     # Drivers read a `real` from its text. as.double() would round it to six digits.
     postgres = call("float8", call("as.character", value)),
     # SQLite would take text, even if empty, for 0.
-    sqlite = bquote(case_when(typeof(.(value)) %in% c("integer", "real") ~ .(value))),
+    sqlite = bquote(iif(typeof(.(value)) == "text", NA, .(value))),
     value
   )
+}
+
+# PostgreSQL's exp() stops with an error where a double would overflow or underflow. Unlike LEAST and
+# GREATEST, these functions keep a missing value missing.
+lazy_exp <- function(table, power) {
+  call("exp", if (table$dialect == "postgres") bquote(float8larger(float8smaller(.(power), 709), -745)) else power)
 }
 
 lazy_text <- function(table, column) {
@@ -72,7 +91,9 @@ lazy_level_tests <- function(table, column, kind, levels) {
   if (!found %in% c(lazy_level_kinds, "untyped")) refuse_lazy_term(column)
   # SQLite keeps booleans as numbers and dates as text, and ODBC shows PostgreSQL's booleans as text.
   stand_ins <- switch(kind,
-    categorical = found, logical = c("numeric", if (table$dialect == "postgres") "categorical"), `a date` = "categorical"
+    categorical = found,
+    logical = c("numeric", if (table$dialect == "postgres") "categorical"),
+    `a date` = "categorical"
   )
   if (!found %in% c(kind, stand_ins, "untyped")) {
     abort("data", "Column `%s` of `newdata` must be %s, as it was before, not %s.", column, kind, found)
@@ -82,7 +103,7 @@ lazy_level_tests <- function(table, column, kind, levels) {
     if (is.na(level)) {
       return(call("is.na", value))
     }
-    as_text <- function() call("==", lazy_text(table, column), level)
+    as_text <- function() call("==", lazy_text(table, column), lazy_string(table, level))
     switch(found,
       logical = if (level %in% c("FALSE", "TRUE")) call("==", value, as.logical(level)),
       numeric = equals_level(table, column, level),

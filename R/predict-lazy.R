@@ -7,23 +7,21 @@ predict_lazily <- function(fit, newdata, lambda, type, newoffset) {
     abort("unavailable", "A lazy table gets only links and single means, and any offset must be in the formula.")
   }
   columns <- lazy_columns(fit$blueprint, newdata)
-  table <- describe_lazy(newdata, columns)
+  table <- describe_lazy(newdata, columns, fit$blueprint[["kinds"]])
   models <- solve_at(fit, lambda)
-  link <- function(k) {
-    balanced_sum(c(list(lazy_constant(table, models$a0[[k]])), lazy_terms(fit, unname(models$beta[, k]), table)))
+  prediction <- function(k) {
+    terms <- lazy_terms(fit, unname(models$beta[, k]), table)
+    link <- balanced_sum(c(list(lazy_constant(table, models$a0[[k]])), terms))
+    if (type == "link" || is_least_squares(fit$settings)) {
+      link
+    } else if (fit$settings$family == "binomial") {
+      bquote(1 / (1 + .(lazy_exp(table, call("-", 0, link)))))
+    } else {
+      lazy_exp(table, link)
+    }
   }
   names <- if (is.null(fit$outputs)) ".pred" else paste0(".pred_", fit$outputs)
-  linked <- dplyr::mutate(newdata, !!!stats::setNames(lapply(seq_along(names), link), names))
-  if (type == "link" || is_least_squares(fit$settings)) {
-    return(linked)
-  }
-  # PostgreSQL's exp() stops with an error beyond about 709, either way.
-  mean <- if (fit$settings$family == "binomial") {
-    quote(case_when(.pred < -700 ~ 0, .pred > 700 ~ 1, TRUE ~ 1 / (1 + exp(0 - .pred))))
-  } else {
-    quote(case_when(.pred < -700 ~ 0, TRUE ~ exp(.pred)))
-  }
-  dplyr::mutate(linked, .pred = !!mean)
+  dplyr::mutate(newdata, !!!stats::setNames(lapply(seq_along(names), prediction), names))
 }
 
 # The columns that the model reads; for a matrix fit, in the order of its slopes.
@@ -96,7 +94,8 @@ lazy_factor <- function(table, column, kind, coding, slopes) {
   tests <- lazy_level_tests(table, column, kind, levels)
   can_occur <- lengths(tests) > 0L
   if (!any(can_occur)) {
-    abort("data", "Column `%s` of `newdata` is %s, so cannot hold %s.", column, table$kinds[[column]], quoted(levels, "\""))
+    found <- table$kinds[[column]]
+    abort("data", "Column `%s` of `newdata` is %s, so cannot hold %s.", column, found, quoted(levels, "\""))
   }
   case <- function(test, effect) call("~", test, lazy_constant(table, effect))
   as.call(c(quote(case_when), unname(Map(case, tests[can_occur], effects[can_occur]))))

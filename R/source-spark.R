@@ -26,11 +26,12 @@ map_partitions <- function(data, plan) {
   }
   worker <- function(chunk, context) utils::getFromNamespace("run_on_executor", "exactridge")(chunk, context)
   environment(worker) <- baseenv()
+  # These options decide how factor() labels a number.
+  context <- list(plan = serialize(plan, NULL), columns = columns, options = options("scipen", "OutDec"))
   # Without Arrow, which sparklyr uses by itself only if it is attached, each value is a call to the JVM.
   results <- while_reading(sparklyr::spark_apply(
     data, utils::removeSource(worker), columns = list(result = "character"), memory = FALSE, packages = FALSE,
-    context = list(plan = serialize(plan, NULL), columns = columns), arrow = TRUE,
-    arrow_max_records_per_batch = spark_batch_rows
+    context = context, arrow = TRUE, arrow_max_records_per_batch = spark_batch_rows
   ))
   # spark_apply() leaves a temporary view.
   on.exit(DBI::dbExecute(sparklyr::spark_connection(data), paste("DROP VIEW", dbplyr::remote_name(results))))
@@ -42,6 +43,8 @@ map_partitions <- function(data, plan) {
 
 # An error travels to the driver as a value, with its class and its message.
 run_on_executor <- function(chunk, context) {
+  old <- options(context$options)
+  on.exit(options(old))
   names(chunk) <- context$columns
   plan <- unserialize(context$plan)
   plan$threads <- 1L

@@ -41,7 +41,8 @@ chunked_errors <- function(seed) {
   expected <- results(case$data)
   rounded <- case$data
   for (k in seq_len(match("other", names(rounded)))) {
-    rounded[[k]] <- rounded[[k]] * (1 + withr::with_seed(k, sample(c(-2, 2), nrow(rounded), TRUE)) * .Machine$double.eps)
+    ulps <- withr::with_seed(k, sample(c(-2, 2), nrow(rounded), TRUE))
+    rounded[[k]] <- rounded[[k]] * (1 + ulps * .Machine$double.eps)
   }
   allowed <- pmax(1e-8, 30 * mapply(relative_error, results(rounded), expected))
   ends <- log10(range(searched$lambda[searched$lambda > 0])) + c(-6, 3)

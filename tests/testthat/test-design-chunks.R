@@ -77,8 +77,8 @@ test_that("a column has the type that it has in the whole data", {
 
 test_that("levels, their order and their contrasts are those of the whole data", {
   data <- transform(
-    mtcars, g = factor(c("c", "a", "b")[cyl / 2 - 1], c("c", "unused", "b", "a")), h = ifelse(gear == 3, NA, letters[gear]),
-    own = C(factor(gear), contr.sum)
+    mtcars, g = factor(c("c", "a", "b")[cyl / 2 - 1], c("c", "unused", "b", "a")),
+    h = ifelse(gear == 3, NA, letters[gear]), own = C(factor(gear), contr.sum)
   )
   formulas <- c(
     mpg ~ factor(g), mpg ~ ordered(g), mpg ~ factor(cut(wt, c(0, 2, 3, 6))), mpg ~ factor(h, exclude = NULL),

@@ -3,13 +3,14 @@ test_that("PostgreSQL's real, boolean, padded, enumerated and date columns are p
     connection <- local_postgres(BoolsAsChar = as_text)
     DBI::dbExecute(connection, "CREATE TYPE pg_temp.mood AS ENUM ('sad', 'glad')")
     table <- query_table(connection, paste(
-      "SELECT sin(i) AS y, (1000 + sin(i))::real AS x, NULLIF(i % 3, 2) = 0 AS flag, repeat('a', i % 4 + 1)::char(5) AS",
-      "code, (ARRAY['sad', 'glad'])[i % 2 + 1]::pg_temp.mood AS mood, DATE '2020-01-01' + i % 5 AS day",
-      "FROM generate_series(1, 60) i"
+      "SELECT sin(i) AS y, (1000 + sin(i))::real AS x, NULLIF(i % 3, 2) = 0 AS flag,",
+      "repeat('a', i % 4 + 1)::char(5) AS code, (ARRAY['sad', 'glad'])[i % 2 + 1]::pg_temp.mood AS mood,",
+      "DATE '2020-01-01' + i % 5 AS day FROM generate_series(1, 60) i"
     ))
     expect_same_predictions(ridge_fit(y ~ x + flag + code + mood + factor(day), table, lambda = 1), table)
   }
-  table <- query_table(local_postgres(BoolsAsChar = 0L), "SELECT i AS x, i % 2 = 0 AS flag FROM generate_series(1, 9) i")
+  connection <- local_postgres(BoolsAsChar = 0L)
+  table <- query_table(connection, "SELECT i AS x, i % 2 = 0 AS flag FROM generate_series(1, 9) i")
   expect_same_predictions(ridge_fit(as.matrix(dplyr::collect(table)), sin(1:9), lambda = 1), table)
 })
 
@@ -43,4 +44,11 @@ test_that("a fit whose columns have no names takes a lazy table's by position", 
   table <- copy_table(local_sqlite(), data.frame(V3 = mtcars$wt, V2 = mtcars$hp, V1 = mtcars$disp))
   fit <- ridge_fit(unname(cars_x), cars_y, lambda = 1)
   expect_close(dplyr::pull(predict(fit, table), ".pred"), predict(fit, cars_x))
+})
+
+test_that("a simulated table shows the model's SQL", {
+  skip_if_not_installed("dbplyr")
+  table <- dbplyr::lazy_frame(wt = 1, cyl = 4, con = dbplyr::simulate_postgres())
+  lazy <- predict(ridge_fit(mpg ~ wt + factor(cyl), mtcars, lambda = 1), table)
+  expect_match(dbplyr::sql_render(lazy), "float8(CAST(`wt` AS TEXT)) *", fixed = TRUE)
 })

@@ -117,7 +117,7 @@ test_that("a pool lends a connection, and gets it back", {
 
 test_that("DuckDB's integers and times are those of collect()", {
   withr::local_timezone("America/New_York")
-  query <- "SELECT sin(i) AS y, i * 100000 AS a, TIMESTAMP '2020-01-01' + INTERVAL (i % 3) HOUR AS t FROM range(40) r(i)"
+  query <- "SELECT sin(i) AS y, i * 100000 AS a, TIMESTAMP '2020-01-01' + to_hours(i % 3) AS t FROM range(40) r(i)"
   for (convert in c("with", "force")) {
     table <- query_table(local_duckdb(timezone_out = "Asia/Tokyo", tz_out_convert = convert), query)
     for (formula in c(y ~ I(a * a), y ~ factor(a %% 300000), y ~ t)) expect_same_fit(formula, table)
