@@ -61,10 +61,14 @@ lazy_number <- function(table, column) {
   )
 }
 
-# PostgreSQL's exp() stops with an error where a double would overflow or underflow. Unlike LEAST and
-# GREATEST, these functions keep a missing value missing.
+# In two databases exp() stops with an error where a double would overflow or underflow. These limits,
+# unlike PostgreSQL's LEAST and GREATEST, keep a missing value missing.
 lazy_exp <- function(table, power) {
-  call("exp", if (table$dialect == "postgres") bquote(float8larger(float8smaller(.(power), 709), -745)) else power)
+  call("exp", switch(table$dialect,
+    postgres = bquote(float8larger(float8smaller(.(power), 709), -708)),
+    sqlite = bquote(pmax(pmin(.(power), 709, na.rm = TRUE), -708, na.rm = TRUE)),
+    power
+  ))
 }
 
 lazy_text <- function(table, column) {
