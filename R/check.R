@@ -37,6 +37,7 @@ check_choice <- function(value, name, choices) {
 }
 
 check_numbers <- function(value, name, least = -Inf, finite = TRUE) {
+  if (is.object(value)) value <- decode_integer64(value)
   if (!is.numeric(value) || length(value) == 0L) refuse(name, "a numeric vector", value)
   limits <- c(min(value), max(value))
   if (anyNA(limits) || limits[1L] < least || (finite && any(is.infinite(limits)))) {
@@ -74,4 +75,11 @@ check_no_dots <- function(...) {
   is_close <- min(distances) <= max(1, nchar(name) / 3)
   hint <- if (is_close) sprintf(" Did you mean `%s`?", known[which.min(distances)]) else ""
   abort("argument", "`%s` is not an argument of this function.%s", name, hint)
+}
+
+# Printing a list hands the arguments of print.default() to the method of each element.
+check_print_dots <- function(..., also = NULL) {
+  unknown <- setdiff(...names() %||% rep("", ...length()), c(names(formals(print.default)), also))
+  if ("" %in% unknown) abort("argument", "An unnamed argument was not used. Give each further argument its name.")
+  if (length(unknown) > 0L) abort("argument", "`%s` is not an argument of this function.", unknown[1L])
 }

@@ -25,7 +25,7 @@ test_that("model = FALSE still solves exactly, and says what needs the rows", {
     lean <- ridge_fit(data$x, data$y, model = FALSE, lambda = 1)
     expect_close(coef(lean, s = 1e-7), oracle_ridge(data$x, data$y, 1e-7))
     expect_close(vcov(lean, type = "posterior"), vcov(ridge_fit(data$x, data$y, lambda = 1), type = "posterior"))
-    expect_output(print(summary(lean)), "Residual standard error")
+    expect_output(print(summary(lean)), "Training R-squared")
     for (method in c(fitted, residuals, hatvalues, model.matrix, predict)) {
       expect_refused(method(lean), "model = FALSE", "needs_rows")
     }
@@ -60,6 +60,7 @@ test_that("a format 1 fit of any family or storage gives the answers that it gav
     # Each of two likelihood solutions is within 1e-6 of the optimum.
     tolerance <- if (grepl("gaussian", fit_of(case$fit)$settings$family)) 1e-8 else 2e-6
     answers <- saved_answers(case$fit, case$newdata, case$newoffset)
+    attr(case$answers$intervals, "covariance") <- NULL # A label, which intervals no longer carry.
     expect_equal(answers, case$answers, tolerance = tolerance, label = name)
     expect_output(print(case$fit), "Ridge regression")
     if (!is.null(fit_of(case$fit)$data)) expect_output(print(summary(case$fit)), "Call")
