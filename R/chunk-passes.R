@@ -75,6 +75,7 @@ merge_totals <- function(total, part, plan) {
       declared = Map(union, old, new),
       seen = check_level_count(Map(union, old, new)),
       groups = list_groups(c(old, new), plan$nfolds),
+      folds = check_fold_count(union(old, new)),
       warnings = union(old, new),
       old + new
     )

@@ -26,7 +26,9 @@ summarise_rows <- function(plan, kept, before) {
   has_weight <- tabulate(if (is.null(weights)) folds$numbers else folds$numbers[weights > 0], length(folds$labels)) > 0L
   summaries <- if (any(has_weight)) engine_summarise(data, folds$numbers, plan$threads) else list()
   names(summaries) <- folds$labels[has_weight]
-  c(row_counts(kept), list(summaries = summaries, sizes = folds$sizes, log_weights = sum_log_weights(weights)))
+  c(row_counts(kept), list(
+    summaries = summaries, folds = folds$labels, sizes = folds$sizes, log_weights = sum_log_weights(weights)
+  ))
 }
 
 # The kept rows' positions in the whole data.
@@ -47,5 +49,5 @@ refuse_row <- function(name, rule, values, is_bad, rows) {
 
 merge_fold_summaries <- function(summaries, plan) {
   by_fold <- split(summaries, factor(names(summaries), unique(names(summaries))))
-  engine_merge(check_fold_count(by_fold), plan$predictors, plan$threads)
+  engine_merge(by_fold, plan$predictors, plan$threads)
 }

@@ -20,6 +20,7 @@ chunked_design <- function(formula, source, extras, na_action, args) {
     extras = plan$extras,
     summaries = total$summaries,
     summary = engine_merge(list(total$summaries), length(coded$names), plan$threads)[[1L]],
+    weightless_folds = length(total$folds) - length(total$summaries),
     log_weights = total$log_weights,
     na.action = if (total$dropped > 0) structure(total$dropped, class = "ridge_dropped"),
     response = names(plan$variables)[1L],

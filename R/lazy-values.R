@@ -14,7 +14,7 @@ describe_lazy <- function(data, columns, fitted_kinds) {
   }
   if (!inherits(data, "tbl_sql")) {
     # A simulated table, which only shows its SQL, cannot be asked.
-    kinds <- fitted_kinds %||% stats::setNames(rep("numeric", length(columns)), columns)
+    kinds <- replace(stats::setNames(rep("numeric", length(columns)), columns), names(fitted_kinds), fitted_kinds)
     return(list(dialect = if (is_postgres(dbplyr::remote_con(data))) "postgres" else "sql", kinds = kinds))
   }
   with_connection(data, function(connection) {

@@ -3,14 +3,14 @@
 predict_lazily <- function(fit, newdata, lambda, type, newoffset) {
   if (!is.null(newoffset)) abort("argument", "A lazy table takes no `newoffset`: its offset must be a column.")
   compares_classes <- type == "class" || (type == "response" && fit$settings$family == "multinomial")
-  if (compares_classes || fit$blueprint$needs_newoffset) {
-    abort("unavailable", "A lazy table gets only links and single means, and any offset must be in the formula.")
-  }
-  columns <- lazy_columns(fit$blueprint, newdata)
+  if (compares_classes) abort("unavailable", "A lazy table gets only links and single means. Collect it first.")
+  offset <- if (fit$blueprint$needs_newoffset) offset_column(fit$blueprint)
+  columns <- lazy_columns(fit$blueprint, newdata, offset)
   table <- describe_lazy(newdata, columns, fit$blueprint[["kinds"]])
   models <- solve_at(fit, lambda)
   prediction <- function(k) {
     terms <- lazy_terms(fit, unname(models$beta[, k]), table)
+    if (!is.null(offset)) terms <- c(terms, lazy_number(table, offset))
     link <- balanced_sum(c(list(lazy_constant(table, models$a0[[k]])), terms))
     if (type == "link" || is_least_squares(fit$settings)) {
       link
@@ -24,8 +24,14 @@ predict_lazily <- function(fit, newdata, lambda, type, newoffset) {
   dplyr::mutate(newdata, !!!stats::setNames(lapply(seq_along(names), prediction), names))
 }
 
+offset_column <- function(blueprint) {
+  offset <- if (!is.null(blueprint[["offset"]])) rlang::quo_get_expr(blueprint[["offset"]])
+  if (!is.name(offset)) abort("unavailable", "A lazy table's offset must be a column that a formula fit named.")
+  as.character(offset)
+}
+
 # The columns that the model reads; for a matrix fit, in the order of its slopes.
-lazy_columns <- function(blueprint, data) {
+lazy_columns <- function(blueprint, data, offset) {
   if (!inherits(data, c("tbl_lazy", "Dataset", "ArrowTabular", "arrow_dplyr_query", "RecordBatchReader"))) {
     abort("argument", "`newdata` must be a table that dplyr can query, not an Arrow %s.", class(data)[1L])
   }
@@ -33,8 +39,9 @@ lazy_columns <- function(blueprint, data) {
   if (is.null(blueprint$terms)) {
     return(available[match_columns(blueprint, list(names = available, ncol = length(available))) %||% TRUE])
   }
-  check_columns_present(names(blueprint$kinds), available)
-  names(blueprint$kinds)
+  columns <- union(names(blueprint$kinds), offset)
+  check_columns_present(columns, available)
+  columns
 }
 
 # Databases limit the depth of an expression.

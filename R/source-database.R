@@ -87,14 +87,14 @@ read_duckdb <- function(connection, table, visit) {
   })
 }
 
-# Arrow makes integers of small BIGINT values, and knows nothing of the connection's time zone.
+# Arrow picks its own type for each batch of BIGINT values, and knows nothing of the connection's time zone.
 as_duckdb_type <- function(values, prototype, keeps_clock_time) {
   if (inherits(prototype, "POSIXct")) {
     zone <- attr(prototype, "tzone") %||% ""
     if (keeps_clock_time) values <- as.POSIXct(format(values, "%F %H:%M:%OS6", tz = "UTC"), zone, "%F %H:%M:%OS")
     structure(values, tzone = zone)
-  } else if (is.integer(values) && is.double(prototype)) {
-    as.double(values)
+  } else if (is.double(prototype) && (is.integer(values) || !is.object(prototype))) {
+    as.double(decode_integer64(values))
   } else {
     values
   }

@@ -15,14 +15,17 @@ test_that("an interrupt ends a fit on an endless source promptly, and the next f
   expect_digits(outcome[[3L]], c(34.9615449, -4.62224568))
 })
 
-test_that("summaries too large for a limit on memory are an error, and the next fit works", {
+test_that("summaries too large for a limit on memory are an error, and R goes on working", {
   skip_if_not(Sys.info()[["sysname"]] == "Linux", "the limit is set with Linux's prlimit")
   outcome <- in_new_process(function() {
     chunk <- as.data.frame(matrix(rnorm(3e6), ncol = 1000L))
     # A thousand folds of a thousand columns take 8 GB. This is `ulimit -v`, at 1 GB above what is in use.
     in_use <- scan("/proc/self/statm", quiet = TRUE)[1L] * 4096
-    stopifnot(system(sprintf("prlimit --pid %d --as=%.0f", Sys.getpid(), in_use + 1e9)) == 0L)
+    limit <- function(bytes) stopifnot(system(sprintf("prlimit --pid %d --as=%.0f:", Sys.getpid(), bytes)) == 0L)
+    limit(in_use + 1e9)
     ended <- tryCatch(cv_ridge(V1 ~ ., function(reset) chunk, nfolds = 1000, threads = 2), error = class)
+    # malloc() keeps the addresses that it was given back.
+    limit(in_use + 2e9)
     list(ended, coef(ridge_fit(mpg ~ wt, mtcars), s = 5))
   }, timeout = 120)
   expect_true("exactridge_error_memory" %in% outcome[[1L]])

@@ -52,3 +52,22 @@ test_that("a simulated table shows the model's SQL", {
   lazy <- predict(ridge_fit(mpg ~ wt + factor(cyl), mtcars, lambda = 1), table)
   expect_match(dbplyr::sql_render(lazy), "float8(CAST(`wt` AS TEXT)) *", fixed = TRUE)
 })
+
+test_that("an `offset` argument that names a column is read from the lazy table", {
+  table <- copy_table(local_sqlite(), mtcars)
+  expect_same_predictions(ridge_fit(mpg ~ wt, table, offset = qsec, lambda = 1), table)
+  expect_same_predictions(ridge_fit(carb ~ wt, mtcars, "poisson", offset = am, lambda = 1), table, type = "response")
+  for (fit in list(ridge_fit(mpg ~ wt, mtcars, offset = log(qsec)), ridge_fit(cars_x, cars_y, offset = cars_y / 2))) {
+    expect_refused(predict(fit, table, s = 1), "offset must be a column", "unavailable")
+  }
+})
+
+test_that("long identifiers stay apart in chunks and in lazy tables, or are refused", {
+  query <- "SELECT sin(i) AS y, 1234567890123450 + i % 3 AS id, 9007199254740992 + i % 4 AS longer FROM range(40) r(i)"
+  for (bigint in c("numeric", "integer64")) {
+    table <- query_table(local_duckdb(bigint = bigint), query)
+    for (formula in c(y ~ factor(id), y ~ factor(longer))) expect_same_fit(formula, table)
+    expect_same_predictions(ridge_fit(y ~ factor(id), table, lambda = 1), table)
+    expect_refused(predict(ridge_fit(y ~ factor(longer), table, lambda = 1), table), "Collect it first", "unavailable")
+  }
+})
