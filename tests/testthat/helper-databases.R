@@ -1,5 +1,6 @@
 local_connection <- function(..., env = parent.frame()) {
   skip_if_not_installed("dbplyr")
+  skip_if_not_installed("testthat", "3.1.7") # For mocks.
   connection <- DBI::dbConnect(...)
   withr::defer(DBI::dbDisconnect(connection), env)
   connection
@@ -19,6 +20,7 @@ local_duckdb <- function(..., env = parent.frame()) {
 postgres_folder <- local({
   folder <- NULL
   function() {
+    skip_on_cran()
     programs <- Sys.getenv("EXACTRIDGE_POSTGRES")
     skip_if(programs == "", "EXACTRIDGE_POSTGRES is not set; tools/test installs PostgreSQL")
     if (!is.null(folder)) {

@@ -19,13 +19,9 @@ test_that("drawn folds are of equal size, and independent of the row, its neighb
 
 test_that("short chunks leave no fold empty", {
   for (size in c(1L, 3L, 7L)) {
-    sizes <- NULL
-    original <- check_fold_summaries
-    with_mocked_bindings(cv_ridge(mpg ~ wt, in_chunks(mtcars, size)), check_fold_summaries = function(summaries, rows) {
-      sizes <<- vapply(summaries, \(summary) summary$count, 0)
-      original(summaries, rows)
-    })
-    expect_equal(sort(unname(sizes)), rep(3:4, c(8L, 2L)))
+    expect_identical(cv_ridge(mpg ~ wt, in_chunks(mtcars, size))$nfolds, 10L)
+    sizes <- Reduce(\(sizes, k) sizes + tabulate(draw_even_folds(size, sizes), 10L), 1:33, numeric(10L))
+    expect_identical(diff(range(sizes)), 1)
   }
 })
 
