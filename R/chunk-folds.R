@@ -2,8 +2,8 @@
 
 most_chunked_folds <- 1000L
 
-# The column of uniform numbers that Spark adds, from which each batch takes its seed.
-draw_column <- "(draw)"
+# The column of row identifiers that Spark adds. A batch's seed is a hash of its first.
+id_column <- "(id)"
 
 draw_seed <- function() sample.int(.Machine$integer.max, 1L)
 
@@ -27,8 +27,9 @@ chunk_folds <- function(plan, kept, before) {
     rep(1L, rows)
   } else if (!is.null(kept$extras$groups)) {
     group_folds(plan, fold_labels(kept, "groups", before))
-  } else if (!is.null(kept$extras$draw)) {
-    engine_draw_folds(rows, as.integer(kept$extras$draw[1L] * .Machine$integer.max), plan$nfolds)
+  } else if (!is.null(kept$extras$id)) {
+    seed <- engine_hash_folds(label_text(kept$extras$id[1L]), plan$seed, .Machine$integer.max)
+    engine_draw_folds(rows, seed, plan$nfolds)
   } else {
     draw_even_folds(rows, before$sizes %||% numeric(plan$nfolds))
   }

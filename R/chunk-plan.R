@@ -98,7 +98,7 @@ prepare_chunk <- function(plan, chunk, ...) {
   if (!is.null(extras$subset) && !is.logical(extras$subset)) {
     abort("argument", "`subset` must be logical for data that are read in chunks, not %s.", typeof(extras$subset))
   }
-  extras$draw <- .subset2(chunk, draw_column)
+  extras$id <- .subset2(chunk, id_column)
   parts <- list(variables = chunk_variables(plan$terms, columns), hidden = list(), extras = extras)
   kept <- keep_rows(parts, seq_len(nrow(chunk)), plan$na_action, plan$terms, plan$threads, may_empty = TRUE, ...)
   c(kept, list(columns = columns))

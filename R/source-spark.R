@@ -21,8 +21,10 @@ map_partitions <- function(data, plan) {
   # sparklyr alters unusual names on the way to its workers.
   data <- dplyr::select(select_lazily(data, columns), !!!stats::setNames(columns, paste0("x", seq_along(columns))))
   if (plan$draws_folds) {
-    data <- dplyr::mutate(data, draw = !!call("rand", draw_seed()))
-    columns <- c(columns, draw_column)
+    # Spark would compile rand(seed) anew for each seed.
+    data <- dplyr::mutate(data, id = !!quote(as.double(monotonically_increasing_id())))
+    columns <- c(columns, id_column)
+    plan$seed <- draw_seed()
   }
   worker <- function(chunk, context) utils::getFromNamespace("run_on_executor", "exactridge")(chunk, context)
   environment(worker) <- baseenv()

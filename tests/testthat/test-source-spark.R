@@ -10,8 +10,9 @@ test_that("Spark summarises each partition on its executor", {
   before <- state()
   expect_as_in_memory(table)
   expect_lazy_predictions(table)
-  drawn <- replicate(2L, withr::with_seed(1, cv_ridge(y ~ near, table, lambda = 1)$cvm))
+  drawn <- vapply(c(1, 1, 2), \(seed) withr::with_seed(seed, cv_ridge(y ~ near, table, lambda = 1)$cvm), 0)
   expect_close(drawn[1L], drawn[2L], 1e-12)
+  expect_gt(abs(drawn[3L] - drawn[1L]), 1e-9)
   expect_refused(ridge_fit(y ~ log(w), table), "must be finite, but one row is -Inf", "data")
   expect_identical(state(), before)
 
