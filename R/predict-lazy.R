@@ -3,25 +3,46 @@
 predict_lazily <- function(fit, newdata, lambda, type, newoffset) {
   if (!is.null(newoffset)) abort("argument", "A lazy table takes no `newoffset`: its offset must be a column.")
   compares_classes <- type == "class" || (type == "response" && fit$settings$family == "multinomial")
-  if (compares_classes || fit$blueprint$needs_newoffset) {
-    abort("unavailable", "A lazy table gets only links and single means, and any offset must be in the formula.")
-  }
+  if (compares_classes) abort("unavailable", "A lazy table gets only links and single means. Collect it first.")
+  offset <- if (fit$blueprint$needs_newoffset) offset_column(fit$blueprint)
+  columns <- lazy_columns(fit$blueprint, newdata, offset)
+  table <- describe_lazy(newdata, columns, fit$blueprint[["kinds"]])
   models <- solve_at(fit, lambda)
-  link <- function(k) {
-    total <- balanced_sum(c(models$a0[[k]], lazy_terms(fit, unname(models$beta[, k]), colnames_of(newdata))))
+  prediction <- function(k) {
+    terms <- lazy_terms(fit, unname(models$beta[, k]), table)
+    if (!is.null(offset)) terms <- c(terms, lazy_number(table, offset))
+    link <- balanced_sum(c(list(lazy_constant(table, models$a0[[k]])), terms))
     if (type == "link" || is_least_squares(fit$settings)) {
-      total
+      link
     } else if (fit$settings$family == "binomial") {
-      bquote(1 / (1 + exp(0 - .(total))))
+      bquote(1 / (1 + .(lazy_exp(table, call("-", 0, link)))))
     } else {
-      call("exp", total)
+      lazy_exp(table, link)
     }
   }
   names <- if (is.null(fit$outputs)) ".pred" else paste0(".pred_", fit$outputs)
-  dplyr::mutate(newdata, !!!stats::setNames(lapply(seq_along(names), link), names))
+  dplyr::mutate(newdata, !!!stats::setNames(lapply(seq_along(names), prediction), names))
 }
 
-colnames_of <- function(data) if (inherits(data, "tbl_lazy")) colnames(data) else names(data)
+offset_column <- function(blueprint) {
+  offset <- if (!is.null(blueprint[["offset"]])) rlang::quo_get_expr(blueprint[["offset"]])
+  if (!is.name(offset)) abort("unavailable", "A lazy table's offset must be a column that a formula fit named.")
+  as.character(offset)
+}
+
+# The columns that the model reads; for a matrix fit, in the order of its slopes.
+lazy_columns <- function(blueprint, data, offset) {
+  if (!inherits(data, c("tbl_lazy", "Dataset", "ArrowTabular", "arrow_dplyr_query", "RecordBatchReader"))) {
+    abort("argument", "`newdata` must be a table that dplyr can query, not an Arrow %s.", class(data)[1L])
+  }
+  available <- if (inherits(data, "tbl_lazy")) colnames(data) else names(data)
+  if (is.null(blueprint$terms)) {
+    return(available[match_columns(blueprint, list(names = available, ncol = length(available))) %||% TRUE])
+  }
+  columns <- union(names(blueprint$kinds), offset)
+  check_columns_present(columns, available)
+  columns
+}
 
 # Databases limit the depth of an expression.
 balanced_sum <- function(terms) {
@@ -32,66 +53,57 @@ balanced_sum <- function(terms) {
   call("(", call("+", balanced_sum(terms[first]), balanced_sum(terms[-first])))
 }
 
-lazy_terms <- function(fit, slopes, available) {
+lazy_terms <- function(fit, slopes, table) {
   blueprint <- fit$blueprint
-  times <- function(column, slope) call("*", call("as.double", as.name(column)), slope)
+  times <- function(column, slope) call("*", lazy_number(table, column), lazy_constant(table, slope))
   if (is.null(blueprint$terms)) {
-    check_columns_present(blueprint$given_names %||% fit$predictors, available)
-    return(unname(Map(times, fit$predictors, slopes)))
+    return(unname(Map(times, names(table$kinds), slopes)))
   }
-  check_columns_present(names(blueprint$kinds), available)
   terms <- blueprint$terms
   labels <- attr(terms, "term.labels")
+  plain_column <- function(call, label, kinds = "numeric") {
+    if (!is.name(call) || !blueprint$kinds[as.character(call)] %in% kinds) refuse_lazy_term(label)
+    as.character(call)
+  }
   of_term <- function(term) {
     call <- str2lang(labels[term])
-    own <- blueprint$term_of == term
+    own <- slopes[blueprint$term_of == term]
     coding <- blueprint$factors[[if (is.name(call)) as.character(call) else labels[term]]]
-    column <- lazy_column(
-      if (!is.null(coding) && rlang::is_call(call, factor_functions, n = 1L)) call[[2L]] else call, labels[term]
-    )
-    if (!is.null(coding)) {
-      return(list(lazy_factor(column, blueprint$kinds[[column]], coding, slopes[own])))
+    if (is.null(coding)) {
+      column <- plain_column(call, labels[term])
+      return(Map(times, c(column, blueprint$runs$hidden[blueprint$runs$leader == column]), own))
     }
-    if (blueprint$kinds[[column]] != "numeric") lazy_column(NULL, labels[term])
-    Map(times, c(column, blueprint$runs$hidden[blueprint$runs$leader == column]), slopes[own])
+    if (rlang::is_call(call, factor_functions, n = 1L)) call <- call[[2L]]
+    column <- plain_column(call, labels[term], lazy_level_kinds)
+    list(lazy_factor(table, column, blueprint$kinds[[column]], coding, own))
   }
   offsets <- lapply(as.list(attr(terms, "variables"))[1L + attr(terms, "offset")], function(offset) {
-    times(lazy_column(offset[[2L]], deparse1(offset)), 1)
+    lazy_number(table, plain_column(offset[[2L]], deparse1(offset)))
   })
   unname(c(unlist(lapply(seq_along(labels), of_term), recursive = FALSE), offsets))
 }
 
-lazy_column <- function(call, label) {
-  if (!is.name(call)) {
-    abort(
-      "unavailable", "A lazy table is predicted only from numeric columns and factors, not `%s`. Collect it first.",
-      label
-    )
-  }
-  as.character(call)
+refuse_lazy_term <- function(label) {
+  abort(
+    "unavailable", paste(
+      "A lazy table is predicted only from numeric columns, and from factors of text, numbers or dates,",
+      "not `%s`. Collect it first."
+    ),
+    label
+  )
 }
 
 # A level that the fit never saw gives a missing value: a query cannot stop.
-lazy_factor <- function(column, kind, coding, slopes) {
+lazy_factor <- function(table, column, kind, coding, slopes) {
   levels <- coding$levels
   is_full <- length(slopes) == length(levels)
   effects <- if (is_full) slopes else drop(stats::contrasts(apply_coding(levels, coding, column)) %*% slopes)
-  value <- as.name(column)
-  matches <- function(level) {
-    switch(kind,
-      logical = if (level == "TRUE") value else call("!", value),
-      numeric = equals_level(value, as.numeric(level)),
-      call("==", call("as.character", value), level)
-    )
+  tests <- lazy_level_tests(table, column, kind, levels)
+  can_occur <- lengths(tests) > 0L
+  if (!any(can_occur)) {
+    found <- table$kinds[[column]]
+    abort("data", "Column `%s` of `newdata` is %s, so cannot hold %s.", column, found, quoted(levels, "\""))
   }
-  case <- function(level, effect) call("~", matches(level), call("as.double", effect))
-  as.call(c(quote(case_when), unname(Map(case, levels, effects))))
-}
-
-# factor() names a level by its first 15 digits.
-equals_level <- function(value, level) {
-  if (!is.finite(level) || level == 0) {
-    return(call("==", value, level))
-  }
-  call("<=", call("abs", call("-", call("as.double", value), level)), 0.6 * 10^(floor(log10(abs(level))) - 14))
+  case <- function(test, effect) call("~", test, lazy_constant(table, effect))
+  as.call(c(quote(case_when), unname(Map(case, tests[can_occur], effects[can_occur]))))
 }
