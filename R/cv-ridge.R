@@ -126,14 +126,14 @@ check_scheme <- function(args, job) {
     scheme$summaries <- check_fold_summaries(job$design$summaries, rows)
   }
   is_drawn <- method == "kfold" && !"foldid" %in% names(job$design$extras)
-  if (!is_drawn && !nfolds %in% c(10L, count_folds(scheme))) {
+  if (!is_drawn && !nfolds %in% c(10L, count_folds(scheme, job))) {
     warn("`nfolds` has no effect beside %s.", if (method == "kfold") "`foldid`" else sprintf("`method = \"%s\"`", method))
   }
   scheme
 }
 
-count_folds <- function(scheme) {
-  if (scheme$method == "kfold") max(scheme[["folds"]][[1L]], length(scheme$summaries))
+count_folds <- function(scheme, job) {
+  if (scheme$method == "kfold") max(scheme[["folds"]][[1L]], length(scheme$summaries) + job$design$weightless_folds)
 }
 
 measure_names <- c(
@@ -150,7 +150,7 @@ new_cv_ridge <- function(result, job, scheme) {
   cv <- c(list(lambda = fit$lambda), choose_penalties(result, fit, scheme), list(
     name = measure_names[if (scheme$method %in% c("gcv", "reml")) scheme$method else scheme$measure],
     method = scheme$method,
-    nfolds = count_folds(scheme),
+    nfolds = count_folds(scheme, job),
     repeats = length(scheme$folds),
     limit = limit_reached(result, fit$lambda, is.null(job$penalties$lambda %||% job$penalties$df)),
     search.end = result$end,
@@ -207,7 +207,7 @@ limit_reached <- function(result, lambda, has_default_start) {
 weightless_folds <- function(scheme, job) {
   weights <- job$design$data$weights
   count <- function(folds) sum(tabulate(folds[weights > 0], max(folds)) == 0L)
-  if (is.null(weights)) 0 else sum(vapply(scheme[["folds"]], count, 0))
+  if (is.null(weights)) job$design$weightless_folds %||% 0 else sum(vapply(scheme[["folds"]], count, 0))
 }
 
 kept_predictions <- function(predictions, fit, data, scheme) {

@@ -128,7 +128,7 @@ signal_failure <- function(failure, problem) {
     non_finite = refuse_cell(problem$data, failure$row, failure$column),
     range = abort(
       "data", "%s is too small or too large beside the rest of the data for doubles. Rescale it.",
-      column_label(problem$data, failure$column)
+      column_label(problem$data %||% problem, failure$column)
     ),
     path_range = abort(
       "data", "On this scale the default penalties are too small or too large for doubles. Rescale the data."

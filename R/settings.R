@@ -24,7 +24,7 @@ new_job <- function(args, call) {
   )
   is_chunked <- !is.null(design$summary)
   problem <- list(
-    data = if (!is_chunked) design$data, settings = settings, summary = design$summary,
+    data = if (!is_chunked) design$data, settings = settings, summary = design$summary, names = design$data$names,
     stands_alone = is_chunked || !args$model
   )
   if (!is.null(penalties$df) && !is_least_squares(settings)) {

@@ -17,7 +17,38 @@ test_that("one large column does not set the end of a sparse gaussian search", {
   expect_lte(min(run(penalty.factor = c(income = 1e-10))$cvm), 1.001 * min(run(penalty.factor = c(income = 0))$cvm))
 })
 
-test_that("nor of a likelihood's, sparse or too large to decompose", {
+test_that("a tiny column that matters is reached, though the others are dependent", {
+  shops <- simulate_shops(2000L)
+  shops$tiny <- withr::with_seed(2, rnorm(nrow(shops))) * 1e-6
+  run <- function(...) {
+    cv_ridge(y + 3e6 * tiny ~ shop + income + tiny, shops, sparse = TRUE, standardize = FALSE, foldid = fold, ...)
+  }
+  cv <- run(contrasts = "full")
+  expect_lte(min(cv$cvm), 1.001 * min(run()$cvm))
+  # Of all the slopes that fit alike, the shortest sum to zero over the levels.
+  expect_lt(abs(sum(coef(cv)[1L + seq_len(nlevels(shops$shop))])), 1e-6)
+})
+
+test_that("an iteration on uneven, dependent columns gives the decomposition's answer or none", {
+  shops <- simulate_shops(40L)
+  shops$size <- 1e6 * as.integer(shops$shop)
+  wide <- cbind(wide_noise$x, 1e7 * sin(1:20))
+  designs <- list(
+    list(model.matrix(~ 0 + shop + income, shops), shops$y), list(model.matrix(~ 0 + shop + size, shops), shops$y),
+    list(wide, wide_noise$y)
+  )
+  for (design in designs) {
+    for (lambda in c(10^seq(0, -14, by = -2), 0)) {
+      fit <- function() suppressMessages(ridge_fit(design[[1L]], design[[2L]], lambda = lambda, standardize = FALSE))
+      iterated <- withr::with_options(
+        list(exactridge.route = "iterative"), tryCatch(fit(), exactridge_error_unavailable = identity)
+      )
+      if (lambda >= 1e-2 || !inherits(iterated, "error")) expect_close(iterated$beta, fit()$beta)
+    }
+  }
+})
+
+test_that("one large column does not set the end of a likelihood's search by iteration", {
   shops <- simulate_shops(60L)
   responses <- with(shops, list(
     binomial = y > 0, poisson = round(exp(y / 2)), multinomial = cut(rank(y), 3L), cox = survival::Surv(exp(-y))

@@ -24,8 +24,8 @@ pub struct Krylov {
     totals: Vec<f64>,
     /// The most iterations in a run.
     budget: usize,
-    /// Present where the columns' scales differ enough for it to help.
-    preconditioned: Option<Preconditioned>,
+    /// Those to try where the columns' scales differ.
+    preconditioned: Vec<Preconditioned>,
 }
 
 /// What a run learnt.
@@ -51,7 +51,7 @@ impl Krylov {
             right: design.transpose_times(design.all_rows(), y.as_ref()),
             totals,
             budget,
-            preconditioned: Preconditioned::new(design.basis),
+            preconditioned: Preconditioned::choices(design.basis),
         }
     }
 
@@ -94,7 +94,9 @@ impl Krylov {
         let mut solutions = zeros(self.right.nrows(), shifts.len());
         let run = self.run(response, &shifts, PATH_ITERATIONS, solutions.as_mut(), design);
         let settled = END_MARGIN * if run.least > 0.0 { run.least.min(smallest) } else { smallest };
-        let reached = shifts[run.converged.max(1) - 1];
+        // Rounding, not time, tends to stop a preconditioned run, and a fold may meet it a little sooner.
+        let is_near_rounding = !self.preconditioned.is_empty() && run.converged < shifts.len();
+        let reached = shifts[run.converged.saturating_sub(if is_near_rounding { 3 } else { 1 })];
         if reached > settled { (reached, End::Budget) } else { (settled, End::Complete) }
     }
 
@@ -106,22 +108,23 @@ impl Krylov {
         mut out: MatMut<'_, f64>,
         design: Design<'_>,
     ) -> Run {
-        let Some(preconditioned) = &self.preconditioned else {
-            return self.run_together(response, shifts, budget, out, design);
+        let first = if self.preconditioned.is_empty() { budget } else { PATH_ITERATIONS };
+        let mut run = self.run_together(response, shifts, first, out.as_mut(), design);
+        let mut go_on = |solve: &dyn Fn(&[f64], MatMut<'_, f64>) -> Run| {
+            let done = run.converged;
+            if done < shifts.len() {
+                let more = solve(&shifts[done..], out.as_mut().get_mut(.., done..));
+                run.least = if more.converged > 0 { more.least } else { run.least };
+                run.converged += more.converged;
+            }
         };
-        let first = self.run_together(response, shifts, PATH_ITERATIONS, out.as_mut(), design);
-        if first.converged == shifts.len() {
-            return first;
+        let (right, allowance) =
+            (self.right.col_as_slice(response), PRECONDITIONED_ALLOWANCE * budget);
+        for preconditioned in &self.preconditioned {
+            go_on(&|shifts, out| preconditioned.run(right, shifts, allowance, out, design));
         }
-        let (right, done) = (self.right.col_as_slice(response), first.converged);
-        let (rest, allowance) =
-            (out.as_mut().get_mut(.., done..), PRECONDITIONED_ALLOWANCE * budget);
-        let second = preconditioned.run(right, &shifts[done..], allowance, rest, design);
-        let mut run = Run { converged: done + second.converged, least: second.least };
-        // Without a preconditioner the iterates stay in the row space, which suits singular designs.
-        if run.converged < shifts.len() && budget > PATH_ITERATIONS {
-            let (rest, out) = (&shifts[run.converged..], out.get_mut(.., run.converged..));
-            run.converged += self.run_together(response, rest, budget, out, design).converged;
+        if budget > first {
+            go_on(&|shifts, out| self.run_together(response, shifts, budget, out, design));
         }
         run
     }

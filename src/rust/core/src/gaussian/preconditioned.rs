@@ -1,5 +1,8 @@
 //! Conjugate gradients on `(Z'Z + s I) b = Z'y`, preconditioned by its diagonal `M`, so that the
 //! columns' scales do not matter. Each shift has its own Krylov space; several share each product.
+//!
+//! Scaling dependent columns unequally takes the iterates out of the row space, and only the shift
+//! brings them back. So a second choice of `M` scales whole clusters of similar columns alike.
 
 use super::basis::Basis;
 use super::design::Design;
@@ -8,18 +11,24 @@ use crate::linalg::ritz::{Ritz, TOLERANCE};
 use crate::linalg::simd::{add_scaled, dot};
 use crate::memory::{require, zeros};
 use faer::{ColRef, Mat, MatMut};
+use std::cell::LazyCell;
 
 /// The ratio of squared column norms from which preconditioning helps.
 const UNEVEN: f64 = 30.0;
+/// The ratio from which it is needed, and so worth trying on wide data too.
+const VERY_UNEVEN: f64 = 1e6;
+/// The ratio between neighbouring squared norms that parts two clusters.
+const CLUSTER_GAP: f64 = 100.0;
 /// Shifts that are solved side by side: what one pass over sparse rows serves best.
 const TOGETHER: usize = 16;
-/// Below this share of the least diagonal entry, a shift is too small to steer the iteration.
-const NEGLIGIBLE_SHIFT: f64 = 1e-10;
+/// Below this share of the median of `M`, a residual may not show an error in the null space.
+const FAINT_SHIFT: f64 = 1e-4;
 
 pub struct Preconditioned {
-    /// The diagonal of `Z'Z`, and its least entry.
+    /// `M` without the shift, and its least and median entries.
     diagonal: Vec<f64>,
     least: f64,
+    median: f64,
 }
 
 /// One shift's recurrence.
@@ -36,8 +45,8 @@ struct Recurrence {
 }
 
 impl Preconditioned {
-    /// `None` where the columns are of much the same size.
-    pub fn new(basis: &Basis) -> Option<Self> {
+    /// The choices of `M` worth trying, in order; none where the columns are of much the same size.
+    pub fn choices(basis: &Basis) -> Vec<Self> {
         let terms = basis.scaling.terms[..basis.penalised()].iter();
         let diagonal: Vec<f64> = (terms.zip(basis.loadings.col_iter()))
             .map(|(term, loadings)| {
@@ -45,8 +54,23 @@ impl Preconditioned {
                 (squares - loadings.squared_norm_l2()).max(1e-8 * squares)
             })
             .collect();
-        let least = diagonal.iter().copied().fold(f64::INFINITY, f64::min);
-        diagonal.iter().any(|&entry| entry > UNEVEN * least).then_some(Self { diagonal, least })
+        let mut order: Vec<usize> = (0..diagonal.len()).collect();
+        order.sort_by(|&a, &b| diagonal[a].total_cmp(&diagonal[b]));
+        let [smallest, .., largest] = order[..] else { return Vec::new() };
+        let mut clustered = diagonal.clone();
+        for cluster in order.chunk_by(|&a, &b| diagonal[b] < CLUSTER_GAP * diagonal[a]) {
+            cluster.iter().for_each(|&j| clustered[j] = diagonal[cluster[cluster.len() / 2]]);
+        }
+        let uneven_by = |diagonal: Vec<f64>, ratio: f64| {
+            let (least, median) = (diagonal[smallest], diagonal[order[order.len() / 2]]);
+            (diagonal[largest] > ratio * least).then_some(Self { diagonal, least, median })
+        };
+        let choices = if basis.room() <= basis.penalised() {
+            [uneven_by(clustered, UNEVEN), uneven_by(diagonal, VERY_UNEVEN)]
+        } else {
+            [uneven_by(diagonal, UNEVEN), uneven_by(clustered, UNEVEN)]
+        };
+        choices.into_iter().flatten().collect()
     }
 
     /// Solves for decreasing shifts, up to the first that does not converge within `budget`.
@@ -60,13 +84,12 @@ impl Preconditioned {
     ) -> Run {
         require((8 * TOGETHER * right.len()) as f64);
         let mut run = Run { converged: 0, least: f64::NAN };
-        let mut is_unique = None;
+        let keeps_row_space = LazyCell::new(|| self.keeps_row_space(budget, design));
         for shifts in shifts.chunks(TOGETHER) {
             for (solved, is_sound) in self.solve(right, shifts, budget, design) {
-                // With no shift to speak of, a solution is the shortest only if it is the only one.
-                let is_shortest = solved.shift > NEGLIGIBLE_SHIFT * self.least
-                    || *is_unique.get_or_insert_with(|| self.has_full_rank(budget, design));
-                if !(is_sound && is_shortest) {
+                // A Ritz value as small as the shift shows that the null space has been found.
+                let faint = FAINT_SHIFT.min(0.1 * solved.ritz.least) * self.median;
+                if !(is_sound && (solved.shift > faint || *keeps_row_space)) {
                     return run;
                 }
                 out.as_mut().col_mut(run.converged).copy_from(ColRef::from_slice(&solved.solution));
@@ -76,17 +99,19 @@ impl Preconditioned {
         run
     }
 
-    /// Whether an arbitrary vector can be recovered from its product with `Z'Z`.
-    fn has_full_rank(&self, budget: usize, design: Design<'_>) -> bool {
-        let arbitrary = |j: usize| (j as f64).powi(2).cos();
-        let known =
-            Mat::from_fn(self.diagonal.len(), 1, |j, _| arbitrary(j) / self.diagonal[j].sqrt());
+    /// Whether `M` maps the null space of `Z` to itself, as it does if there is none. An arbitrary
+    /// vector less its solution is a null vector, and must stay one when scaled by a function of `M`.
+    fn keeps_row_space(&self, budget: usize, design: Design<'_>) -> bool {
+        let of_columns = |entry: &dyn Fn(usize, f64) -> f64| {
+            Mat::from_fn(self.diagonal.len(), 1, |j, _| entry(j, self.diagonal[j]))
+        };
+        let known = of_columns(&|j, size| (j as f64).powi(2).cos() / size.sqrt());
         let right = design.normal_products(known.as_ref());
         let (solved, is_sound) =
             self.solve(right.col_as_slice(0), &[0.0], budget, design).remove(0);
-        let is_recovered =
-            |(j, b): (usize, &f64)| (b * self.diagonal[j].sqrt() - arbitrary(j)).abs() < 1e-6;
-        is_sound && solved.solution.iter().enumerate().all(is_recovered)
+        let scaled = of_columns(&|j, size| (known[(j, 0)] - solved.solution[j]) * size.ln().cos());
+        let norm = |b: &Mat<f64>| design.times(design.all_rows(), b.as_ref()).norm_l2();
+        is_sound && norm(&scaled) <= 1e-7 * norm(&known)
     }
 
     /// Each shift's recurrence, and whether its true residual bounds its error by the tolerance.

@@ -133,6 +133,11 @@ impl<'a> Problem<'a> {
         (self.iterations, self.may_iterate) = (Some(Iterations { budget, has_fallback }), false);
     }
 
+    /// Whether a decomposition follows if the iteration fails.
+    pub(crate) fn has_fallback(&self) -> bool {
+        self.iterations.is_some_and(|iterations| iterations.has_fallback)
+    }
+
     /// The cost of one decomposition, in iterations.
     fn iterations_in_direct(&self) -> f64 {
         let (count, predictors, _) = self.shape();
@@ -181,7 +186,7 @@ impl<'a> Problem<'a> {
             if self.data.is_some() {
                 self.saved.take_if(|saved| (saved.form == Form::Diagonal) != wants_diagonal);
             }
-            let has_fallback = self.iterations.is_some_and(|iterations| iterations.has_fallback);
+            let has_fallback = self.has_fallback();
             match (job(&self), &mut self.data) {
                 (Err(Error::Units(columns)), Some(data)) => data.change_units(columns),
                 (Err(Error::Unconverged { .. }), _) if has_fallback => self.iterations = None,

@@ -1,7 +1,7 @@
 //! What follows from sums over the eigenvalues: degrees of freedom, and the default path's ends.
 
 use super::{Method, Solver};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gaussian::spectrum::Spectrum;
 use crate::path::{ANY_ENDS, END_MARGIN, End};
 
@@ -48,6 +48,12 @@ impl Solver<'_> {
             _ if scaling.penalised == 0 => return Ok((ANY_ENDS, End::Complete)),
             (Method::Iterative(krylov), design) => {
                 let (last, end) = krylov.path_end(design.expect("an iteration has its rows"));
+                // The smallest columns have yet to enter the fit, so a decomposition is worth its cost.
+                let is_early =
+                    last > scaling.least_squared_norm() && self.basis.room() > scaling.penalised;
+                if is_early && self.problem.has_fallback() {
+                    return Err(Error::Unconverged { lambda: scaling.lambda(last) });
+                }
                 (scaling.trace(), last, end)
             }
             (Method::Spectral(Spectrum { values, .. }), _) if values.is_empty() => {

@@ -18,6 +18,9 @@ use crate::validation::{Request, Scheme, Validation};
 
 /// How far below a path that a budget cut short the search may go.
 const ITERATIVE_REACH: f64 = 1e-4;
+/// From this ratio of squared column norms a decomposition takes Jacobi's method, which is too slow to
+/// fall back on for the sake of penalties below the path.
+const GRADED: f64 = 1e8;
 
 struct Plan<'a> {
     problem: &'a Problem<'a>,
@@ -172,7 +175,9 @@ impl<'a> Plan<'a> {
         if let Some(search) = &mut search {
             let reach = if job.path.end == End::Budget { ITERATIVE_REACH } else { 0.0 };
             search.floor = search.floor.max(reach * job.path.last()).max(problem.least_penalty);
-            search.survives_failure = !problem.iterations.is_some_and(|given| given.has_fallback);
+            let scaling = &job.solver.basis.scaling;
+            let is_graded = scaling.trace() > GRADED * scaling.least_squared_norm();
+            search.survives_failure = is_graded || !problem.has_fallback();
         }
         job.score_rows(search, self.aim, |_, batch| {
             let curve = |(k, folds): (usize, &mut KFold<'_>)| Ok(scores(&folds.losses(batch(k))?));
