@@ -44,6 +44,15 @@ struct Recurrence {
     is_final: bool,
 }
 
+impl Recurrence {
+    /// Whether the shift alone bounds the error by so many times the tolerance.
+    fn is_proved_by(&self, residual: &[f64], times: f64) -> bool {
+        let allowed =
+            (times * TOLERANCE * self.shift).powi(2) * dot(&self.solution, &self.solution);
+        dot(residual, residual) < allowed
+    }
+}
+
 impl Preconditioned {
     /// The choices of `M` worth trying, in order; none where the columns are of much the same size.
     pub fn choices(basis: &Basis) -> Vec<Self> {
@@ -149,7 +158,8 @@ impl Preconditioned {
             let entries = self.diagonal.iter().map(|entry| entry + one.shift);
             let size: f64 = entries.zip(&one.solution).map(|(entry, b)| entry * b * b).sum();
             let error = dot(excess, &self.divided(excess, one.shift));
-            let is_sound = one.is_final && error <= (TOLERANCE * one.ritz.least).powi(2) * size;
+            let is_estimated = one.is_final && error <= (TOLERANCE * one.ritz.least).powi(2) * size;
+            let is_sound = is_estimated || one.is_proved_by(excess, 2.0);
             (one, is_sound)
         };
         all.into_iter().enumerate().map(judge).collect()
@@ -188,6 +198,8 @@ impl Preconditioned {
         (one.direction, one.squares, one.carry) = (direction, ratio * one.squares, ratio / step);
         // An error `e` has `‖M^½ e‖ ≤ ‖M^-½ r‖` over the least Ritz value.
         let size = (self.least + one.shift) * dot(&one.solution, &one.solution);
-        one.is_final = one.squares <= one.ritz.allowed(0.0).powi(2) * size || one.squares.is_nan();
+        one.is_final = one.squares <= one.ritz.allowed(0.0).powi(2) * size
+            || one.squares.is_nan()
+            || one.is_proved_by(&one.residual, 1.0);
     }
 }

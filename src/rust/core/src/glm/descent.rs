@@ -200,9 +200,10 @@ impl Descent {
             };
             values.chunks(self.penalty.len().max(1)).map(of_output).sum()
         };
-        let is_precise = error <= bound * size && effect(&self.step) <= bound * effect(&self.theta);
+        let is_precise =
+            || error <= bound * size && effect(&self.step) <= bound * effect(&self.theta);
         self.is_converged =
-            is_near && (decrease <= 0.0 || self.steps_near >= EXTRA_STEPS || is_precise);
+            is_near && (decrease <= 0.0 || self.steps_near >= EXTRA_STEPS || is_precise());
         self.steps_near += usize::from(is_near);
         if self.is_converged {
             add_scaled(&mut self.theta, 1.0, &self.step);

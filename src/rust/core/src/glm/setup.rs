@@ -20,8 +20,9 @@ use std::sync::Arc;
 
 /// The least ratio of a penalty to the curvature at which dependent columns serve as they are.
 const SAFE_PENALTY: f64 = 1e-12;
-/// Where the spectrum is out of reach, the path ends at this share of the least column's curvature.
-const LARGE_PATH_END: f64 = 3e-2;
+/// Where the spectrum is out of reach, the path ends at the lower of these shares of the median
+/// column's curvature and of the least's.
+const LARGE_PATH_END: (f64, f64) = (3e-2, 0.3);
 /// Above this order, principal components cost enough to be avoided where they are not needed.
 const COSTLY_ORDER: f64 = 300.0;
 /// Columns count as independent while their variance inflation factors sum to less than this.
@@ -80,7 +81,8 @@ pub fn prepare<'a>(
                 Some(ends) => scaled(ends),
                 None if columns.is_empty() => (ANY_ENDS, End::Complete),
                 None if is_iterated => {
-                    let last = (LARGE_PATH_END * columns[0]).max(2.0 * SAFE_PENALTY * median);
+                    let last = (LARGE_PATH_END.0 * median).min(LARGE_PATH_END.1 * columns[0]);
+                    let last = last.max(2.0 * SAFE_PENALTY * median);
                     ((chosen.swamping / END_MARGIN, last), End::Budget)
                 }
                 None => scaled(
@@ -99,7 +101,7 @@ pub fn prepare<'a>(
     }
     // On even columns an iteration is sure to reach the end, and would pay twice for finding out.
     let mean = chosen.swamping / columns.len() as f64;
-    let is_sure = chosen.shape == Shape::Diagonal && path.last() >= 0.5 * LARGE_PATH_END * mean;
+    let is_sure = chosen.shape == Shape::Diagonal && path.last() >= 0.5 * LARGE_PATH_END.0 * mean;
     if path.end == End::Requested || is_sure {
         return Ok((chosen, path));
     }

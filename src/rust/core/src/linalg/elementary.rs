@@ -26,23 +26,15 @@ pub fn exp(x: f64) -> f64 {
         }
         values
     };
-    let mut sum = COEFFICIENTS[12];
-    for k in (0..12).rev() {
-        sum = sum * rest + COEFFICIENTS[k];
-    }
-    sum * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
+    polynomial(&COEFFICIENTS, rest) * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
 }
 
 /// `ln(1 + x)` for `−1/2 ≤ x ≤ 1`, as `2 artanh(x/(2 + x))`.
 #[inline(always)]
 pub fn ln_1p(x: f64) -> f64 {
     let ratio = x / (2.0 + x);
-    let square = ratio * ratio;
-    let mut sum = 0.0f64;
-    for k in (0..15).rev() {
-        sum = sum * square + 2.0 / f64::from(2 * k + 1);
-    }
-    ratio * sum
+    let coefficients: [f64; 15] = std::array::from_fn(|k| 2.0 / (2 * k + 1) as f64);
+    ratio * polynomial(&coefficients, ratio * ratio)
 }
 
 /// `ln x` for a positive normal `x`.
@@ -53,4 +45,16 @@ pub fn ln(x: f64) -> f64 {
         f64::from_bits(x.to_bits().wrapping_sub(exponent << 52).wrapping_add(1023 << 52));
     let power = f64::from_bits(ROUNDER.to_bits() + exponent) - (ROUNDER + 1023.0);
     power * LN_2 + ln_1p(mantissa - 1.0)
+}
+
+/// Horner's rule on the odd and the even terms side by side, which halves its chain of waits.
+#[inline(always)]
+fn polynomial<const TERMS: usize>(coefficients: &[f64; TERMS], x: f64) -> f64 {
+    const { assert!(TERMS % 2 == 1) };
+    let (square, mut odd, mut even) = (x * x, coefficients[TERMS - 2], coefficients[TERMS - 1]);
+    for k in (1..TERMS / 2).rev() {
+        odd = odd * square + coefficients[2 * k - 1];
+        even = even * square + coefficients[2 * k];
+    }
+    coefficients[0] + (odd * x + even * square)
 }
