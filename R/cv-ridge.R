@@ -127,7 +127,8 @@ check_scheme <- function(args, job) {
   }
   is_drawn <- method == "kfold" && !"foldid" %in% names(job$design$extras)
   if (!is_drawn && !nfolds %in% c(10L, count_folds(scheme, job))) {
-    warn("`nfolds` has no effect beside %s.", if (method == "kfold") "`foldid`" else sprintf("`method = \"%s\"`", method))
+    other <- if (method == "kfold") "foldid" else sprintf("method = \"%s\"", method)
+    warn("`nfolds` has no effect beside `%s`.", other)
   }
   scheme
 }

@@ -52,7 +52,8 @@
 #' @param sparse Logical: build a sparse design from the formula or data frame, for factors with very
 #'   many levels?
 #' @param weights,offset Numeric vectors with a value for each row, looked up in `data` first.
-#'   Weights are used as given, not rescaled; a zero weight drops its row.
+#'   Weights are used as given, not rescaled; a zero weight drops its row. A binomial, Poisson or
+#'   multinomial offset must lie within 100 of its typical value, or of 0 without an intercept.
 #' @param subset,na.action As in [lm()]. They need a formula.
 #' @param contrasts A named list, as in [lm()]; or `"full"` to keep every level of each factor, which
 #'   makes predictions independent of the reference level.

@@ -47,7 +47,9 @@ cv_ridge(
 \item{family}{One of the names under Families, or \code{gaussian()}, \code{binomial()} or \code{poisson()}.}
 
 \item{lambda}{A numeric vector of penalties, none negative. The default path is log-spaced, from
-within 0.001 degrees of freedom of the null model to within 0.001 of least squares.}
+within 0.001 degrees of freedom of the null model to within 0.001 of least squares. A likelihood's
+ends earlier where the fit leaves under a thousandth of the deviance, as when classes separate. On
+large data it ends where iteration becomes slow; see \code{vignette("large-data")}.}
 
 \item{...}{Must be empty: an unknown argument is an error.}
 
@@ -64,8 +66,8 @@ repeat. Looked up in \code{data} first.}
 
 \item{type.measure}{The loss, defined as in glmnet. Gaussian: \code{"mse"} (the default) or \code{"mae"}.
 Otherwise \code{"deviance"} (the default); \code{"mse"} and \code{"mae"} except for Cox; \code{"class"} for classes;
-\code{"auc"} for two classes; \code{"C"} for Cox. The last two are maximised. The deviance of
-classes keeps each probability within \verb{[1e-5, 1 - 1e-5]}, so one confident mistake costs at most 23.
+\code{"auc"} for two classes; \code{"C"} for Cox. The last two are maximised. Unlike glmnet's,
+the deviance does not keep probabilities within \verb{[1e-5, 1 - 1e-5]}, so a confident mistake costs in full.
 Cox's deviance is always Breslow's, and counts what a fold adds to its training set's.}
 
 \item{keep}{Logical: return the held-out predictions and the folds?}
@@ -80,7 +82,8 @@ an Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that h
 see \code{vignette("large-data")}.}
 
 \item{weights, offset}{Numeric vectors with a value for each row, looked up in \code{data} first.
-Weights are used as given, not rescaled; a zero weight drops its row.}
+Weights are used as given, not rescaled; a zero weight drops its row. A binomial, Poisson or
+multinomial offset must lie within 100 of its typical value, or of 0 without an intercept.}
 
 \item{subset, na.action}{As in \code{\link[=lm]{lm()}}. They need a formula.}
 
@@ -97,7 +100,8 @@ those not named get 1). \code{0} leaves a column unpenalised and \code{Inf} excl
 
 \item{nlambda}{A whole number: the length of the default path.}
 
-\item{lambda.min.ratio}{A number between 0 and 1: ends the default path at this share of its start.}
+\item{lambda.min.ratio}{A number between 0 and 1: ends the default path at this share of its start.
+\code{lambda} and \code{df} override both this and \code{nlambda}, with a warning.}
 
 \item{df}{A numeric vector of effective degrees of freedom, in place of \code{lambda}.}
 
@@ -123,7 +127,9 @@ A list of class \code{cv_ridge}. Every method of a \code{ridge_path} works on it
 \item \code{lambda}, \code{cvm}, \code{cvsd}, \code{cvup}, \code{cvlo}: the curve and its band. GCV and REML have no band.
 \item \code{lambda.min}: the largest minimiser. \code{lambda.1se}: the largest penalty within one \code{cvsd} of it.
 \code{index}: their positions.
-\item \code{name}: the measure.
+\item \code{name}: the measure. \code{left.out}: the numbers of \code{rows} and \code{folds} that could not be scored.
+\item \code{search.end}: why no smaller penalty was tried: \code{"complete"}, \code{"saturated"}, \code{"budget"},
+\code{"interpolation"} (GCV) or \code{"requested"} (the penalties were given).
 \item \code{fit}: the \code{\link[=ridge_fit]{ridge_fit()}} on all the rows, also reached as \verb{$glmnet.fit}.
 \item \code{fit.preval}, \code{foldid}: with \code{keep = TRUE}. Repeats add a last dimension to each.
 }
@@ -147,12 +153,34 @@ is the approximation that takes one Newton step from the full fit.
 coefficients are independent normal, up to a constant.
 }
 
-GCV and REML are gaussian, and the multinomial and Cox families have only \code{"kfold"}. For a
-likelihood, the search goes at most six decades below the default path, and says so if the error is
-still falling there.
+GCV and REML are gaussian, and the multinomial and Cox families have only \code{"kfold"}.
 
 \code{cvm} is the weighted mean held-out loss, and \code{cvsd} its standard error between folds (between
 rows, under three rows a fold). With \code{repeats}, both are averaged over the repeats.
+}
+
+\section{Rare outcomes}{
+
+A held-out row is left out if its training set lacks its class (for counts, if the row's count is
+positive and every training count is zero). So is a fold in which the measure is undefined: one with no
+weight, with no pair for AUC or C to compare, or whose training set is separated by unpenalised
+columns. The printout counts both. Drawn folds that would leave AUC or C undefined are drawn again,
+with the events shared out evenly.
+}
+
+\section{Where the search ends}{
+
+The search goes below the default path while the error is still falling there. Where that path was
+cut short (see \code{lambda}), it also goes on until the error is 1\% above its least. It has two limits,
+and the printout names the smallest penalty searched when one of them matters:
+\itemize{
+\item Classes that separate in the held-out rows too have no best penalty, as the deviance falls for ever.
+A likelihood's search ends ten decades below its path.
+\item Where large data are solved by iteration, the search ends four decades below the path for least squares
+and six for a likelihood, or at a penalty that takes more than some thousands of iterations.
+}
+
+Misclassification, AUC and C move in steps, and are scored on the path alone.
 }
 
 \examples{

@@ -39,7 +39,9 @@ ridge_fit(
 \item{family}{One of the names under Families, or \code{gaussian()}, \code{binomial()} or \code{poisson()}.}
 
 \item{lambda}{A numeric vector of penalties, none negative. The default path is log-spaced, from
-within 0.001 degrees of freedom of the null model to within 0.001 of least squares.}
+within 0.001 degrees of freedom of the null model to within 0.001 of least squares. A likelihood's
+ends earlier where the fit leaves under a thousandth of the deviance, as when classes separate. On
+large data it ends where iteration becomes slow; see \code{vignette("large-data")}.}
 
 \item{...}{Must be empty: an unknown argument is an error.}
 
@@ -48,7 +50,8 @@ an Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that h
 see \code{vignette("large-data")}.}
 
 \item{weights, offset}{Numeric vectors with a value for each row, looked up in \code{data} first.
-Weights are used as given, not rescaled; a zero weight drops its row.}
+Weights are used as given, not rescaled; a zero weight drops its row. A binomial, Poisson or
+multinomial offset must lie within 100 of its typical value, or of 0 without an intercept.}
 
 \item{subset, na.action}{As in \code{\link[=lm]{lm()}}. They need a formula.}
 
@@ -66,7 +69,7 @@ those not named get 1). \code{0} leaves a column unpenalised and \code{Inf} excl
 \item{nlambda}{A whole number: the length of the default path.}
 
 \item{lambda.min.ratio}{A number between 0 and 1: ends the default path at this share of its start.
-Neither this nor \code{nlambda} goes with \code{lambda} or \code{df}, which override them in a call with \code{alpha}.}
+\code{lambda} and \code{df} override both this and \code{nlambda}, with a warning.}
 
 \item{df}{A numeric vector of effective degrees of freedom, in place of \code{lambda}.}
 

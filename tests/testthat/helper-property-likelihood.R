@@ -20,7 +20,9 @@ random_likelihood <- function(seed) {
   case$settings <- list(
     weights = pick(rep(1, n), runif(n, 0.3, 3), replace(rep(2, n), n - 0:1, 0)),
     intercept = pick(TRUE, TRUE, FALSE), standardize = pick(TRUE, FALSE),
-    penalty.factor = pick(rep(1, p), runif(p, 0.1, 10), 10^runif(p, -6, 6), replace(rep(1, p), p, if (p > 1L) Inf else 1))
+    penalty.factor = pick(
+      rep(1, p), runif(p, 0.1, 10), 10^runif(p, -6, 6), replace(rep(1, p), p, if (p > 1L) Inf else 1)
+    )
   )
   case$settings$offset <- pick(numeric(n), runif(n)) + if (case$settings$intercept) pick(0, 0, 700) else 0
   if (family == "cox") case$settings$ties <- pick("efron", "breslow")

@@ -230,7 +230,8 @@ test_that("Poisson rates keep the promise over the whole range that is accepted"
 test_that("the level of an offset moves only the intercept", {
   responses <- list(poisson = mtcars$carb, binomial = mtcars$am, multinomial = factor(mtcars$gear))
   for (family in names(responses)) {
-    run <- function(offset) cv_ridge(cars_x, responses[[family]], family, foldid = cars_folds, offset = offset, keep = TRUE)
+    y <- responses[[family]]
+    run <- function(offset) cv_ridge(cars_x, y, family, foldid = cars_folds, offset = offset, keep = TRUE)
     offset <- if (family == "multinomial") cbind(mtcars$vs, 0, mtcars$am) else mtcars$vs
     plain <- run(offset)
     for (level in c(700, -1e5)) {

@@ -68,7 +68,8 @@ test_that("drawn folds are stratified only where AUC or C would be undefined", {
     run <- function(y, ...) withr::with_seed(seed, cv_ridge(cars_x, y, ..., lambda = 1, nfolds = 4, keep = TRUE))
     plain <- withr::with_seed(seed, sample(rep(1:4, 8L)))
     fits <- list(
-      run(events, "binomial", type.measure = "auc"), run(survival::Surv(1 + !events, events), "cox", type.measure = "C"),
+      run(events, "binomial", type.measure = "auc"),
+      run(survival::Surv(1 + !events, events), "cox", type.measure = "C"),
       run(events, "binomial", type.measure = "auc", groups = rep(1:16, each = 2L))
     )
     for (cv in fits) {

@@ -56,7 +56,8 @@ test_that("one large column does not set the end of a likelihood's search by ite
   x <- Matrix::sparse.model.matrix(~ shop + income, shops)[, -1L]
   for (family in names(responses)) {
     for (settings in list(list(standardize = FALSE), list(penalty.factor = c(income = 1e-10)))) {
-      run <- function(x, ...) do.call(cv_ridge, c(list(x, responses[[family]], family, foldid = shops$fold, ...), settings))
+      y <- responses[[family]]
+      run <- function(x, ...) do.call(cv_ridge, c(list(x, y, family, foldid = shops$fold, ...), settings))
       best <- min(run(as.matrix(x), lambda = 10^seq(3, -2, by = -0.05))$cvm)
       expect_lte(min(withr::with_options(list(exactridge.route = "iterative"), run(x))$cvm), 1.001 * best)
     }
@@ -103,10 +104,11 @@ test_that("a minimum below the default path is not called the smallest searched"
 })
 
 test_that("a search that ends for want of iterations names its smallest penalty", {
-  cv <- withr::with_options(list(exactridge.route = "iterative"), cv_ridge(fat ~ ., tecator, foldid = rep_len(1:5, 215L)))
+  withr::local_options(exactridge.route = "iterative")
+  cv <- cv_ridge(fat ~ ., tecator, foldid = rep_len(1:5, 215L))
   expect_identical(cv$search.end, "budget")
   expect_output(print(cv), sprintf("= %.3g, the smallest searched", min(cv$lambda)), fixed = TRUE)
-  cv <- withr::with_options(list(exactridge.route = "iterative"), cv_ridge(cars_x, mtcars$carb, "poisson"))
+  cv <- cv_ridge(cars_x, mtcars$carb, "poisson", foldid = cars_folds)
   expect_output(print(cv), sprintf("penalties below %.3g were not searched", min(cv$lambda)), fixed = TRUE)
 })
 
