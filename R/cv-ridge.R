@@ -33,7 +33,7 @@
 #' and the printout names the smallest penalty searched when one of them matters:
 #'
 #' * Classes that separate in the held-out rows too have no best penalty, as the deviance falls for ever.
-#'   A likelihood's search ends ten decades below its path.
+#'   A likelihood's search ends ten decades below its path, or six for Cox.
 #' * Where large data are solved by iteration, the search ends four decades below the path for least squares
 #'   and six for a likelihood, or at a penalty that takes more than some thousands of iterations.
 #'

@@ -175,7 +175,7 @@ cut short (see \code{lambda}), it also goes on until the error is 1\% above its 
 and the printout names the smallest penalty searched when one of them matters:
 \itemize{
 \item Classes that separate in the held-out rows too have no best penalty, as the deviance falls for ever.
-A likelihood's search ends ten decades below its path.
+A likelihood's search ends ten decades below its path, or six for Cox.
 \item Where large data are solved by iteration, the search ends four decades below the path for least squares
 and six for a likelihood, or at a penalty that takes more than some thousands of iterations.
 }

@@ -85,7 +85,7 @@ likelihood_errors <- function(seed, routes = c("automatic", "orthogonal", "itera
         curve = if (!is.null(curve)) share(abs(cv$cvm[k] - curve) / (10 * (curve + 1e-3 * cv$cvm[1L])), curve) else 0
       )
     }
-    best <- fine_grid_best(cv, run)
+    best <- fine_grid_best(cv, run, route)
     c(apply(vapply(c(1L, 45L, 70L, 100L), at, numeric(2L)), 1L, max), search = (min(cv$cvm) - best) / (1e-3 * best))
   }
   vapply(routes, errors, numeric(3L))

@@ -66,9 +66,11 @@ case_errors <- function(case) {
 }
 
 # The least loss on a fine grid that reaches past the search, two decades at a time until the solver refuses.
-# Classes that separate have no best penalty, so there the grid stops where the search reached its stated limit.
-fine_grid_best <- function(cv, run) {
-  is_at_limit <- cv$limit == "floor" && (cv$search.end == "saturated" || min(cv$lambda) < 2e-6 * cv$lambda[100L])
+# The grid stops with the search where that says it reached a stated limit: classes that separate have no best
+# penalty, and an iteration, which by default serves only large data, has a budget.
+fine_grid_best <- function(cv, run, route) {
+  is_separated <- cv$limit == "floor" && (cv$search.end == "saturated" || min(cv$lambda) < 2e-6 * cv$lambda[100L])
+  is_at_limit <- is_separated || (route == "iterative" && cv$search.end == "budget")
   least <- min(cv$lambda) * if (is_at_limit) 1 else 1e-4
   grid <- 10^seq(log10(cv$lambda[1L]) + 2, log10(least), by = -0.1)
   best <- Inf
@@ -83,15 +85,13 @@ fine_grid_best <- function(cv, run) {
   best
 }
 
-# By how much the default search misses a fine grid's best, as a share of 0.1%. An iteration that cannot reach
-# the smallest penalties answers only for those that it says it searched.
+# By how much the default search misses a fine grid's best, as a share of 0.1%.
 search_errors <- function(case) {
   case$y <- cbind(case$y, case$other)
   miss <- function(route, ...) {
     run <- function(lambda = NULL) fit_case(cv_ridge, case, lambda = lambda, ...)
     cv <- withr::with_options(list(exactridge.route = route), run())
-    least <- if (route == "iterative" && cv$search.end == "budget") min(cv$lambda) else 0
-    best <- fine_grid_best(cv, function(lambda) run(pmax(lambda, least)))
+    best <- fine_grid_best(cv, run, route)
     c(
       search = (min(cv$cvm) - best) / (1e-3 * best),
       curve = if (route == "iterative") relative_error(cv$cvm, suppressWarnings(run(cv$lambda))$cvm) / 1e-7 else 0

@@ -28,8 +28,8 @@ use crate::validation::{LeftOut, Measure, Request, Scheme, Validation};
 use faer::Mat;
 use std::sync::{Arc, OnceLock};
 
-/// How far below the default path the search may go, with a full Hessian and with a partial one.
-/// Under separation the fit never stops changing.
+/// How far below the default path the search may go, since under separation the fit never stops
+/// changing: the first, unless the solver iterates or, as for Cox, its tiny gradients lose their digits.
 const REACH: (f64, f64) = (1e-10, 1e-6);
 /// The relative gain worth another batch of penalties.
 const TOLERANCE: f64 = 2e-4;
@@ -55,9 +55,10 @@ pub fn validate(
             .map(|folds| Repeat::new(&whole, folds, sets, request.penalties.count()));
         let mut repeats: Vec<Repeat<'_>> = repeats.collect::<Result<_>>()?;
 
-        let is_direct = whole.trainer.shape == Shape::Full && path.end != End::Budget;
+        let reaches_far =
+            whole.trainer.shape == Shape::Full && path.end != End::Budget && family.is_rowwise();
         let floor =
-            problem.least_penalty.max(path.last() * if is_direct { REACH.0 } else { REACH.1 });
+            problem.least_penalty.max(path.last() * if reaches_far { REACH.0 } else { REACH.1 });
         let search = (request.search(&path, TOLERANCE, 100))
             .map(|search| Search { floor: search.floor.max(floor), ..search });
         let shown = family.presentation().ncols();
