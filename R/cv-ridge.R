@@ -9,7 +9,9 @@
 #'   same seed gives the same folds as `cv.glmnet()`.
 #' * `"loo"` equals a refit without each row, with the columns' scales held at their full-data
 #'   values, in closed form. (`nfolds = n` rescales too.) For the binomial and Poisson families it
-#'   is the approximation that takes one Newton step from the full fit.
+#'   is the approximation that takes one Newton step from the full fit. That is too hopeful where
+#'   classes separate or one row dominates the fit, so its search ends with a saturated path, or two
+#'   decades below any other. Use `nfolds = n` on such data.
 #' * `"gcv"` is `(RSS/n) / (1 - (df + 1)/n)^2`. It collapses near interpolation, so with at least
 #'   `0.9 n` predictors its default path stops at `df = 0.9 (n - 1)`.
 #' * `"reml"` is -2 times the restricted log-likelihood of the mixed model in which the penalised
@@ -24,8 +26,8 @@
 #' A held-out row is left out if its training set lacks its class (for counts, if the row's count is
 #' positive and every training count is zero). So is a fold in which the measure is undefined: one with no
 #' weight, with no pair for AUC or C to compare, or whose training set is separated by unpenalised
-#' columns. The printout counts both. Drawn folds that would leave AUC or C undefined are drawn again,
-#' with the events shared out evenly.
+#' columns. The printout counts both. Drawn folds that would leave AUC or C undefined, or put every event
+#' in one fold, are drawn again with the events shared out evenly.
 #'
 #' @section Where the search ends:
 #' The search goes below the default path while the error is still falling there. Where that path was
@@ -83,6 +85,8 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
   check_no_dots(...)
   job <- new_job(environment(), own_call(match.call(), "cv_ridge"))
   scheme <- check_scheme(environment(), job)
+  # The search needs both ends of the default path.
+  job$penalties$nlambda <- max(job$penalties$nlambda, 2L)
   new_cv_ridge(engine_validate(job$problem, job$penalties, scheme, threads), job, scheme)
 }
 
@@ -121,7 +125,7 @@ check_scheme <- function(args, job) {
   )
   if (length(unused) > 0L) abort("argument", "`method = \"%s\"` cannot use %s.", method, quoted(unused))
   if (method == "kfold" && is.null(job$design$summary)) {
-    scheme$folds <- make_folds(job$design$extras, data, nfolds, repeats, measure)
+    scheme$folds <- make_folds(job$design$extras, data, nfolds, repeats, measure, settings$family)
   } else if (method == "kfold") {
     scheme$summaries <- check_fold_summaries(job$design$summaries, rows)
   }
@@ -160,6 +164,7 @@ new_cv_ridge <- function(result, job, scheme) {
     call = call,
     fit = fit
   ))
+  check_events_scored(result$rows_left_out / max(cv$repeats, 1L), job$design$data, fit$settings$family)
   if (scheme$keep) cv <- c(cv, kept_predictions(result$predictions, fit, job$design$data, scheme))
   structure(cv, class = "cv_ridge")
 }
@@ -202,6 +207,13 @@ limit_reached <- function(result, lambda, has_default_start) {
     "none"
   } else {
     switch(limit, none = "none", largest = "null", smallest = if (result$end == "complete") "unpenalised" else "floor")
+  }
+}
+
+# Without its rarer outcome, a measure rewards a model that is sure of the other.
+check_events_scored <- function(left_out, data, family) {
+  if (left_out > 0 && left_out == length(rarer_rows(data, family))) {
+    warn("The rarer outcome lies in one fold alone, so none of it was scored and no penalty can be judged best.")
   }
 }
 

@@ -154,7 +154,7 @@ signal_failure <- function(failure, problem) {
     nothing_to_score = abort(
       "data", paste(
         "No fold can be scored. Each lacks rows that this measure can compare, or its training set lacks",
-        "a class or is separated by unpenalised columns. Use folds that share out the rare outcomes."
+        "a class or is separated by unpenalised columns. Use fewer folds, or share out the rare outcomes."
       )
     ),
     unreadable = abort("data", "R could not produce the values of a lazily loaded column. Read the data again."),

@@ -1,6 +1,6 @@
 # Folds, as one integer vector for each repeat, numbered from 1 without gaps.
 
-make_folds <- function(extras, data, nfolds, repeats, measure) {
+make_folds <- function(extras, data, nfolds, repeats, measure, family) {
   if (!is.null(extras$foldid)) {
     if (!is.null(extras$groups) || repeats > 1L) {
       abort("argument", "`foldid` fixes the folds, so it cannot go with `groups` or `repeats`.")
@@ -18,7 +18,7 @@ make_folds <- function(extras, data, nfolds, repeats, measure) {
         if (is.null(groups)) "rows" else "groups", units, nfolds
       )
     }
-    folds <- lapply(seq_len(repeats), function(k) draw_folds(data, groups, units, nfolds, measure))
+    folds <- lapply(seq_len(repeats), function(k) draw_folds(data, groups, units, nfolds, measure, family))
   }
   for (fold in folds) {
     weighty <- if (is.null(data$weights)) fold else fold[data$weights > 0]
@@ -29,16 +29,19 @@ make_folds <- function(extras, data, nfolds, repeats, measure) {
   folds
 }
 
-# As cv.glmnet() draws them, unless that leaves a fold with no pair for AUC or C to compare.
-draw_folds <- function(data, groups, units, nfolds, measure) {
+# As cv.glmnet() draws them, unless that leaves a fold with no pair for AUC or C to compare, or puts all of a
+# rare outcome in one fold, where no model could predict it.
+draw_folds <- function(data, groups, units, nfolds, measure, family) {
   by_row <- function(drawn) if (is.null(groups)) drawn else drawn[groups]
   drawn <- sample(rep(seq_len(nfolds), length.out = units))
-  if (!measure %in% c("auc", "C")) {
+  is_ranked <- measure %in% c("auc", "C")
+  rare <- if (!is_ranked) by_row(drawn)[rarer_rows(data, family)]
+  if (!is_ranked && (length(rare) < 2L || any(rare != rare[1L]))) {
     return(by_row(drawn))
   }
-  sides <- pair_sides(data, measure)
+  sides <- pair_sides(data, family)
   in_fold <- function(times, extreme) tapply(times, by_row(drawn), extreme)
-  if (!all(in_fold(sides$event, min) < in_fold(sides$survival, max))) {
+  if (!is_ranked || !all(in_fold(sides$event, min) < in_fold(sides$survival, max))) {
     # Deal out the earliest events first, and the longest survivors last.
     in_unit <- function(times, extreme) if (is.null(groups)) times else tapply(times, groups, extreme)
     turns <- order(in_unit(sides$event, min), in_unit(sides$survival, max), stats::runif(units))
@@ -47,10 +50,20 @@ draw_folds <- function(data, groups, units, nfolds, measure) {
   by_row(drawn)
 }
 
+# The rows that hold the rarer of two classes, or a positive count.
+rarer_rows <- function(data, family) {
+  if (!family %in% c("binomial", "poisson")) {
+    return(integer())
+  }
+  events <- which(positive_rows(data) & data$y > 0)
+  others <- if (family == "binomial") which(positive_rows(data) & data$y < 1) else events
+  if (length(others) < length(events)) others else events
+}
+
 # A pair is an event and a row that outlasts it. For each row, when its event is and how long it lasts.
-pair_sides <- function(data, measure) {
+pair_sides <- function(data, family) {
   counts <- positive_rows(data)
-  if (measure == "auc") {
+  if (family != "cox") {
     return(list(event = ifelse(counts & data$y > 0, 0, Inf), survival = ifelse(counts & data$y < 1, 1, -Inf)))
   }
   # A row censored at an event's time outlasts it.

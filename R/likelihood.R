@@ -110,8 +110,15 @@ penalties_for_df <- function(problem, df, threads = NULL) {
   ends <- log(rev(engine_fit(problem, list(nlambda = 2L), threads)$lambda))
   limits <- vapply(ends, df_of, 0)
   if (anyNA(limits)) refuse_large_df()
+  # Where classes separate the default path ends early, and the degrees of freedom still rise below it.
+  for (further in ends[1L] - log(10) * c(2, 4, 6, 8)) {
+    reached <- if (max(df) > limits[1L]) tryCatch(df_of(further), exactridge_error_unavailable = \(error) NULL)
+    if (is.null(reached)) break
+    ends[1L] <- further
+    limits[1L] <- reached
+  }
   if (any(df > limits[1L] | df < limits[2L])) {
-    abort("argument", "`df` must lie within the default path's, %.4g to %.4g.", limits[2L], limits[1L])
+    abort("argument", "`df` must lie between %.4g and %.4g, which positive penalties give.", limits[2L], limits[1L])
   }
   vapply(df, function(target) exp(stats::uniroot(function(u) df_of(u) - target, ends, tol = 1e-9)$root), 0)
 }

@@ -12,38 +12,43 @@ training_performance <- function(fit, model) {
   )
 }
 
-# `held.out` says in words what was measured, or why nothing was. `loo` is present even when NULL, so that
+# `held.out` says in words how `cvm` was measured, or why it was not. `loo` is present even when NULL, so that
 # `$loo` never matches a longer name.
 held_out_performance <- function(object, lambda) {
   fit <- fit_of(object)
-  is_gaussian <- fit$settings$family == "gaussian"
-  if (is_gaussian && lambda > 0 && !is.null(fit[["data"]]) && fit$nobs > 1L) {
-    error <- leave_one_out(fit, lambda)$mean
-    null_error <- fit$null.deviance / moments_of(fit)$weight
-    return(list(
-      held.out = "with each row left out in turn", loo = error, loo.rmse = sqrt(error),
-      loo.r.squared = 1 - error / null_error
-    ))
-  }
-  is_validated <- inherits(object, "cv_ridge") && object$method %in% c("kfold", "loo")
+  has_loo <- fit$settings$family == "gaussian" && lambda > 0 && !is.null(fit[["data"]]) && fit$nobs > 1L
+  error <- if (has_loo) leave_one_out(fit, lambda)$mean
+  null_error <- fit$null.deviance / moments_of(fit)$weight
+  c(
+    list(loo = error),
+    if (has_loo) list(loo.rmse = sqrt(error), loo.r.squared = 1 - error / null_error),
+    # Folds may keep groups of rows together, which leave-one-out does not.
+    validated_performance(object, lambda, c("kfold", if (!has_loo) "loo")),
+    if (inherits(object, "cv_ridge") && identical(lambda, object$lambda.min)) list(notes = describe_validation(object))
+  )
+}
+
+validated_performance <- function(object, lambda, methods) {
+  is_validated <- inherits(object, "cv_ridge") && object$method %in% methods
   position <- if (is_validated) match(lambda, object$lambda) else NA
   if (anyNA(position)) {
+    fit <- fit_of(object)
     reason <- if (is_validated) {
       "this penalty was not cross-validated"
-    } else if (is_gaussian && is.null(fit[["data"]])) {
+    } else if (fit$settings$family == "gaussian" && is.null(fit[["data"]])) {
       "this fit keeps no rows to leave out; k-fold `cv_ridge()` measures it"
     } else {
       "k-fold `cv_ridge()` measures it"
     }
-    return(list(held.out = reason, loo = NULL))
+    return(list(held.out = reason))
   }
   at <- function(curve) {
     curves <- as.matrix(curve) # With `per.response`, a column for each.
     stats::setNames(curves[cbind(position, seq_len(ncol(curves)))], colnames(curves))
   }
   list(
-    held.out = sub("^, ", "", describe_method(object)), loo = NULL, measure = unname(object$name),
-    cvm = at(object$cvm), cvsd = at(object$cvsd)
+    held.out = sub("^, ", "", describe_method(object)), measure = unname(object$name), cvm = at(object$cvm),
+    cvsd = at(object$cvsd)
   )
 }
 
@@ -52,13 +57,15 @@ print_held_out <- function(x, digits) {
   if (is.null(x$loo) && is.null(x$cvm)) {
     return(cat(sprintf("No held-out performance: %s.\n\n", x$held.out)))
   }
-  cat(sprintf("Held-out performance, %s:\n", x$held.out))
   if (!is.null(x$loo)) {
+    cat("Held-out performance, with each row left out in turn:\n")
     cat(sprintf("Leave-one-out RMSE: %s,  R-squared: %s\n", number(x$loo.rmse), number(x$loo.r.squared)))
-  } else {
+  }
+  if (!is.null(x$cvm)) {
+    cat(sprintf("Held-out performance, %s:\n", x$held.out))
     labels <- if (length(x$cvm) > 1L) paste(x$measure, "of", names(x$cvm)) else x$measure
     writeLines(utils::head(sprintf("%s: %s (standard error %s)", labels, number(x$cvm), number(x$cvsd)), 10L))
     print_omitted(length(x$cvm) - 10L, "$cvm")
   }
-  cat("\n")
+  writeLines(c(strwrap(x$notes), ""))
 }

@@ -130,12 +130,13 @@ plot_curve <- function(cv, axis) {
     position <- match(cv$index[, k], axis$shown)
     cbind(curve(k)[position, ], choice = factor(choices, choices))[!is.na(position), ]
   })
+  # An error that grows tenfold along the path would flatten the minimum on a linear axis.
+  is_steep <- min(data$cvm) > 0 && max(data$cvm) > 10 * min(data$cvm)
+  # A band that nears zero would run off a logarithmic axis.
+  if (is_steep) data$cvlo <- pmax(data$cvlo, min(data$cvm) / 4)
   band <- if (!anyNA(data$cvlo)) {
     ggplot2::geom_ribbon(ggplot2::aes(ymin = .data$cvlo, ymax = .data$cvup), fill = palette[["blue"]], alpha = 0.2)
   }
-  # An error that grows tenfold along the path would flatten the minimum on a linear axis.
-  least <- min(data$cvlo, data$cvm, na.rm = TRUE)
-  is_steep <- least > 0 && max(data$cvm) > 10 * min(data$cvm)
   new_plot(data, ggplot2::aes(.data$x, .data$cvm)) +
     band +
     ggplot2::geom_line(colour = palette[["blue"]], linewidth = 0.8) +

@@ -30,29 +30,43 @@ print.cv_ridge <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   }
   print(utils::head(Filter(Negate(anyNA), table), 20L), digits = digits)
   print_omitted(nrow(table) - 20L, "$lambda.min")
-  notes <- c(describe_choice(x), describe_search(x), describe_left_out(x$left.out))
+  notes <- describe_validation(x)
   if (length(notes) > 0L) cat("", strwrap(notes), sep = "\n")
   invisible(x)
 }
 
+describe_validation <- function(cv) c(describe_choice(cv), describe_search(cv), describe_left_out(cv$left.out))
+
 describe_choice <- function(cv) {
-  settings <- cv$fit$settings
-  null <- if (is_least_squares(settings) && all(settings$penalty.factor > 0)) "mean" else "null model"
-  if (cv$limit == "null") {
+  fit <- cv$fit
+  factors <- fit$settings$penalty.factor
+  if (!any(factors > 0 & is.finite(factors))) {
+    return("No column is penalised, so every penalty gives the same fit.")
+  }
+  has_offset <- fit$blueprint$needs_newoffset || !is.null(attr(fit$blueprint$terms, "offset"))
+  is_mean <- is_least_squares(fit$settings) && fit$settings$intercept && all(factors > 0) && !has_offset
+  null <- if (is_mean) "mean" else "null model"
+  # However much they are shrunk, the slopes still rank the rows. The null model ranks them by chance.
+  is_ranking <- names(cv$name) %in% c("auc", "C")
+  if (cv$limit == "null" && !is_ranking) {
     return(paste0(
       "Nothing beats the ", null, ": the error is least where every penalised coefficient is shrunk to zero."
     ))
   }
-  # Only a default path is sure to start at the null model.
-  is_null_close <- !is.matrix(cv$cvm) && cv$index[2L] %in% 1L && !any(c("lambda", "df") %in% names(cv$call))
+  is_null_close <- !is.matrix(cv$cvm) && if (is_ranking) {
+    isTRUE(cv$cvlo[cv$index[1L]] <= 0.5)
+  } else {
+    # Only a default path is sure to start at the null model.
+    cv$index[2L] %in% 1L && !any(c("lambda", "df") %in% names(cv$call))
+  }
+  best <- if (is_ranking) "ranking is best" else "error is least"
   c(
-    if (cv$limit == "unpenalised") {
-      paste0(if (is_null_close) "The" else "No shrinkage helps: the", " error is least as the penalty goes to zero.")
-    },
-    if (cv$limit == "floor") sprintf("The error is least at lambda = %.3g, the smallest searched.", min(cv$lambda)),
-    if (is_null_close) {
-      sprintf("The %s is within one standard error of the best, so the predictors may add nothing.", null)
-    }
+    switch(cv$limit,
+      null = "The ranking is best at the largest penalty, where predictions hardly vary. Use the deviance for risks.",
+      unpenalised = paste0(if (!is_null_close) "No shrinkage helps. ", "The ", best, " as the penalty goes to zero."),
+      floor = sprintf("The %s at lambda = %.3g, the smallest searched.", best, min(cv$lambda))
+    ),
+    if (is_null_close) sprintf("The %s is within one standard error of the best.", null)
   )
 }
 

@@ -19,7 +19,8 @@
 #' * `lambda`, `effective.df`, `coefficients` (four columns at `lambda = 0`, else two) and `conf.int`.
 #' * `loo`, `loo.rmse`, `loo.r.squared`: at a positive penalty, the leave-one-out mean squared error, its
 #'   root, and one less its ratio to the null model's training error.
-#' * `cvm`, `cvsd`: without those, the cross-validated measure and its standard error.
+#' * `cvm`, `cvsd`: for a `cv_ridge`, the cross-validated measure and its standard error. With `groups`, trust
+#'   these: leave-one-out trains on the rest of a row's group.
 #' * `r.squared`: the training R-squared. `adj.r.squared` adjusts it by the effective degrees of freedom.
 #' * `sigma`, `df` and, at `lambda = 0`, `fstatistic`: as in [summary.lm()].
 #' @examples

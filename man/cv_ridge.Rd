@@ -146,7 +146,9 @@ least over all penalties.
 same seed gives the same folds as \code{cv.glmnet()}.
 \item \code{"loo"} equals a refit without each row, with the columns' scales held at their full-data
 values, in closed form. (\code{nfolds = n} rescales too.) For the binomial and Poisson families it
-is the approximation that takes one Newton step from the full fit.
+is the approximation that takes one Newton step from the full fit. That is too hopeful where
+classes separate or one row dominates the fit, so its search ends with a saturated path, or two
+decades below any other. Use \code{nfolds = n} on such data.
 \item \code{"gcv"} is \code{(RSS/n) / (1 - (df + 1)/n)^2}. It collapses near interpolation, so with at least
 \verb{0.9 n} predictors its default path stops at \code{df = 0.9 (n - 1)}.
 \item \code{"reml"} is -2 times the restricted log-likelihood of the mixed model in which the penalised
@@ -164,8 +166,8 @@ rows, under three rows a fold). With \code{repeats}, both are averaged over the 
 A held-out row is left out if its training set lacks its class (for counts, if the row's count is
 positive and every training count is zero). So is a fold in which the measure is undefined: one with no
 weight, with no pair for AUC or C to compare, or whose training set is separated by unpenalised
-columns. The printout counts both. Drawn folds that would leave AUC or C undefined are drawn again,
-with the events shared out evenly.
+columns. The printout counts both. Drawn folds that would leave AUC or C undefined, or put every event
+in one fold, are drawn again with the events shared out evenly.
 }
 
 \section{Where the search ends}{

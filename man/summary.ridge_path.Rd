@@ -23,7 +23,8 @@ For a path, a list with \code{path}: a data frame with a row for each penalty. F
 \item \code{lambda}, \code{effective.df}, \code{coefficients} (four columns at \code{lambda = 0}, else two) and \code{conf.int}.
 \item \code{loo}, \code{loo.rmse}, \code{loo.r.squared}: at a positive penalty, the leave-one-out mean squared error, its
 root, and one less its ratio to the null model's training error.
-\item \code{cvm}, \code{cvsd}: without those, the cross-validated measure and its standard error.
+\item \code{cvm}, \code{cvsd}: for a \code{cv_ridge}, the cross-validated measure and its standard error. With \code{groups}, trust
+these: leave-one-out trains on the rest of a row's group.
 \item \code{r.squared}: the training R-squared. \code{adj.r.squared} adjusts it by the effective degrees of freedom.
 \item \code{sigma}, \code{df} and, at \code{lambda = 0}, \code{fstatistic}: as in \code{\link[=summary.lm]{summary.lm()}}.
 }

@@ -72,7 +72,7 @@ likelihood_errors <- function(seed, routes = c("automatic", "orthogonal", "itera
   case <- random_likelihood(seed)
   errors <- function(route) {
     withr::local_options(exactridge.route = route)
-    run <- function(...) fit_case(cv_ridge, case, foldid = case$foldid, ...)
+    run <- function(...) suppressWarnings(fit_case(cv_ridge, case, foldid = case$foldid, ...), "exactridge_warning")
     cv <- run()
     withr::local_options(exactridge.route = "automatic")
     at <- function(k) {

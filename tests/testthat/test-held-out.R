@@ -32,7 +32,10 @@ test_that("rows of a class that their training set lacks are left out, and count
   }
   single <- as.numeric(seq_len(32L) == 1L)
   for (family in c("binomial", "poisson")) {
-    cv <- cv_ridge(cars_x, single, family, foldid = cbind(cars_folds, rev(cars_folds)))
+    expect_warning(
+      cv <- cv_ridge(cars_x, single, family, foldid = cbind(cars_folds, rev(cars_folds))), "no penalty can be judged"
+    )
+    expect_output(print(summary(cv)), "Left out: 2 held-out rows")
     expect_identical(cv$left.out, c(rows = 2, folds = 0))
     expect_lt(cv$cvm[1L], 0.1)
   }
@@ -78,5 +81,21 @@ test_that("drawn folds are stratified only where AUC or C would be undefined", {
     }
     expect_identical(run(rep(0:1, 16L), "binomial", type.measure = "auc")$foldid, plain)
     expect_identical(run(events, "binomial")$foldid, plain)
+  }
+})
+
+test_that("a summary gives the grouped error beside the leave-one-out one", {
+  cv <- withr::with_seed(1, cv_ridge(weight ~ Time + Chick, ChickWeight, groups = Chick))
+  expect_identical(summary(cv)$cvm, min(cv$cvm))
+  expect_output(print(summary(cv)), "Leave-one-out RMSE.*by 10-fold cross-validation")
+})
+
+test_that("drawn folds do not put every event in one fold", {
+  together <- which(withr::with_seed(1, sample(rep(1:4, 8L))) == 2L)[1:2]
+  events <- as.numeric(seq_len(32L) %in% together)
+  for (case in list(list(events, "binomial"), list(1 - events, "binomial"), list(3 * events, "poisson"))) {
+    cv <- withr::with_seed(1, cv_ridge(cars_x, case[[1L]], case[[2L]], nfolds = 4, keep = TRUE))
+    expect_length(unique(cv$foldid[together]), 2L)
+    expect_identical(cv$left.out, c(rows = 0, folds = 0))
   }
 })

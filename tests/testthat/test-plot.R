@@ -52,3 +52,10 @@ test_that("many residuals are counted in cells", {
   plot <- ggplot2::autoplot(ridge_fit(data$x, data$y, lambda = 1), "residuals")
   expect_identical(sum(plot$layers[[1L]]$data$rows), 30000L)
 })
+
+test_that("a steep error curve gets a logarithmic axis, though its band reaches below zero", {
+  cv <- withr::with_seed(1, cv_ridge(round(brain) ~ body + I(body^2), MASS::mammals, "poisson"))
+  cv$cvlo[1L] <- -1
+  expect_silent(line <- ggplot2::layer_data(ggplot2::autoplot(cv), 2L))
+  expect_close(sort(line$y), sort(log10(cv$cvm)))
+})

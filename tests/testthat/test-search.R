@@ -59,7 +59,9 @@ test_that("one large column does not set the end of a likelihood's search by ite
       y <- responses[[family]]
       run <- function(x, ...) do.call(cv_ridge, c(list(x, y, family, foldid = shops$fold, ...), settings))
       best <- min(run(as.matrix(x), lambda = 10^seq(3, -2, by = -0.05))$cvm)
-      expect_lte(min(withr::with_options(list(exactridge.route = "iterative"), run(x))$cvm), 1.001 * best)
+      for (stored in list(x, as.matrix(x))) {
+        expect_lte(min(withr::with_options(list(exactridge.route = "iterative"), run(stored))$cvm), 1.001 * best)
+      }
     }
   }
 })
@@ -89,6 +91,8 @@ test_that("a likelihood's path ends where the fit is nearly saturated", {
   expect_length(path$lambda, 100L)
   expect_gt(path$dev.ratio[100L], 0.999)
   expect_lt(path$dev.ratio[85L], 0.999)
+  beyond <- ridge_convert(path, path$lambda[100L] / 1000, to = "df")
+  expect_close(update(path, df = beyond)$df, beyond, 1e-6)
   cv <- cv_ridge(Species ~ ., droplevels(iris[1:100, ]), "binomial", foldid = rep_len(1:4, 100L))
   expect_identical(cv$search.end, "saturated")
   expect_output(print(cv), sprintf("lambda = %.3g, the smallest searched", min(cv$lambda)), fixed = TRUE)
@@ -130,4 +134,30 @@ test_that("an argument that has no effect on the folds is not passed over in sil
   expect_warning(cv_ridge(cars_x, cars_y, foldid = cars_folds, nfolds = 5), "beside `foldid`")
   expect_warning(cv_ridge(cars_x, cars_y, method = "loo", nfolds = 5), "no effect", class = "exactridge_warning")
   expect_silent(cv_ridge(cars_x, cars_y, foldid = cars_folds, nfolds = 4))
+})
+
+test_that("a ranking measure is compared with chance, not with the top of the path", {
+  printed <- function(y) {
+    capture_output(print(cv_ridge(iris[1:4], y, "binomial", type.measure = "auc", foldid = rep_len(1:5, 150L))))
+  }
+  expect_match(printed(iris$Species == "setosa"), "ranking is best at the largest penalty")
+  expect_no_match(printed(iris$Species == "setosa"), "null model")
+  expect_match(printed(withr::with_seed(3, rbinom(150L, 1L, 0.5))), "null model is within one")
+})
+
+test_that("the printout names the null model correctly", {
+  noise <- function(...) cv_ridge(wide_noise$x, wide_noise$y, method = "loo", ...)
+  expect_output(print(noise(offset = rep(1, 20L))), "Nothing beats the null model")
+  expect_output(print(cv_ridge(cars_x, cars_y, penalty.factor = c(0, 0, Inf))), "No column is penalised")
+})
+
+test_that("a path of one penalty is still searched", {
+  run <- function(...) min(cv_ridge(cars_x, cars_y, foldid = cars_folds, ...)$cvm)
+  expect_lte(run(nlambda = 1), 1.001 * run())
+})
+
+test_that("approximate leave-one-out does not follow separated classes down", {
+  run <- function(...) cv_ridge(vs ~ qsec + mpg, mtcars, "binomial", ...)
+  chosen <- run(method = "loo")$lambda.min
+  expect_lt(run(foldid = 1:32, lambda = chosen)$cvm, 1.3 * min(run(foldid = 1:32)$cvm))
 })

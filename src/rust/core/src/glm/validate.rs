@@ -28,9 +28,6 @@ use crate::validation::{LeftOut, Measure, Request, Scheme, Validation};
 use faer::Mat;
 use std::sync::{Arc, OnceLock};
 
-/// How far below the default path the search may go, since under separation the fit never stops
-/// changing: the first, unless the solver iterates or, as for Cox, its tiny gradients lose their digits.
-const REACH: (f64, f64) = (1e-10, 1e-6);
 /// The relative gain worth another batch of penalties.
 const TOLERANCE: f64 = 2e-4;
 /// The numbers that the trainers kept between batches may hold.
@@ -55,10 +52,8 @@ pub fn validate(
             .map(|folds| Repeat::new(&whole, folds, sets, request.penalties.count()));
         let mut repeats: Vec<Repeat<'_>> = repeats.collect::<Result<_>>()?;
 
-        let reaches_far =
-            whole.trainer.shape == Shape::Full && path.end != End::Budget && family.is_rowwise();
         let floor =
-            problem.least_penalty.max(path.last() * if reaches_far { REACH.0 } else { REACH.1 });
+            problem.least_penalty.max(path.last() * reach(&whole, path.end, &request.scheme));
         let search = (request.search(&path, TOLERANCE, 100))
             .map(|search| Search { floor: search.floor.max(floor), ..search });
         let shown = family.presentation().ncols();
@@ -95,6 +90,23 @@ pub fn validate(
         }
         Ok(Validation { fit: whole.finish(curve.scored.path.lambdas.clone())?, curve })
     })
+}
+
+/// How far below the default path the search may go: under separation the fit never stops changing.
+fn reach(whole: &Whole<'_>, end: End, scheme: &Scheme<'_>) -> f64 {
+    match (scheme, end) {
+        // One Newton step takes a separated row hardly any of the way to its refit.
+        (Scheme::LeaveOneOut, End::Saturated) => 1.0,
+        (Scheme::LeaveOneOut, _) => 1e-2,
+        // Further down an iteration is too slow, and Cox's tiny gradients lose their digits.
+        _ if end == End::Budget
+            || whole.trainer.shape != Shape::Full
+            || !whole.family.is_rowwise() =>
+        {
+            1e-6
+        }
+        _ => 1e-10,
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -1,0 +1,74 @@
+//! Each family's derivatives agree with finite differences of its loss.
+
+use exactridge_core::control::Control;
+use exactridge_core::glm::family::Family;
+use exactridge_core::glm::family::binomial::Binomial;
+use exactridge_core::glm::family::cox::{Cox, Ties};
+use exactridge_core::glm::family::multinomial::Multinomial;
+use exactridge_core::glm::family::poisson::Poisson;
+use exactridge_core::glm::family::rowwise::Rowwise;
+use exactridge_core::glm::local::expand;
+use faer::Mat;
+
+const ROWS: usize = 12;
+const STEP: f64 = 1e-5;
+
+fn arbitrary(ncols: usize, seed: f64) -> Mat<f64> {
+    Mat::from_fn(ROWS, ncols, |i, j| (seed + (i * i + 7 * j * j + i * j) as f64).sin())
+}
+
+fn loss_and_gradient(family: &dyn Family, weights: &[f64], mut eta: Mat<f64>) -> (f64, Mat<f64>) {
+    (family.descend(0, weights, eta.as_mut()), eta)
+}
+
+fn assert_derivatives(family: &dyn Family) {
+    let weights: Vec<f64> = (0..ROWS).map(|i| (i % 4) as f64 * 0.7).collect();
+    let eta = arbitrary(family.outputs(), 1.0) * 2.0;
+    let (_, gradient) = loss_and_gradient(family, &weights, eta.clone());
+    let rows = Mat::identity(ROWS, ROWS);
+    let lower = expand(family, &weights, eta.as_ref(), rows.as_ref(), &Control::default()).hessian;
+    for k in 0..lower.ncols() {
+        let [(up, above), (down, below)] = [STEP, -STEP].map(|step| {
+            let mut moved = eta.clone();
+            moved[(k % ROWS, k / ROWS)] += step;
+            loss_and_gradient(family, &weights, moved)
+        });
+        assert!((gradient[(k % ROWS, k / ROWS)] - (up - down) / (2.0 * STEP)).abs() < 1e-8);
+        let changes = (above - below) / (2.0 * STEP);
+        for l in k..lower.nrows() {
+            assert!((lower[(l, k)] - changes[(l % ROWS, l / ROWS)]).abs() < 1e-8, "at {l}, {k}");
+        }
+    }
+}
+
+#[test]
+fn binomial_and_poisson() {
+    let (shares, offset) = (Mat::from_fn(ROWS, 1, |i, _| (i % 3) as f64 / 2.0), arbitrary(1, 2.0));
+    assert_derivatives(&Rowwise::<Binomial>::new(shares.as_ref(), offset.as_ref()));
+    assert_derivatives(&Rowwise::<Poisson>::new((shares * 6.0).as_ref(), offset.as_ref()));
+}
+
+#[test]
+fn multinomial() {
+    let y = Mat::from_fn(ROWS, 5, |i, class| f64::from(i * i % 7 % 5 == class));
+    assert_derivatives(&Multinomial::new(y.as_ref(), arbitrary(5, 2.0).as_ref()));
+}
+
+#[test]
+fn cox_with_ties_and_strata() {
+    let y = Mat::from_fn(ROWS, 3, |i, j| [i % 3, usize::from(i != 5), i / 8][j] as f64);
+    for ties in [Ties::Efron, Ties::Breslow] {
+        assert_derivatives(&Cox::new(y.as_ref(), arbitrary(1, 2.0).as_ref(), ties));
+    }
+}
+
+#[test]
+fn a_confident_multinomial_fit_keeps_its_relative_precision() {
+    let y = Mat::from_fn(1, 2, |_, class| f64::from(class == 0));
+    let offset = &y * 60.0;
+    let family = Multinomial::new(y.as_ref(), offset.as_ref());
+    let (loss, gradient) = loss_and_gradient(&family, &[1.0], Mat::zeros(1, 1));
+    let tiny = (-60.0f64).exp();
+    assert!((loss / tiny - 1.0).abs() < 1e-12);
+    assert!((gradient[(0, 0)] / tiny + 2.0f64.sqrt()).abs() < 1e-12);
+}
