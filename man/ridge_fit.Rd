@@ -114,7 +114,9 @@ weighted standard deviation (denominator \code{sum(w)}). Coefficients are return
 \section{Families}{
 
 The others minimise \code{-sum(w * loglik) + lambda / 2 * sum(f * b^2)}, to within 1e-6 of the optimum.
-Where there is none, as at \code{lambda = 0} on separated data, that is an error.\tabular{ll}{
+Where there is none, as at \code{lambda = 0} on separated data, that is an error. Some of those digits
+are lost where a column separates the data and its penalty is under 1e-16 of its sum of squares, as can
+happen far down the path of columns whose scales differ a millionfold.\tabular{ll}{
    \code{family} \tab Response \cr
    \code{"gaussian"} \tab Numbers. \cr
    \code{"mgaussian"} \tab A matrix of numbers, which chooses this family by itself. \cr

@@ -79,14 +79,16 @@ likelihood_errors <- function(seed, routes = c("automatic", "orthogonal", "itera
       ours <- coef(cv, s = cv$lambda[k])
       optimum <- polished(ours, case, cv$lambda[k])
       curve <- oracle_likelihood_curve(case, cv$lambda[k])
+      size <- 10 * (curve + 1e-3 * cv$cvm[1L]) + 1e-300
       share <- function(error, oracle) error / max(1e-6, 30 * attr(oracle, "doubt"))
       c(
         fit = share(relative_error(as.vector(ours), as.vector(optimum)), optimum),
-        curve = if (!is.null(curve)) share(abs(cv$cvm[k] - curve) / (10 * (curve + 1e-3 * cv$cvm[1L])), curve) else 0
+        curve = if (!is.null(curve)) share(abs(cv$cvm[k] - curve) / size, curve) else 0
       )
     }
     best <- fine_grid_best(cv, run, route)
-    c(apply(vapply(c(1L, 45L, 70L, 100L), at, numeric(2L)), 1L, max), search = (min(cv$cvm) - best) / (1e-3 * best))
+    search <- (min(cv$cvm) - best) / (1e-3 * best + 1e-300)
+    c(apply(vapply(c(1L, 45L, 70L, 100L), at, numeric(2L)), 1L, max), search = search)
   }
   vapply(routes, errors, numeric(3L))
 }
