@@ -9,7 +9,7 @@
 #' @section Families:
 #' The others minimise `-sum(w * loglik) + lambda / 2 * sum(f * b^2)`, to within 1e-6 of the optimum.
 #' Where there is none, as at `lambda = 0` on separated data, that is an error. Some of those digits
-#' are lost where a column separates the data and its penalty is under 1e-16 of its sum of squares, as can
+#' are lost where a column separates the data and its penalty is under 1e-14 of its sum of squares, as can
 #' happen far down the path of columns whose scales differ a millionfold.
 #'
 #' | `family` | Response |

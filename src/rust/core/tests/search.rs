@@ -75,3 +75,9 @@ fn a_failure_below_the_path_ends_the_search_and_is_reported() {
     assert!((1e-11..1e-9).contains(&scored.path.last()));
     assert_eq!((scored.limits[0], scored.path.end), (Some(Limit::Smallest), End::Budget));
 }
+
+#[test]
+fn a_wild_loss_at_small_penalties_does_not_pass_the_others_off_as_rounding() {
+    let (lambda, _) = minimise(|lambda| 2.0 - dip(lambda, 1e3) + lambda.powi(-10));
+    assert!((lambda / 1e3).ln().abs() < 1e-3);
+}

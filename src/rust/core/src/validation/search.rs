@@ -20,7 +20,7 @@ pub struct Search {
     pub tolerance: f64,
     /// The fewest penalties in the first batch. A loss varies on a scale of about 1 in log λ.
     pub first_batch: usize,
-    /// Losses below this share of the greatest are rounding errors.
+    /// Losses below this share of the null model's are rounding errors.
     pub noise: f64,
     /// The least penalty that may be tried.
     pub floor: f64,
@@ -125,9 +125,7 @@ impl Search {
 
     /// Whether the least loss is zero, but for rounding.
     fn is_exact(&self, points: &[Point]) -> bool {
-        let least = best(points).score.mean;
-        let greatest = points.iter().map(|point| point.score.mean).fold(least, f64::max);
-        (0.0..=self.noise * greatest).contains(&least)
+        (0.0..=self.noise * points[0].score.mean).contains(&best(points).score.mean)
     }
 
     /// Below a complete path the loss nears its limit linearly in λ. Below one that was cut short

@@ -37,6 +37,11 @@ const ROUND_PASSES: (usize, usize) = (6, 150);
 const PATH_WORK: usize = 200_000_000;
 const SEARCH_ALLOWANCE: usize = 5;
 
+/// The share of the null model's curvature under which a solution is confirmed, and the most
+/// multiplications that its Hessian may then take.
+const NEGLIGIBLE_PENALTY: f64 = 1e-12;
+const CHEAP_HESSIAN: usize = 10_000_000;
+
 /// A Hessian, and the linear predictors that it is for.
 type Curved = Option<(Arc<Hessian>, Mat<f64>)>;
 
@@ -293,10 +298,24 @@ impl<'a> Trainer<'a> {
             self.objective().descend(&mut descents, passes, self.tolerance());
             for (k, descent) in rung.into_iter().zip(descents) {
                 solved.extend(descent.is_converged.then_some(k));
-                results[k] = (descent.theta, descent.is_converged);
+                let theta = self.confirmed(descent.theta, lambdas[k]);
+                results[k] = (theta, descent.is_converged);
             }
         }
         results
+    }
+
+    /// Where a penalty is negligible, a direction that separates the data may have far less curvature
+    /// than a shared Hessian shows, and so seem converged too soon. A Hessian of its own settles it.
+    fn confirmed(&self, theta: Vec<f64>, lambda: f64) -> Vec<f64> {
+        let is_cheap = self.frame.design.nrows() * theta.len().pow(2) <= CHEAP_HESSIAN;
+        let is_negligible = lambda > 0.0 && lambda < NEGLIGIBLE_PENALTY * self.swamping;
+        if !(self.shape == Shape::Full && is_cheap && is_negligible) {
+            return theta;
+        }
+        let (again, is_converged) =
+            self.newton(theta.clone(), lambda, self.tolerance(), 3, &mut None);
+        if is_converged { again } else { theta }
     }
 
     fn remember(&mut self, lambdas: &[f64], solutions: &[Vec<f64>]) {
