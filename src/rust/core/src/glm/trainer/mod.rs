@@ -36,6 +36,8 @@ const ROUND_PASSES: (usize, usize) = (6, 150);
 /// small data more than this many multiplications. Below it a penalty may take five times as long.
 const PATH_WORK: usize = 200_000_000;
 const SEARCH_ALLOWANCE: usize = 5;
+/// The same under a full Hessian, where a penalty that needs many rounds has met rounding errors.
+const PATH_ROUNDS: usize = 8;
 
 /// The share of the null model's curvature under which a solution is confirmed, and the most
 /// multiplications that its Hessian may then take.
@@ -242,7 +244,7 @@ impl<'a> Trainer<'a> {
         let design = &self.frame.design;
         let pass = self.family.outputs() * design.nrows() * (design.row_cost() + 1);
         match self.shape {
-            Shape::Full => MAX_NEWTON_STEPS,
+            Shape::Full => PATH_ROUNDS,
             _ => {
                 (PATH_WORK / (ROUND_PASSES.1 * pass)).clamp(2, MAX_NEWTON_STEPS / SEARCH_ALLOWANCE)
             }
