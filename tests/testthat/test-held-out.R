@@ -99,3 +99,33 @@ test_that("drawn folds do not put every event in one fold", {
     expect_identical(cv$left.out, c(rows = 0, folds = 0))
   }
 })
+
+test_that("a likelihood's kept predictions equal refitting, with any settings", {
+  for (seed in 1:32) {
+    withr::local_seed(seed)
+    pick <- function(...) list(...)[[sample.int(...length(), 1L)]]
+    family <- likelihoods[seed %% 4L + 1L]
+    n <- sample(24:60, 1L)
+    p <- pick(1L, 4L, 12L, 22L, 70L)
+    case <- simulate_family(family, n, p, pick(0.5, 2, 20), seed, pick(1, 1, 1e3))
+    case[c("family", "is_sparse")] <- list(family, FALSE)
+    case$settings <- list(
+      weights = pick(rep(1, n), runif(n, 0.3, 3), replace(rep(2, n), n - 0:1, 0)), offset = pick(numeric(n), runif(n)),
+      intercept = pick(TRUE, TRUE, FALSE), standardize = pick(TRUE, FALSE),
+      penalty.factor = pick(rep(1, p), runif(p, 0.1, 10), replace(rep(1, p), p, if (p > 1L) Inf else 1))
+    )
+    if (family == "cox") case$settings$ties <- pick("efron", "breslow")
+    folds <- replace(rep_len(1:2, n)[order(order(seq_len(n) %% 3L, seq_len(n)))], 1:6, rep(1:2, each = 3L))
+    training <- case
+    training$settings$weights <- case$settings$weights * (folds != 1L)
+    for (route in c("automatic", "orthogonal")) {
+      withr::local_options(exactridge.route = route)
+      cv <- fit_case(cv_ridge, case, foldid = folds, keep = TRUE)
+      for (k in c(1L, 45L, 70L, 100L)) {
+        kept <- matrix(cv$fit.preval, ncol = length(cv$lambda))[, k]
+        refit <- predict(fit_case(ridge_fit, training, cv$lambda[k]))
+        expect_close(kept[folds == 1L], refit[folds == 1L], 1e-6, label = paste("the error for seed", seed))
+      }
+    }
+  }
+})
