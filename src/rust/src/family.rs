@@ -1,13 +1,13 @@
 //! From R's description of a likelihood to the engine's family.
 
 use crate::value::Value;
-use exactridge_core::glm::family::Family;
-use exactridge_core::glm::family::binomial::Binomial;
-use exactridge_core::glm::family::cox::{Cox, Ties};
-use exactridge_core::glm::family::multinomial::Multinomial;
-use exactridge_core::glm::family::poisson::Poisson;
-use exactridge_core::glm::family::rowwise::Rowwise;
-use exactridge_core::memory::require;
+use exactridge_core::family::Family;
+use exactridge_core::family::binomial::Binomial;
+use exactridge_core::family::cox::{Cox, Ties};
+use exactridge_core::family::multinomial::Multinomial;
+use exactridge_core::family::poisson::Poisson;
+use exactridge_core::family::rowwise::Rowwise;
+use exactridge_core::runtime::memory::require;
 
 /// `None` for least squares. The response and offset hold the rows of positive weight.
 pub fn family(arguments: Value<'_>) -> Option<Box<dyn Family>> {

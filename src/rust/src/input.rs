@@ -1,17 +1,17 @@
 //! From R's lists to the engine's types.
 
 use crate::value::Value;
-use exactridge_core::data::dense::{Column, Dense};
-use exactridge_core::data::sparse::Sparse;
+use exactridge_core::data::moments::{Mean, Moments, Spread};
+use exactridge_core::data::storage::dense::{Column, Dense};
+use exactridge_core::data::storage::sparse::Sparse;
+use exactridge_core::data::summary::{Form, Summary};
 use exactridge_core::data::{Data, Storage, Units};
-use exactridge_core::gaussian::criteria::Criterion;
-use exactridge_core::gaussian::problem::Problem;
-use exactridge_core::memory::copy;
-use exactridge_core::model::{LambdaScale, Model, Route};
-use exactridge_core::path::Penalties;
-use exactridge_core::summary::moments::{Mean, Moments, Spread};
-use exactridge_core::summary::{Form, Summary};
-use exactridge_core::validation::{Measure, Request, Scheme};
+use exactridge_core::design::model::{LambdaScale, Model, Route};
+use exactridge_core::penalty::path::Penalties;
+use exactridge_core::runtime::memory::copy;
+use exactridge_core::solve::problem::Problem;
+use exactridge_core::validate::criteria::Criterion;
+use exactridge_core::validate::{Measure, Request, Scheme};
 use faer::MatRef;
 use std::sync::Arc;
 

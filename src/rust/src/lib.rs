@@ -10,11 +10,13 @@ mod output;
 mod runtime;
 mod value;
 
-use exactridge_core::control::Control;
+use exactridge_core::data::summary::chunk;
 use exactridge_core::data::{Data, Storage};
-use exactridge_core::gaussian::chunks;
-use exactridge_core::validation::assignment;
-use exactridge_core::{gaussian, glm, predict};
+use exactridge_core::design::predict;
+use exactridge_core::runtime::control::Control;
+use exactridge_core::solve::{least_squares, newton};
+use exactridge_core::validate::assignment;
+use exactridge_core::{infer, validate};
 use extendr_api::prelude::*;
 use input::Inputs;
 use rayon::prelude::*;
@@ -29,8 +31,8 @@ fn fit_path(arguments: Robj) -> Robj {
         let family = family::family(arguments);
         let family = family.as_deref();
         let fit = run(arguments, |control| match family {
-            None => gaussian::fit::fit(inputs.problem(), &penalties, control),
-            Some(family) => glm::fit::fit(inputs.problem(), family, &penalties, control),
+            None => least_squares::fit::fit(inputs.problem(), &penalties, control),
+            Some(family) => newton::fit::fit(inputs.problem(), family, &penalties, control),
         })??;
         Ok(output::fit(&fit))
     })
@@ -43,8 +45,8 @@ fn validate_path(arguments: Robj) -> Robj {
         let family = family::family(arguments);
         let family = family.as_deref();
         let result = run(arguments, |control| match family {
-            None => gaussian::validate::validate(inputs.problem(), &request, control),
-            Some(family) => glm::validate::validate(inputs.problem(), family, &request, control),
+            None => validate::least_squares::validate(inputs.problem(), &request, control),
+            Some(family) => newton::splits::validate(inputs.problem(), family, &request, control),
         })??;
         Ok(output::validation(&result))
     })
@@ -54,9 +56,8 @@ fn validate_path(arguments: Robj) -> Robj {
 fn decompose_design(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let inputs = Inputs::new(arguments);
-        let result = run(arguments, |control| {
-            gaussian::decomposition::decompose(inputs.problem(), control)
-        })??;
+        let result =
+            run(arguments, |control| infer::decomposition::decompose(inputs.problem(), control))??;
         Ok(output::decomposition(&result))
     })
 }
@@ -67,8 +68,9 @@ fn expand_likelihood(arguments: Robj) -> Robj {
         let family = family::family(arguments).expect("a likelihood is given");
         let (family, weights) = (family.as_ref(), arguments.get("weights").reals());
         let [eta, columns] = ["eta", "columns"].map(|name| arguments.get(name).matrix());
-        let result =
-            run(arguments, |control| glm::local::expand(family, weights, eta, columns, control))?;
+        let result = run(arguments, |control| {
+            infer::likelihood::expand(family, weights, eta, columns, control)
+        })?;
         Ok(output::expansion(&result))
     })
 }
@@ -80,7 +82,7 @@ fn summarise_chunk(arguments: Robj) -> Robj {
         let (x, y, labels) = (x.as_ref(), y.as_ref(), arguments.get("labels").integers());
         let weights = arguments.get("weights").present().map(Value::reals);
         let summaries = run(arguments, |control| {
-            chunks::summarise_chunk(Data::new(x, y, weights), labels, control)
+            chunk::summarise_chunk(Data::new(x, y, weights), labels, control)
         })??;
         Ok(List::from_values(summaries.iter().map(output::summary)).into())
     })
@@ -92,7 +94,7 @@ fn merge_summaries(arguments: Robj) -> Robj {
         let groups: Vec<_> = arguments.get("groups").items().map(input::summaries).collect();
         let predictors = arguments.get("predictors").count();
         let merged: Vec<_> = run(arguments, |control| {
-            groups.into_par_iter().map(|group| chunks::merge(group, predictors, control)).collect()
+            groups.into_par_iter().map(|group| chunk::merge(group, predictors, control)).collect()
         })?;
         Ok(List::from_values(merged.iter().map(output::summary)).into())
     })

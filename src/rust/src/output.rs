@@ -1,14 +1,14 @@
 //! From the engine's results to R's lists. Names and classes are set in R.
 
-use exactridge_core::fit::Fit;
-use exactridge_core::gaussian::decomposition::Decomposition;
-use exactridge_core::glm::local::Expansion;
+use exactridge_core::data::summary::{Form, Summary};
+use exactridge_core::design::coefficients::Fit;
+use exactridge_core::infer::decomposition::Decomposition;
+use exactridge_core::infer::likelihood::Expansion;
 use exactridge_core::linalg::column;
-use exactridge_core::memory::{prefer_huge_pages, require};
-use exactridge_core::path::End;
-use exactridge_core::summary::{Form, Summary};
-use exactridge_core::validation::Validation;
-use exactridge_core::validation::search::{Limit, Scored};
+use exactridge_core::penalty::path::End;
+use exactridge_core::runtime::memory::{prefer_huge_pages, require};
+use exactridge_core::validate::Validation;
+use exactridge_core::validate::search::{Limit, Scored};
 use extendr_api::prelude::*;
 use extendr_ffi::{REAL, Rf_allocMatrix, SEXPTYPE};
 use faer::{Mat, MatRef};

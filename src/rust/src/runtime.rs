@@ -1,8 +1,8 @@
 //! Runs a job on a private thread pool while R's thread watches for interrupts.
 
 use crate::value::{Unreadable, Value};
-use exactridge_core::control::{Control, Halt};
 use exactridge_core::error::Error;
+use exactridge_core::runtime::control::{Control, Halt};
 use extendr_api::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::any::Any;

@@ -7,18 +7,13 @@
 //! Work runs on the caller's rayon pool. It is split by the shape of the data alone, so results
 //! do not depend on the number of threads.
 
-pub mod control;
 pub mod data;
+pub mod design;
 pub mod error;
-pub mod fit;
-pub mod gaussian;
-pub mod glm;
+pub mod family;
+pub mod infer;
 pub mod linalg;
-pub mod memory;
-pub mod model;
-pub mod parallel;
-pub mod path;
-pub mod predict;
-pub mod scaling;
-pub mod summary;
-pub mod validation;
+pub mod penalty;
+pub mod runtime;
+pub mod solve;
+pub mod validate;

@@ -1,13 +1,13 @@
 //! Each family's derivatives agree with finite differences of its loss.
 
-use exactridge_core::control::Control;
-use exactridge_core::glm::family::Family;
-use exactridge_core::glm::family::binomial::Binomial;
-use exactridge_core::glm::family::cox::{Cox, Ties};
-use exactridge_core::glm::family::multinomial::Multinomial;
-use exactridge_core::glm::family::poisson::Poisson;
-use exactridge_core::glm::family::rowwise::Rowwise;
-use exactridge_core::glm::local::expand;
+use exactridge_core::family::Family;
+use exactridge_core::family::binomial::Binomial;
+use exactridge_core::family::cox::{Cox, Ties};
+use exactridge_core::family::multinomial::Multinomial;
+use exactridge_core::family::poisson::Poisson;
+use exactridge_core::family::rowwise::Rowwise;
+use exactridge_core::infer::likelihood::expand;
+use exactridge_core::runtime::control::Control;
 use faer::Mat;
 
 const ROWS: usize = 12;

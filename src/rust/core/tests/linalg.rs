@@ -1,13 +1,13 @@
 //! Each factorisation against its definition, at sizes on both sides of every blocking threshold.
 
-use exactridge_core::control::{Control, Halt};
 use exactridge_core::linalg::cholesky::Cholesky;
 use exactridge_core::linalg::jacobi::graded_svd;
 use exactridge_core::linalg::products::add_outer;
 use exactridge_core::linalg::qr::Qr;
 use exactridge_core::linalg::reduction::Reduction;
 use exactridge_core::linalg::spectral::{Svd, eigen};
-use exactridge_core::memory::zeros;
+use exactridge_core::runtime::control::{Control, Halt};
+use exactridge_core::runtime::memory::zeros;
 use faer::linalg::solvers::{DenseSolveCore, Solve};
 use faer::{Mat, MatRef, Side};
 use std::hash::{DefaultHasher, Hash, Hasher};

@@ -1,9 +1,9 @@
 //! The search finds the least loss, wherever it is.
 
 use exactridge_core::error::{Error, Result};
-use exactridge_core::path::{End, Path, log_spaced};
-use exactridge_core::validation::curve::Score;
-use exactridge_core::validation::search::{Limit, Scored, Search};
+use exactridge_core::penalty::path::{End, Path, log_spaced};
+use exactridge_core::validate::curve::Score;
+use exactridge_core::validate::search::{Limit, Scored, Search};
 
 /// Searches from a path that ends at 1e-6, with a solver that fails below `solvable`.
 fn search(loss: impl Fn(f64) -> f64, end: End, solvable: f64) -> Scored {

@@ -1,12 +1,12 @@
 //! Summaries are the same however the rows are split.
 
-use exactridge_core::control::Control;
 use exactridge_core::data::Data;
-use exactridge_core::data::dense::{Column, Dense};
-use exactridge_core::summary::pass::summarise;
-use exactridge_core::summary::tree::Tree;
-use exactridge_core::summary::{Form, Summary};
-use exactridge_core::validation::folds::Folds;
+use exactridge_core::data::split::Folds;
+use exactridge_core::data::storage::dense::{Column, Dense};
+use exactridge_core::data::summary::pass::summarise;
+use exactridge_core::data::summary::tree::Tree;
+use exactridge_core::data::summary::{Form, Summary};
+use exactridge_core::runtime::control::Control;
 
 const ROWS: usize = 5000;
 

@@ -4,12 +4,12 @@
 //! spread has few zeros, and is stored centred.
 
 use super::Data;
-use crate::control::Control;
+use crate::design::scaling::Term;
 use crate::linalg::simd::{LANES, add_scaled, dot, vectorised};
 use crate::linalg::{column, column_mut};
-use crate::memory::{copy, require, zeros};
-use crate::parallel::{blocks, for_row_tiles, reduce};
-use crate::scaling::Term;
+use crate::runtime::control::Control;
+use crate::runtime::memory::{copy, require, zeros};
+use crate::runtime::parallel::{blocks, for_row_tiles, reduce};
 use faer::{Mat, MatMut, MatRef};
 use std::ops::Range;
 
@@ -371,7 +371,7 @@ impl Compressed {
             |of: &Self, i: usize| of.row(i).map(|(j, value)| value * self.centres[j]).sum::<f64>();
         let squares = dot(&self.centres, &self.centres);
         let leans: Vec<f64> = (0..self.nrows()).map(|i| lean(self, i)).collect();
-        crate::parallel::for_column_tiles(
+        crate::runtime::parallel::for_column_tiles(
             out,
             other.nrows().div_ceil(4).max(64),
             &|stripe, mut tile| {

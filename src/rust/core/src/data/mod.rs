@@ -1,12 +1,14 @@
 //! The storage axis: borrowed predictors, responses and weights, read a column at a time.
 
 pub mod compressed;
-pub mod dense;
-pub mod sparse;
+pub mod moments;
+pub mod split;
+pub mod storage;
+pub mod summary;
 
+use crate::data::moments::Moments;
 use crate::error::{Error, Result};
 use crate::linalg::spectral::power_of_two;
-use crate::summary::moments::Moments;
 use faer::MatRef;
 use std::sync::Arc;
 
@@ -23,7 +25,7 @@ pub trait Storage: Sync {
         None
     }
     /// The non-zeros, for work that can skip the zeros.
-    fn as_sparse(&self) -> Option<&sparse::Sparse<'_>> {
+    fn as_sparse(&self) -> Option<&storage::sparse::Sparse<'_>> {
         None
     }
 }

@@ -1,8 +1,8 @@
 //! Shifted symmetric band systems `(B + s I) x = r`, one shift in each vector lane.
 
 use super::simd::LANES;
-use crate::control::Control;
-use crate::parallel::for_column_tiles;
+use crate::runtime::control::Control;
+use crate::runtime::parallel::for_column_tiles;
 use faer::MatMut;
 use pulp::Simd;
 use rayon::prelude::*;

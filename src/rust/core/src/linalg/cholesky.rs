@@ -1,9 +1,9 @@
 //! Cholesky factorisation, for a single penalty.
 
 use super::products::{add_outer, multiply};
-use crate::control::Control;
-use crate::memory::zeros;
-use crate::parallel::for_row_tiles;
+use crate::runtime::control::Control;
+use crate::runtime::memory::zeros;
+use crate::runtime::parallel::for_row_tiles;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::triangular_solve::{

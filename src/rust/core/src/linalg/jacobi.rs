@@ -6,9 +6,9 @@
 use super::simd::{dot, vectorised};
 use super::spectral::Svd;
 use super::{column, column_mut, products::product, select_columns};
-use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::memory::{copy, zeros};
+use crate::runtime::control::Control;
+use crate::runtime::memory::{copy, zeros};
 use faer::reborrow::ReborrowMut;
 use faer::{Mat, MatMut, MatRef};
 

@@ -31,7 +31,7 @@ pub fn column_mut(matrix: MatMut<'_, f64>, j: usize) -> &mut [f64] {
 
 /// The chosen columns, in the order given.
 pub fn select_columns(matrix: MatRef<'_, f64>, chosen: &[usize]) -> faer::Mat<f64> {
-    let mut selection = crate::memory::zeros(matrix.nrows(), chosen.len());
+    let mut selection = crate::runtime::memory::zeros(matrix.nrows(), chosen.len());
     for (target, &j) in selection.col_iter_mut().zip(chosen) {
         { target }.copy_from(matrix.col(j));
     }

@@ -1,7 +1,7 @@
 //! Matrix products, halved by shape until each piece is a brief call to faer.
 
-use crate::control::Control;
-use crate::memory::zeros;
+use crate::runtime::control::Control;
+use crate::runtime::memory::zeros;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 /// A piece of about half a millisecond: long enough to pay for packing its operands.

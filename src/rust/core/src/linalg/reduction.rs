@@ -8,9 +8,9 @@ use super::mirror_lower;
 use super::products::{multiply, product};
 use super::qr::factor_panel;
 use super::reflectors::Reflectors;
-use crate::control::Control;
-use crate::memory::{copy, zeros};
-use crate::parallel::for_column_tiles;
+use crate::runtime::control::Control;
+use crate::runtime::memory::{copy, zeros};
+use crate::runtime::parallel::for_column_tiles;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef};
 use std::ops::Range;
@@ -83,7 +83,7 @@ fn reflect_both_sides(
         let beside = matrix.rb().get(tile.clone(), ..tile.start);
         multiply(target.rb_mut(), Accum::Replace, y_from, below, 1.0, control);
         // Short stretches keep the strided rows of `beside` within reach of the cache.
-        for part in crate::parallel::blocks(0..tile.start, 48) {
+        for part in crate::runtime::parallel::blocks(0..tile.start, 48) {
             let (left, right) = (y_before.get(.., part.clone()), beside.get(.., part).transpose());
             multiply(target.rb_mut(), Accum::Add, left, right, 1.0, control);
         }

@@ -1,8 +1,8 @@
 //! An orthogonal matrix `Q`, kept as a product of block reflectors `I − V T V'`.
 
 use super::products::{multiply, product};
-use crate::control::Control;
-use crate::parallel::for_column_tiles;
+use crate::runtime::control::Control;
+use crate::runtime::parallel::for_column_tiles;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef};
 

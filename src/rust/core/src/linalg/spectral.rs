@@ -2,9 +2,9 @@
 
 use super::qr::Qr;
 use super::tridiagonal::Tridiagonal;
-use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::memory::{copy, prefer_huge_pages, require, zeros};
+use crate::runtime::control::Control;
+use crate::runtime::memory::{copy, prefer_huge_pages, require, zeros};
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd::{

@@ -1,0 +1,4 @@
+//! Storage.
+
+pub mod dense;
+pub mod sparse;

@@ -1,0 +1,113 @@
+//! Data that arrive in chunks: each is reduced to a summary for each fold, and summaries merge.
+//!
+//! The rows cannot be read again, so the summaries are factors, which need no refinement.
+
+use crate::data::moments::Moments;
+use crate::data::split::Folds;
+use crate::data::summary::pass::{summarise, summarise_groups};
+use crate::data::summary::{Form, Summary};
+use crate::data::{Data, Units};
+use crate::error::{Error, Result};
+use crate::linalg::cholesky::Cholesky;
+use crate::runtime::control::Control;
+use faer::Mat;
+use rayon::prelude::*;
+use std::sync::Arc;
+
+/// A summary for each fold that has weight, in order.
+pub fn summarise_chunk(
+    mut data: Data<'_>,
+    labels: &[i32],
+    control: &Control,
+) -> Result<Vec<Summary>> {
+    let folds = Folds::new(labels, &data);
+    let groups: Vec<&[u32]> = (0..folds.count()).map(|fold| folds.members(fold)).collect();
+    let summaries = loop {
+        let summaries = summarise_groups(&data, &groups, Form::Cross, control);
+        let moments = summaries.iter().map(|summary| summary.moments.clone());
+        match data.check(&moments.fold(Moments::default(), Moments::merged)) {
+            Err(Error::Units(columns)) => data.change_units(columns),
+            outcome => break outcome.map(|()| summaries)?,
+        }
+    };
+    let factor = |(summary, rows): (Summary, &&[u32])| {
+        factored(summary, control).unwrap_or_else(|| summarise(&data, rows, Form::Factor, control))
+    };
+    Ok(summaries.into_par_iter().zip(&groups).map(factor).collect())
+}
+
+/// The Cholesky factor of cross-products that are so well conditioned, on unit columns, that it is
+/// as good as the factor of the rows, which costs twice as much.
+fn factored(summary: Summary, control: &Control) -> Option<Summary> {
+    const MAX_CONDITION: f64 = 5e4;
+    let order = summary.scatter.ncols();
+    let norms: Vec<f64> = (0..order).map(|j| summary.scatter[(j, j)].sqrt()).collect();
+    let correlation = |i: usize, j: usize| match norms[i] * norms[j] {
+        0.0 => f64::from(i == j),
+        size => summary.scatter[(i, j)] / size,
+    };
+    let lower = Mat::from_fn(order, order, correlation);
+    let size = lower.norm_l2();
+    let cholesky = Cholesky::new(lower, control)?;
+    let is_sound = size * cholesky.inverse_diagonal(control).iter().sum::<f64>() <= MAX_CONDITION;
+    let scatter =
+        Mat::from_fn(
+            order,
+            order,
+            |i, j| if i <= j { cholesky.lower()[(j, i)] * norms[j] } else { 0.0 },
+        );
+    is_sound.then_some(Summary { form: Form::Factor, scatter, ..summary })
+}
+
+/// Brings summaries to the units of whichever holds each column's largest values.
+pub fn share_units(summaries: &mut [Summary], predictors: usize) {
+    let ncols = summaries[0].units.columns.len();
+    let unit = |j: usize| {
+        let alike = if j < predictors { j..j + 1 } else { predictors..ncols };
+        let size = |summary: &Summary| {
+            summary.moments.columns[alike.clone()]
+                .iter()
+                .map(|spread| spread.magnitude())
+                .fold(0.0, f64::max)
+                / summary.units.columns[j]
+        };
+        summaries
+            .iter()
+            .max_by(|a, b| size(a).total_cmp(&size(b)))
+            .map_or(1.0, |largest| largest.units.columns[j])
+    };
+    let weight = summaries.iter().map(|summary| summary.units.weight).fold(f64::INFINITY, f64::min);
+    let units = Arc::new(Units { columns: (0..ncols).map(unit).collect(), weight });
+    for summary in summaries {
+        let weight = units.weight / summary.units.weight;
+        summary.moments.weight *= weight;
+        for (j, spread) in summary.moments.columns.iter_mut().enumerate() {
+            let ratio = units.columns[j] / summary.units.columns[j];
+            for value in [
+                &mut spread.mean.anchor,
+                &mut spread.mean.offset,
+                &mut spread.low,
+                &mut spread.high,
+            ] {
+                *value *= ratio;
+            }
+            spread.squares = spread.squares * ratio * ratio * weight;
+            summary
+                .scatter
+                .col_as_slice_mut(j)
+                .iter_mut()
+                .for_each(|value| *value *= ratio * weight.sqrt());
+        }
+        summary.units = units.clone();
+    }
+}
+
+/// The summary of all the rows of one or more summaries.
+pub fn merge(mut summaries: Vec<Summary>, predictors: usize, control: &Control) -> Summary {
+    share_units(&mut summaries, predictors);
+    let merge = |mut total: Summary, other: Summary| {
+        total.merge(&other, control);
+        total
+    };
+    summaries.into_iter().reduce(merge).expect("there is a summary")
+}

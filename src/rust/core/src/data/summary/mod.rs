@@ -1,0 +1,105 @@
+//! A small, mergeable summary of rows: all that a gaussian fit needs of them.
+
+pub mod chunk;
+pub mod pass;
+mod sparse;
+pub mod tree;
+
+use super::moments::Moments;
+use crate::data::Units;
+use crate::linalg::products::add_outer;
+use crate::linalg::qr::Qr;
+use crate::runtime::control::Control;
+use crate::runtime::memory::{copy, zeros};
+use faer::{Mat, MatMut, MatRef, RowRef};
+use std::sync::Arc;
+
+/// How a summary holds the centred, weighted cross-products `C` of its columns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    /// Only the diagonal, in the moments: for wide data, whose rows are the smaller summary.
+    Diagonal,
+    /// The lower triangle of `C`: the fastest to compute, but it squares the condition number.
+    Cross,
+    /// A matrix `F` with `F'F = C` and no more rows than columns.
+    Factor,
+}
+
+pub struct Summary {
+    pub form: Form,
+    pub moments: Moments,
+    /// What `form` says; empty for [`Form::Diagonal`].
+    pub scatter: Mat<f64>,
+    pub units: Arc<Units>,
+}
+
+impl Clone for Summary {
+    fn clone(&self) -> Self {
+        let (moments, units) = (self.moments.clone(), self.units.clone());
+        Self { form: self.form, moments, scatter: copy(self.scatter.as_ref()), units }
+    }
+}
+
+impl Summary {
+    pub fn empty(form: Form, units: &Arc<Units>) -> Self {
+        let ncols = units.columns.len();
+        let scatter = zeros(if form == Form::Cross { ncols } else { 0 }, ncols);
+        Self { form, moments: Moments::default(), scatter, units: units.clone() }
+    }
+
+    /// Adds rows with the given moments. `block` holds them centred, followed by one spare row.
+    pub fn absorb(&mut self, moments: &Moments, mut block: MatMut<'_, f64>, control: &Control) {
+        let link = self.moments.merge(moments);
+        let spare = block.nrows() - 1;
+        block.as_mut().row_mut(spare).copy_from(RowRef::from_slice(&link));
+        self.add_rows(&[block.as_ref()], control);
+    }
+
+    pub fn merge(&mut self, other: &Self, control: &Control) {
+        if other.moments.count == 0 {
+            return;
+        }
+        let link = self.moments.merge(&other.moments);
+        if self.form != Form::Cross {
+            return self
+                .add_rows(&[other.scatter.as_ref(), RowRef::from_slice(&link).as_mat()], control);
+        }
+        control.step(link.len() * link.len());
+        for (j, own_link) in link.iter().enumerate() {
+            let additions = other.scatter.col_as_slice(j)[j..].iter().zip(&link[j..]);
+            for (entry, (added, link)) in
+                self.scatter.col_as_slice_mut(j)[j..].iter_mut().zip(additions)
+            {
+                *entry += added + link * own_link;
+            }
+        }
+    }
+
+    /// `C += Σ B'B` over the blocks `B`.
+    fn add_rows(&mut self, blocks: &[MatRef<'_, f64>], control: &Control) {
+        match self.form {
+            Form::Diagonal => {}
+            Form::Cross => {
+                for block in blocks {
+                    add_outer(self.scatter.as_mut(), block.transpose(), 1.0, control);
+                }
+            }
+            Form::Factor => {
+                let stacked = stack(&[&[self.scatter.as_ref()], blocks].concat());
+                let is_long = stacked.nrows() > stacked.ncols();
+                self.scatter = if is_long { Qr::new(stacked, control).r } else { stacked };
+            }
+        }
+    }
+}
+
+/// The blocks, one above another.
+pub fn stack(blocks: &[MatRef<'_, f64>]) -> Mat<f64> {
+    let mut stacked = zeros(blocks.iter().map(|block| block.nrows()).sum(), blocks[0].ncols());
+    let mut first_row = 0;
+    for block in blocks {
+        stacked.subrows_mut(first_row, block.nrows()).copy_from(block);
+        first_row += block.nrows();
+    }
+    stacked
+}

@@ -1,0 +1,152 @@
+//! The one pass over the data: blocked, threaded and in place.
+
+use super::{Form, Summary, sparse};
+use crate::data::Data;
+use crate::data::moments::{BlockWeights, Moments, Spread};
+use crate::data::storage::sparse::Sparse;
+use crate::linalg::column_mut;
+use crate::runtime::control::Control;
+use crate::runtime::parallel::{blocks, reduce};
+use rayon::prelude::*;
+use std::ops::Range;
+
+/// Doubles of accumulators that one task may hold.
+const TASK_DOUBLES: usize = 1 << 19;
+/// The most stripes of rows that a pass is cut into.
+const STRIPES: usize = 64;
+
+/// The summary of some increasing rows of positive weight.
+pub fn summarise(data: &Data<'_>, rows: &[u32], form: Form, control: &Control) -> Summary {
+    summarise_groups(data, &[rows], form, control).remove(0)
+}
+
+/// A summary for each group of rows. Groups are read together, so that interleaved folds fetch
+/// each cache line once.
+pub fn summarise_groups(
+    data: &Data<'_>,
+    groups: &[&[u32]],
+    form: Form,
+    control: &Control,
+) -> Vec<Summary> {
+    if form == Form::Diagonal {
+        return summarise_columns(data, groups, control);
+    }
+    // Past a tenth filled, a dense product of blocks outruns a sparse one.
+    let is_thin = |x: &Sparse<'_>| 10 * x.values.len() < x.nrows * data.x.ncols();
+    if form == Form::Cross && data.x.as_sparse().is_some_and(is_thin) {
+        let diagonals = summarise_columns(data, groups, control).into_par_iter().zip(groups);
+        return diagonals
+            .map(|(summary, rows)| sparse::with_cross_products(summary, data, rows, control))
+            .collect();
+    }
+    let ncols = data.ncols();
+    let together = (TASK_DOUBLES / (ncols * ncols)).clamp(1, 128);
+    let summarise_together = |groups: &[&[u32]]| {
+        // The stretch of the data in which the longest group has one block of rows.
+        let longest = groups.iter().map(|rows| rows.len()).max().unwrap_or(0).max(1);
+        let nrows = data.x.nrows();
+        let stretch = (block_rows(form, ncols) * nrows).div_ceil(longest);
+        // A stripe must be long enough to repay its own accumulators and their merge.
+        let grain = (nrows / STRIPES + 1).max(stretch * 4).max(4 * ncols * nrows / longest);
+        let leaf = |stripe| summarise_stripe(data, groups, stripe, stretch, form, control);
+        reduce(0..nrows, grain, &leaf, &|mut left: Vec<Summary>, right| {
+            left.iter_mut().zip(&right).for_each(|(left, right)| left.merge(right, control));
+            left
+        })
+    };
+    groups.par_chunks(together).flat_map_iter(summarise_together).collect()
+}
+
+fn block_rows(form: Form, ncols: usize) -> usize {
+    match form {
+        // Each block is factored together with the triangle so far, and should outweigh it.
+        Form::Factor => (3 * ncols).max(512),
+        _ => (16_384 / ncols).clamp(480, 1024),
+    }
+}
+
+fn summarise_stripe(
+    data: &Data<'_>,
+    groups: &[&[u32]],
+    stripe: Range<usize>,
+    stretch: usize,
+    form: Form,
+    control: &Control,
+) -> Vec<Summary> {
+    let ncols = data.ncols();
+    let mut summaries: Vec<_> = groups.iter().map(|_| Summary::empty(form, &data.units)).collect();
+    let mut buffer: Vec<f64> = Vec::new();
+    for span in blocks(stripe, stretch) {
+        let mut pieces: Vec<_> = (groups.iter().zip(&mut summaries))
+            .map(|(rows, summary)| (within(rows, &span), summary))
+            .filter(|(rows, _)| !rows.is_empty())
+            .collect();
+        let needed = pieces.iter().map(|(rows, _)| stride(rows.len()) * ncols).sum::<usize>() + 8;
+        buffer.resize(needed.max(buffer.len()), 0.0);
+        let aligned = buffer.as_ptr().align_offset(64);
+        let mut rest = &mut buffer[aligned..];
+        let mut blocks: Vec<_> = (pieces.iter())
+            .map(|(rows, _)| {
+                let stride = stride(rows.len());
+                let memory = rest.split_off_mut(..stride * ncols).expect("the buffer was sized");
+                let block = faer::MatMut::from_column_major_slice_mut(memory, stride, ncols);
+                let weights = BlockWeights::new(rows.len(), data.weights_of(rows));
+                (block, weights, Vec::with_capacity(ncols))
+            })
+            .collect();
+        for j in 0..ncols {
+            for ((rows, _), (block, weights, spreads)) in pieces.iter().zip(&mut blocks) {
+                let values = &mut column_mut(block.as_mut(), j)[..rows.len()];
+                data.read(j, rows, values);
+                spreads.push(Spread::centre(values, weights));
+            }
+        }
+        for ((rows, summary), (block, weights, columns)) in pieces.iter_mut().zip(blocks) {
+            let moments = Moments { count: rows.len(), weight: weights.total, columns };
+            summary.absorb(&moments, block.get_mut(..rows.len() + 1, ..), control);
+        }
+    }
+    summaries
+}
+
+/// Room for the rows and a spare one, in an odd number of cache lines.
+fn stride(rows: usize) -> usize {
+    8 * ((rows + 1).div_ceil(8) | 1)
+}
+
+fn within<'a>(rows: &'a [u32], span: &Range<usize>) -> &'a [u32] {
+    let position = |bound: usize| rows.partition_point(|&row| (row as usize) < bound);
+    &rows[position(span.start)..position(span.end)]
+}
+
+fn summarise_columns(data: &Data<'_>, groups: &[&[u32]], control: &Control) -> Vec<Summary> {
+    let weights: Vec<_> =
+        groups.iter().map(|rows| BlockWeights::new(rows.len(), data.weights_of(rows))).collect();
+    let nrows: usize = groups.iter().map(|rows| rows.len()).sum();
+    let mut spreads = vec![Spread::default(); data.ncols() * groups.len()];
+    let mut labels = vec![groups.len() as u32; data.x.as_sparse().map_or(0, |x| x.nrows)];
+    for (label, rows) in (0..).zip(groups).filter(|_| data.x.as_sparse().is_some()) {
+        rows.iter().for_each(|&row| labels[row as usize] = label);
+    }
+    let measure = |buffer: &mut Vec<f64>, (j, spreads): (usize, &mut [Spread])| {
+        if j % 64 == 0 {
+            control.step(0);
+        }
+        if let Some(x) = data.x.as_sparse().filter(|_| j < data.x.ncols()) {
+            return sparse::measure(data, x, j, &labels, &weights, spreads);
+        }
+        for ((spread, rows), weights) in spreads.iter_mut().zip(groups).zip(&weights) {
+            buffer.resize(rows.len(), 0.0);
+            data.read(j, rows, buffer);
+            *spread = Spread::centre(buffer, weights);
+        }
+    };
+    let columns = spreads.par_chunks_mut(groups.len()).enumerate().with_min_len(1 + 32_768 / nrows);
+    columns.for_each_init(Vec::new, measure);
+    let summary = |(k, weights): (usize, &BlockWeights)| {
+        let columns = spreads[k..].iter().step_by(groups.len()).copied().collect();
+        let moments = Moments { count: weights.count, weight: weights.total, columns };
+        Summary { moments, ..Summary::empty(Form::Diagonal, &data.units) }
+    };
+    weights.iter().enumerate().map(summary).collect()
+}

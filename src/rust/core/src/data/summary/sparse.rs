@@ -1,0 +1,84 @@
+//! Summaries of sparse predictors, in time that follows their non-zeros.
+
+use super::{Form, Summary};
+use crate::data::Data;
+use crate::data::compressed::Compressed;
+use crate::data::moments::{BlockWeights, Mean, Moments, Spread};
+use crate::data::storage::sparse::Sparse;
+use crate::design::scaling::Term;
+use crate::runtime::control::Control;
+
+/// One column's stored entries within one group.
+#[derive(Clone, Copy, Default)]
+struct Stored {
+    count: usize,
+    weight: f64,
+    heaviest: f64,
+    spread: Spread,
+}
+
+/// The moments of predictor `j` in each group. `labels` gives each row's group, or the number of
+/// groups for a row in none.
+pub fn measure(
+    data: &Data<'_>,
+    x: &Sparse<'_>,
+    j: usize,
+    labels: &[u32],
+    groups: &[BlockWeights],
+    out: &mut [Spread],
+) {
+    let ((rows, values), unit) = (x.column(j), data.units.columns[j]);
+    let entries = rows
+        .iter()
+        .zip(values)
+        .map(|(&row, x)| (labels[row as usize] as usize, data.weight(row as u32), x * unit));
+    let empty = Spread { low: f64::INFINITY, high: f64::NEG_INFINITY, ..Spread::default() };
+    let mut parts = vec![Stored { spread: empty, ..Stored::default() }; groups.len() + 1];
+    for (group, weight, x) in entries.clone() {
+        let Stored { count, weight: total, heaviest, spread } = &mut parts[group];
+        if weight > *heaviest {
+            (*heaviest, spread.mean.anchor) = (weight, x);
+        }
+        (*count, *total) = (*count + 1, *total + weight);
+        (spread.low, spread.high) = (spread.low.min(x), spread.high.max(x));
+    }
+    for (group, weight, x) in entries.clone() {
+        let Stored { weight: total, spread: Spread { mean, .. }, .. } = &mut parts[group];
+        mean.offset += weight / *total * (x - mean.anchor);
+    }
+    for (group, weight, x) in entries {
+        let Spread { mean: Mean { anchor, offset }, squares, .. } = &mut parts[group].spread;
+        *squares += weight * ((x - *anchor) - *offset).powi(2);
+    }
+    for ((out, part), group) in out.iter_mut().zip(parts).zip(groups) {
+        *out = if part.count == 0 { Spread::default() } else { part.spread };
+        if (1..group.count).contains(&part.count) {
+            let zeros = (group.total - part.weight).max(f64::EPSILON * group.total);
+            out.merge(part.weight, &Spread::default(), zeros);
+        }
+    }
+}
+
+/// Gives a diagonal summary of `rows` its cross-products.
+pub fn with_cross_products(
+    summary: Summary,
+    data: &Data<'_>,
+    rows: &[u32],
+    control: &Control,
+) -> Summary {
+    let Moments { weight, columns, .. } = &summary.moments;
+    let term = |(column, spread): (usize, &Spread)| {
+        let norm = spread.squares.sqrt();
+        Term {
+            column,
+            centre: spread.mean,
+            factor: 1.0,
+            norm,
+            raw_norm: norm.hypot(weight.sqrt() * spread.mean.value()),
+        }
+    };
+    let terms: Vec<Term> = columns.iter().enumerate().map(term).collect();
+    let weights: Vec<f64> = rows.iter().map(|&row| data.weight(row)).collect();
+    let scatter = Compressed::new(data, rows, 0, &terms, control).gram(&weights, control);
+    Summary { form: Form::Cross, scatter, ..summary }
+}

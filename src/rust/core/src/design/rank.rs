@@ -1,0 +1,51 @@
+//! The singular value decomposition of a design, without the directions that rounding made.
+
+use crate::design::scaling::Term;
+use crate::error::Result;
+use crate::linalg::jacobi::graded_svd;
+use crate::linalg::products::product;
+use crate::linalg::spectral::Svd;
+use crate::linalg::{scale_columns, select_columns};
+use crate::runtime::control::Control;
+use crate::runtime::memory::copy;
+use faer::Mat;
+
+/// Columns whose norms differ by less than this are treated as alike.
+const EVEN_NORMS: f64 = 64.0;
+
+/// Decomposes the columns of `terms`, whose rank is at most `room`. Rank is judged on columns of
+/// like size, so that a small column is never mistaken for a dependent one.
+pub fn reveal_rank(
+    matrix: Mat<f64>,
+    terms: &[Term],
+    room: usize,
+    control: &Control,
+) -> Result<Svd> {
+    let largest = terms.iter().map(|term| term.norm).fold(0.0, f64::max);
+    let is_graded = terms.iter().any(|term| term.norm * EVEN_NORMS < largest);
+    let factor = |j: usize| if is_graded { largest / terms[j].norm } else { 1.0 };
+    let original = is_graded.then(|| copy(matrix.as_ref()));
+    let mut even = matrix;
+    scale_columns(even.as_mut(), factor);
+    let svd = Svd::new(even, control)?;
+
+    // Noise comes from the arithmetic, and from the rounding of the uncentred data themselves.
+    let size = svd.values.first().map_or(0.0, |first| first.max(largest));
+    let arithmetic = size * (4.0 * (room.max(terms.len()) as f64).sqrt()).max(64.0);
+    let is_signal = |&k: &usize| {
+        let along = |(j, term): (usize, &Term)| {
+            (term.raw_norm * factor(j) * svd.right[(j, k)] / size).powi(2)
+        };
+        let data = 4.0 * size * terms.iter().enumerate().map(along).sum::<f64>().sqrt();
+        svd.values[k] > f64::EPSILON * arithmetic.max(data)
+    };
+    let kept: Vec<usize> = (0..svd.values.len()).filter(is_signal).take(room).collect();
+    let left = select_columns(svd.left.as_ref(), &kept);
+    let Some(original) = original.filter(|_| !kept.is_empty()) else {
+        let values = kept.iter().map(|&k| svd.values[k]).collect();
+        return Ok(Svd { left, values, right: select_columns(svd.right.as_ref(), &kept) });
+    };
+    let graded =
+        graded_svd(product(left.transpose(), original.as_ref(), control).as_ref(), control)?;
+    Ok(Svd { left: product(left.as_ref(), graded.left.as_ref(), control), ..graded })
+}

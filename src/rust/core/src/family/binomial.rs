@@ -1,0 +1,64 @@
+//! Logistic regression. The response is a proportion, whose weight counts its trials.
+
+use super::rowwise::Likelihood;
+use super::{HeldOut, entropy, error_loss};
+use crate::data::moments::Moments;
+use crate::family::concordance::{Outcome, concordance};
+use crate::linalg::elementary::{exp, ln_1p};
+use crate::validate::Measure;
+
+pub struct Binomial;
+
+impl Likelihood for Binomial {
+    /// Written in the less likely class, so that a confident fit keeps its relative precision.
+    #[inline(always)]
+    fn derivatives(y: f64, eta: f64) -> [f64; 3] {
+        let odds = exp(-eta.abs());
+        let unlikely = odds / (1.0 + odds);
+        let observed = if eta > 0.0 { 1.0 - y } else { y };
+        let gradient = if eta > 0.0 { observed - unlikely } else { unlikely - observed };
+        [ln_1p(odds) + observed * eta.abs(), gradient, unlikely * (1.0 - unlikely)]
+    }
+
+    fn saturated(y: f64) -> f64 {
+        let rarer = y.min(1.0 - y);
+        -entropy(rarer) - (1.0 - rarer) * (-rarer).ln_1p()
+    }
+
+    fn shares(y: f64) -> [f64; 2] {
+        [y, 1.0 - y]
+    }
+
+    fn score(
+        measure: Measure,
+        y: &[f64],
+        eta: impl Fn(usize) -> f64,
+        held_out: HeldOut<'_>,
+    ) -> Option<Moments> {
+        match measure {
+            Measure::Discordance => {
+                let both = |(&i, &w): (&usize, &f64)| {
+                    let outcome = |is_event, time, share: f64| Outcome {
+                        time,
+                        is_event,
+                        risk: eta(i),
+                        weight: w * share,
+                    };
+                    [outcome(true, 0.0, y[i]), outcome(false, 1.0, 1.0 - y[i])]
+                };
+                let outcomes = held_out.rows.iter().zip(held_out.weights).flat_map(both);
+                held_out.whole(
+                    concordance(outcomes.filter(|outcome| outcome.weight > 0.0).collect())
+                        .map(|auc| -auc),
+                )
+            }
+            Measure::Misclassified => {
+                held_out.tally(|i| if eta(i) > 0.0 { 1.0 - y[i] } else { y[i] })
+            }
+            Measure::Deviance => held_out
+                .tally(|i| 2.0 * (Self::derivatives(y[i], eta(i))[0] - Self::saturated(y[i]))),
+            // Both classes count, and each one's error is the gradient.
+            _ => held_out.tally(|i| 2.0 * error_loss(measure, Self::derivatives(y[i], eta(i))[1])),
+        }
+    }
+}

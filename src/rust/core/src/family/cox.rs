@@ -1,0 +1,350 @@
+//! Cox's partial likelihood for right-censored times, with strata.
+//!
+//! At a time with `d` events of mean weight `w̄`, risk `S` and risk among the events `E`, the loss
+//! has a term `w̄ ln(S − (j/d) E)` for each `j < d`. Breslow's approximation leaves `E` out.
+
+use super::{Curvature, Family, HeldOut};
+use crate::data::moments::Moments;
+use crate::family::concordance::{Outcome, concordance};
+use crate::linalg::elementary::{exp, ln};
+use crate::linalg::products::add_outer;
+use crate::linalg::simd::{dot, vectorised};
+use crate::linalg::{column, column_mut};
+use crate::runtime::control::Control;
+use crate::runtime::memory::{copy, zeros};
+use crate::runtime::parallel::for_column_tiles;
+use crate::validate::Measure;
+use faer::{MatMut, MatRef};
+use std::ops::Range;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ties {
+    Efron,
+    Breslow,
+}
+
+/// Subjects are sorted by stratum, and within it from the latest time to the earliest, events last.
+/// A risk set is then a stratum's subjects up to some position.
+pub struct Cox {
+    /// Each subject's row, its status, and the first of the events that it is tied with.
+    rows: Vec<u32>,
+    events: Vec<f64>,
+    first_tied: Vec<u32>,
+    strata: Vec<Range<usize>>,
+    /// The subjects who have an event at each time.
+    times: Vec<Range<usize>>,
+    /// By row.
+    time: Vec<f64>,
+    is_event: Vec<bool>,
+    offset: Vec<f64>,
+    ties: Ties,
+}
+
+/// Subjects whose risks are measured from one level of the linear predictor. The level rises as
+/// the risk set grows, so that no sum overflows or vanishes however far apart the predictors lie.
+struct Stretch {
+    subjects: Range<usize>,
+    level: f64,
+    /// Carries sums over from the stretch before; 0 at a new stratum.
+    carry: f64,
+}
+
+/// The risk sets at one linear predictor.
+struct RiskSets {
+    stretches: Vec<Stretch>,
+    /// Each subject's `w` and `w e^(η − level)`.
+    weights: Vec<f64>,
+    risks: Vec<f64>,
+    terms: Vec<Term>,
+    /// `Σ w (level − η)` over the events.
+    linear: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Term {
+    /// The position of its time, and `w̄`, `j/d` and `S − (j/d) E`.
+    time: usize,
+    weight: f64,
+    fraction: f64,
+    sum: f64,
+}
+
+impl Cox {
+    /// The columns of `y` are time, status and stratum.
+    pub fn new(y: MatRef<'_, f64>, offset: MatRef<'_, f64>, ties: Ties) -> Self {
+        let [time, status, stratum] = [0, 1, 2].map(|j| column(y, j));
+        let key = |&row: &u32| (stratum[row as usize], -time[row as usize], status[row as usize]);
+        let mut rows: Vec<u32> = (0..y.nrows() as u32).collect();
+        rows.sort_by(|a, b| key(a).partial_cmp(&key(b)).expect("the response is finite"));
+        let runs = |is_same: &dyn Fn(&u32, &u32) -> bool| -> Vec<Range<usize>> {
+            let mut end = 0;
+            let lengths = rows.chunk_by(is_same).map(<[u32]>::len);
+            let run = |len: usize| {
+                end += len;
+                end - len..end
+            };
+            lengths.map(run).collect()
+        };
+        let strata = runs(&|a, b| key(a).0 == key(b).0);
+        let mut times = runs(&|a, b| key(a) == key(b));
+        times.retain(|run| status[rows[run.start] as usize] > 0.0);
+        let mut first_tied: Vec<u32> = (0..rows.len() as u32).collect();
+        times.iter().for_each(|run| first_tied[run.clone()].fill(run.start as u32));
+        Self {
+            events: rows.iter().map(|&row| status[row as usize]).collect(),
+            is_event: status.iter().map(|&status| status > 0.0).collect(),
+            time: time.to_vec(),
+            offset: column(offset, 0).to_vec(),
+            rows,
+            first_tied,
+            strata,
+            times,
+            ties,
+        }
+    }
+
+    fn stretches(&self, weights: &[f64], eta: &[f64]) -> Vec<Stretch> {
+        let mut stretches = Vec::new();
+        for stratum in &self.strata {
+            let mut open = Stretch { subjects: stratum.clone(), level: f64::MIN, carry: 0.0 };
+            for k in stratum.clone() {
+                if eta[k] > open.level + 30.0 && weights[k] > 0.0 {
+                    // Tied events share a level.
+                    let start = self.first_tied[k] as usize;
+                    let rise = (open.level - eta[k]).exp();
+                    let carry = if start == open.subjects.start { open.carry * rise } else { rise };
+                    let closed = std::mem::replace(
+                        &mut open,
+                        Stretch { subjects: start..stratum.end, level: eta[k], carry },
+                    );
+                    stretches.extend(
+                        (closed.subjects.start < start).then_some(Stretch {
+                            subjects: closed.subjects.start..start,
+                            ..closed
+                        }),
+                    );
+                }
+            }
+            stretches.push(open);
+        }
+        stretches
+    }
+
+    fn risk_sets(&self, weights: &[f64], eta: &[f64], ties: Ties) -> RiskSets {
+        let weights: Vec<f64> = self.rows.iter().map(|&row| weights[row as usize]).collect();
+        let mut risks: Vec<f64> =
+            self.rows.iter().map(|&row| eta[row as usize] + self.offset[row as usize]).collect();
+        let stretches = self.stretches(&weights, &risks);
+        let event_weights: Vec<f64> =
+            weights.iter().zip(&self.events).map(|(w, event)| w * event).collect();
+        let linear = vectorised(
+            #[inline(always)]
+            || {
+                for Stretch { subjects, level, .. } in &stretches {
+                    risks[subjects.clone()]
+                        .iter_mut()
+                        .for_each(|eta| *eta = (*eta - level).min(30.0));
+                }
+                let linear = -dot(&risks, &event_weights);
+                risks.iter_mut().zip(&weights).for_each(|(risk, w)| *risk = w * exp(*risk));
+                linear
+            },
+        );
+        let mut sets = RiskSets {
+            stretches,
+            weights,
+            risks,
+            terms: Vec::with_capacity(self.times.len()),
+            linear,
+        };
+        let totals = sets.running_totals(sets.risks.clone());
+        for (time, run) in self.times.iter().enumerate() {
+            let (sum, weights) = (totals[run.end - 1], &sets.weights[run.clone()]);
+            let weight: f64 = weights.iter().sum();
+            if run.len() == 1 || ties == Ties::Breslow {
+                // A time whose events are all held out weighs nothing, and its sum may be 0.
+                sets.terms.push(Term {
+                    time,
+                    weight,
+                    fraction: 0.0,
+                    sum: sum.max(f64::MIN_POSITIVE),
+                });
+                continue;
+            }
+            let (count, among_events) = (
+                weights.iter().filter(|&&w| w > 0.0).count(),
+                sets.risks[run.clone()].iter().sum::<f64>(),
+            );
+            for fraction in (0..count).map(|j| j as f64 / count as f64) {
+                sets.terms.push(Term {
+                    time,
+                    weight: weight / count as f64,
+                    fraction,
+                    sum: sum - fraction * among_events,
+                });
+            }
+        }
+        sets
+    }
+
+    /// Each subject's expected weight of events.
+    fn expected(&self, sets: &RiskSets) -> Vec<f64> {
+        let mut hazards = vec![0.0; self.rows.len()];
+        sets.terms
+            .iter()
+            .for_each(|term| hazards[self.times[term.time].end - 1] += term.weight / term.sum);
+        let mut total = 0.0;
+        for Stretch { subjects, carry, .. } in sets.stretches.iter().rev() {
+            for hazard in hazards[subjects.clone()].iter_mut().rev() {
+                total += *hazard;
+                *hazard = total;
+            }
+            total *= carry;
+        }
+        for terms in sets.terms.chunk_by(|a, b| a.time == b.time).filter(|terms| terms.len() > 1) {
+            let forgone: f64 =
+                terms.iter().map(|term| term.fraction * term.weight / term.sum).sum();
+            hazards[self.times[terms[0].time].clone()]
+                .iter_mut()
+                .for_each(|hazard| *hazard -= forgone);
+        }
+        hazards.iter_mut().zip(&sets.risks).for_each(|(hazard, risk)| *hazard *= risk);
+        hazards
+    }
+
+    /// The loss less its least value.
+    fn excess(&self, weights: &[f64], eta: &[f64], ties: Ties) -> f64 {
+        let sets = self.risk_sets(weights, eta, ties);
+        sets.loss() - sets.saturated()
+    }
+}
+
+impl RiskSets {
+    /// Turns a value for each subject into its sum over each subject's risk set.
+    fn running_totals(&self, mut values: Vec<f64>) -> Vec<f64> {
+        let mut total = 0.0;
+        for Stretch { subjects, carry, .. } in &self.stretches {
+            total *= carry;
+            for value in &mut values[subjects.clone()] {
+                total += *value;
+                *value = total;
+            }
+        }
+        values
+    }
+
+    /// `Σ w̄ ln(value)`, with a value for each term.
+    fn weighted_logs(&self, mut values: Vec<f64>) -> f64 {
+        let weights: Vec<f64> = self.terms.iter().map(|term| term.weight).collect();
+        vectorised(
+            #[inline(always)]
+            || {
+                values.iter_mut().for_each(|value| *value = ln(value.max(f64::MIN_POSITIVE)));
+                dot(&values, &weights)
+            },
+        )
+    }
+
+    fn loss(&self) -> f64 {
+        self.linear + self.weighted_logs(self.terms.iter().map(|term| term.sum).collect())
+    }
+
+    /// The loss where each risk set is outweighed by its own events.
+    fn saturated(&self) -> f64 {
+        let times = self.terms.chunk_by(|a, b| a.time == b.time);
+        let sums = times.flat_map(|terms| {
+            terms.iter().map(|term| term.weight * terms.len() as f64 * (1.0 - term.fraction))
+        });
+        self.weighted_logs(sums.collect())
+    }
+}
+
+impl Family for Cox {
+    fn is_rowwise(&self) -> bool {
+        false
+    }
+
+    fn descend(&self, _first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
+        let eta = column_mut(eta, 0);
+        let sets = self.risk_sets(weights, eta, self.ties);
+        for (k, expected) in self.expected(&sets).into_iter().enumerate() {
+            eta[self.rows[k] as usize] = expected - self.events[k] * sets.weights[k];
+        }
+        sets.loss()
+    }
+
+    fn saturated(&self, weights: &[f64]) -> f64 {
+        self.risk_sets(weights, &vec![0.0; weights.len()], self.ties).saturated()
+    }
+
+    fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature {
+        let mut curvature = copy(eta);
+        let sets = self.risk_sets(weights, column(eta, 0), self.ties);
+        self.rows
+            .iter()
+            .zip(self.expected(&sets))
+            .for_each(|(&row, expected)| curvature[(row as usize, 0)] = expected);
+        Curvature::of_one_output(curvature)
+    }
+
+    /// Subtracts `w̄ m m'` for each term, with `m` the mean row of its risk set.
+    fn couple(
+        &self,
+        weights: &[f64],
+        eta: &[f64],
+        design: MatRef<'_, f64>,
+        to: MatMut<'_, f64>,
+        control: &Control,
+    ) {
+        let sets = self.risk_sets(weights, eta, self.ties);
+        let scales: Vec<f64> =
+            sets.terms.iter().map(|term| term.weight.sqrt() / term.sum).collect();
+        let mut means = zeros(sets.terms.len(), design.ncols());
+        for_column_tiles(means.as_mut(), 1, &|columns, tile| {
+            control.step(8 * self.rows.len());
+            let values = column(design, columns.start);
+            let parts: Vec<f64> = self
+                .rows
+                .iter()
+                .zip(&sets.risks)
+                .map(|(&row, risk)| risk * values[row as usize])
+                .collect();
+            let (totals, mut among_events) = (sets.running_totals(parts.clone()), 0.0);
+            for ((mean, term), scale) in
+                column_mut(tile, 0).iter_mut().zip(&sets.terms).zip(&scales)
+            {
+                let run = self.times[term.time].clone();
+                if term.fraction == 0.0 {
+                    among_events = parts[run.clone()].iter().sum();
+                }
+                *mean = (totals[run.end - 1] - term.fraction * among_events) * scale;
+            }
+        });
+        add_outer(to, means.transpose(), -1.0, control);
+    }
+
+    /// As in glmnet, a fold's deviance is what its rows add to Breslow's deviance of the training
+    /// set, and concordance pools the strata.
+    fn score(
+        &self,
+        measure: Measure,
+        eta: MatRef<'_, f64>,
+        held_out: HeldOut<'_>,
+    ) -> Option<Moments> {
+        let (eta, rows) = (column(eta, 0), held_out.rows.iter().zip(held_out.weights));
+        if measure == Measure::Discordance {
+            let outcome = |(&i, &weight): (&usize, &f64)| Outcome {
+                time: self.time[i],
+                is_event: self.is_event[i],
+                risk: eta[i] + self.offset[i],
+                weight,
+            };
+            return held_out.whole(concordance(rows.map(outcome).collect()).map(|share| -share));
+        }
+        let mut all = held_out.training.to_vec();
+        rows.for_each(|(&i, &weight)| all[i] = weight);
+        let added = self.excess(&all, eta, Ties::Breslow)
+            - self.excess(held_out.training, eta, Ties::Breslow);
+        held_out.whole(Some(2.0 * added / held_out.weights.iter().sum::<f64>()))
+    }
+}

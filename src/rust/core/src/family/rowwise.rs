@@ -1,0 +1,98 @@
+//! Families of one response and one linear predictor for each row.
+
+use super::{Curvature, Family, HeldOut, in_known_classes};
+use crate::data::moments::Moments;
+use crate::linalg::simd::{dot, vectorised};
+use crate::linalg::{column, column_mut};
+use crate::validate::Measure;
+use faer::{MatMut, MatRef};
+use std::marker::PhantomData;
+
+pub trait Likelihood: Sync {
+    /// Minus the log-likelihood, up to a constant, and its first two derivatives in `eta`. It must
+    /// be `#[inline(always)]` and free of branches.
+    fn derivatives(y: f64, eta: f64) -> [f64; 3];
+    /// The least value of that loss.
+    fn saturated(y: f64) -> f64;
+    /// How much a response holds of each outcome that a training set could lack altogether.
+    fn shares(y: f64) -> [f64; 2];
+    fn score(
+        measure: Measure,
+        y: &[f64],
+        eta: impl Fn(usize) -> f64,
+        held_out: HeldOut<'_>,
+    ) -> Option<Moments>;
+}
+
+pub struct Rowwise<L> {
+    y: Vec<f64>,
+    offset: Vec<f64>,
+    likelihood: PhantomData<L>,
+}
+
+impl<L> Rowwise<L> {
+    pub fn new(y: MatRef<'_, f64>, offset: MatRef<'_, f64>) -> Self {
+        Self {
+            y: column(y, 0).to_vec(),
+            offset: column(offset, 0).to_vec(),
+            likelihood: PhantomData,
+        }
+    }
+}
+
+impl<L: Likelihood> Family for Rowwise<L> {
+    fn descend(&self, first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
+        const STRETCH: usize = 256;
+        let mut losses = [0.0; STRETCH];
+        let mut total = 0.0;
+        for (start, eta) in (first..).step_by(STRETCH).zip(column_mut(eta, 0).chunks_mut(STRETCH)) {
+            let rows = start..start + eta.len();
+            let (y, offset, w) =
+                (&self.y[rows.clone()], &self.offset[rows.clone()], &weights[rows]);
+            total += vectorised(
+                #[inline(always)]
+                || {
+                    let losses = &mut losses[..eta.len()];
+                    for i in 0..eta.len() {
+                        let [loss, gradient, _] = L::derivatives(y[i], eta[i] + offset[i]);
+                        (losses[i], eta[i]) = (loss, w[i] * gradient);
+                    }
+                    dot(losses, w)
+                },
+            );
+        }
+        total
+    }
+
+    fn saturated(&self, weights: &[f64]) -> f64 {
+        self.y.iter().zip(weights).map(|(&y, w)| w * L::saturated(y)).sum()
+    }
+
+    fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature {
+        let mut curvature = crate::runtime::memory::copy(eta);
+        let rows = self.y.iter().zip(&self.offset).zip(weights);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (value, ((&y, offset), w)) in curvature.col_as_slice_mut(0).iter_mut().zip(rows)
+                {
+                    *value = w * L::derivatives(y, *value + offset)[2];
+                }
+            },
+        );
+        Curvature::of_one_output(curvature)
+    }
+
+    fn predictable(&self, rows: &[usize], training: &[f64]) -> Vec<usize> {
+        in_known_classes(rows, training, 2, |i, class| L::shares(self.y[i])[class])
+    }
+
+    fn score(
+        &self,
+        measure: Measure,
+        eta: MatRef<'_, f64>,
+        held_out: HeldOut<'_>,
+    ) -> Option<Moments> {
+        L::score(measure, &self.y, |i| eta[(i, 0)] + self.offset[i], held_out)
+    }
+}

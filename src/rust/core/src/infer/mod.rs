@@ -1,0 +1,4 @@
+//! Inference.
+
+pub mod decomposition;
+pub mod likelihood;

@@ -1,0 +1,3 @@
+//! Penalties.
+
+pub mod path;

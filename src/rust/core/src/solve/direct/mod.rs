@@ -1,0 +1,5 @@
+//! Direct solvers.
+
+pub mod normal;
+pub mod spectrum;
+pub mod system;

@@ -1,0 +1,206 @@
+//! Solutions of the normal equations, each trusted by an error bound or refined against the rows.
+
+use super::system::{Sides, System, TRUSTED};
+use crate::design::projected::{Design, add_cyclically};
+use crate::linalg::cholesky::Cholesky;
+use crate::linalg::reduction::Reduction;
+use crate::linalg::{scale_columns, select_columns};
+use crate::runtime::control::Control;
+use crate::runtime::memory::zeros;
+use faer::{Mat, MatMut};
+
+/// The estimated relative error up to which refinement converges in a few steps.
+const REFINABLE: f64 = 0.05;
+const MAX_STEPS: usize = 8;
+/// The estimated relative error at which refinement stops.
+const REFINED: f64 = 1e-10;
+/// In a null space each step leaves new rounding noise, so the step itself must be nearly as small.
+const NULL_SPACE_SHARE: f64 = 0.2;
+
+pub struct Normal {
+    factored: Factored,
+    pub sides: Sides,
+    /// An estimate of the matrix's least eigenvalue.
+    pub least: f64,
+}
+
+enum Factored {
+    /// For one shift, with the trace of the inverse.
+    Cholesky(Cholesky, f64),
+    Band(Reduction),
+}
+
+/// Solutions for several shifts. Columns cycle through the responses, a cycle for each shift.
+pub struct Solution {
+    pub values: Mat<f64>,
+    /// Whether `values` holds `α` in place of `b`.
+    pub is_dual: bool,
+    /// The residual sum of squares of each column.
+    pub residual_squares: Vec<f64>,
+}
+
+impl Normal {
+    /// Prepares for any number of shifts.
+    pub fn for_path(System { matrix, sides }: System, control: &Control) -> Self {
+        let reduction = Reduction::new(matrix, control);
+        let least = reduction.band.least_eigenvalue(control);
+        Self { factored: Factored::Band(reduction), sides, least }
+    }
+
+    /// Prepares for this shift alone; `None` if it leaves the matrix singular.
+    pub fn for_shift(
+        System { mut matrix, sides }: System,
+        shift: f64,
+        control: &Control,
+    ) -> Option<Self> {
+        matrix.diagonal_mut().column_vector_mut().iter_mut().for_each(|entry| *entry += shift);
+        let cholesky = Cholesky::new(matrix, control)?;
+        let trace: f64 = cholesky.inverse_diagonal(control).iter().sum();
+        let least = (trace.recip() - shift).max(0.0);
+        Some(Self { factored: Factored::Cholesky(cholesky, trace), sides, least })
+    }
+
+    /// The estimated relative error of an unrefined solution.
+    pub fn error(&self, shift: f64) -> f64 {
+        let error = self.sides.noise / (self.least + shift);
+        if error.is_nan() { f64::INFINITY } else { error }
+    }
+
+    /// `Σ 1/(d + s)` over the eigenvalues `d` that were not lifted, and their number.
+    pub fn inverse_traces(&self, shifts: &[f64], control: &Control) -> (Vec<f64>, usize) {
+        let mut traces = match &self.factored {
+            Factored::Cholesky(_, trace) => vec![*trace; shifts.len()],
+            Factored::Band(reduction) => reduction.band.inverse_traces(shifts, control),
+        };
+        let Some(dual) = &self.sides.dual else { return (traces, self.sides.right.nrows()) };
+        for (trace, shift) in traces.iter_mut().zip(shifts) {
+            *trace -= dual.lifted as f64 / (dual.lift + shift);
+        }
+        (traces, self.sides.right.nrows() - dual.lifted)
+    }
+
+    /// Solves in place, for an equal run of columns for each shift.
+    pub fn divide(&self, shifts: &[f64], mut sides: MatMut<'_, f64>, control: &Control) {
+        match &self.factored {
+            Factored::Cholesky(cholesky, _) => cholesky.solve(sides),
+            Factored::Band(reduction) => {
+                reduction.rotation.apply_transpose(sides.as_mut(), control);
+                reduction.band.solve(shifts, sides.as_mut(), control);
+                reduction.rotation.apply(sides, control);
+            }
+        }
+    }
+
+    /// `None` if some shift cannot be solved to the promised accuracy.
+    pub fn solve(
+        &self,
+        shifts: &[f64],
+        design: Option<Design<'_>>,
+        control: &Control,
+    ) -> Option<Solution> {
+        let doubtful: Vec<usize> =
+            (0..shifts.len()).filter(|&k| self.error(shifts[k]) > TRUSTED).collect();
+        if doubtful.iter().any(|&k| design.is_none() || self.error(shifts[k]) > REFINABLE) {
+            return None;
+        }
+        let mut values = self.solve_unrefined(shifts, control);
+        let is_dual = self.sides.dual.is_some();
+        let Some(design) = design.filter(|_| !doubtful.is_empty()) else {
+            let residual_squares = self.residual_squares(shifts, &values);
+            return Some(Solution { values, is_dual, residual_squares });
+        };
+        let mut primal =
+            is_dual.then(|| design.transpose_times(design.all_rows(), values.as_ref()));
+        self.refine(shifts, doubtful, &mut values, primal.as_mut(), design)?;
+        let residual_squares = self.residual_squares(shifts, &values);
+        Some(Solution { values: primal.unwrap_or(values), is_dual: false, residual_squares })
+    }
+
+    fn solve_unrefined(&self, shifts: &[f64], control: &Control) -> Mat<f64> {
+        let mut right = crate::runtime::memory::copy(self.sides.right.as_ref());
+        let mut values = zeros(right.nrows(), right.ncols() * shifts.len());
+        if let Factored::Band(reduction) = &self.factored {
+            reduction.rotation.apply_transpose(right.as_mut(), control);
+            add_cyclically(&mut values, right.as_ref());
+            reduction.band.solve(shifts, values.as_mut(), control);
+            reduction.rotation.apply(values.as_mut(), control);
+        } else {
+            add_cyclically(&mut values, right.as_ref());
+            self.divide(shifts, values.as_mut(), control);
+        }
+        values
+    }
+
+    /// Corrects `values` by the residuals of the rows themselves, which the cross-products'
+    /// rounding never touched. In the dual, `primal = Z'α` is kept in step.
+    fn refine(
+        &self,
+        shifts: &[f64],
+        mut pending: Vec<usize>,
+        values: &mut Mat<f64>,
+        mut primal: Option<&mut Mat<f64>>,
+        design: Design<'_>,
+    ) -> Option<()> {
+        let (each, is_singular) = (self.sides.totals.len(), self.error(0.0) > REFINABLE);
+        for _ in 0..MAX_STEPS {
+            let active: Vec<f64> = pending.iter().map(|&k| shifts[k]).collect();
+            let columns: Vec<usize> =
+                pending.iter().flat_map(|k| k * each..(k + 1) * each).collect();
+            let mut current = select_columns(values.as_ref(), &columns);
+            let mut step = match &primal {
+                None => design.gradient(current.as_ref()),
+                Some(b) => design
+                    .residuals(design.all_rows(), select_columns(b.as_ref(), &columns).as_ref()),
+            };
+            scale_columns(current.as_mut(), |k| active[k / each]);
+            step -= current;
+            self.divide(&active, step.as_mut(), design.control);
+            let mut changes = add_columns(values, &columns, &step);
+            if let Some(b) = &mut primal {
+                changes = add_columns(
+                    b,
+                    &columns,
+                    &design.transpose_times(design.all_rows(), step.as_ref()),
+                );
+            }
+            let mut changes = changes.chunks(each);
+            pending.retain(|&k| {
+                let contraction =
+                    if is_singular { NULL_SPACE_SHARE } else { self.error(shifts[k]) };
+                let is_small = |change: &f64| change * contraction <= REFINED;
+                !changes.next().expect("a run for each shift").iter().all(is_small)
+            });
+            if pending.is_empty() {
+                return Some(());
+            }
+        }
+        None
+    }
+
+    /// `y'y − b'Z'y − s b'b`, or in the dual `‖s α‖²`.
+    fn residual_squares(&self, shifts: &[f64], values: &Mat<f64>) -> Vec<f64> {
+        let Sides { right, totals, dual, .. } = &self.sides;
+        let squares = |k: usize| {
+            let (shift, response, x) = (shifts[k / totals.len()], k % totals.len(), values.col(k));
+            let norm = x.norm_l2();
+            match dual {
+                Some(_) => (shift * norm).powi(2),
+                None => {
+                    (totals[response] - x.transpose() * right.col(response) - shift * norm * norm)
+                        .max(0.0)
+                }
+            }
+        };
+        (0..values.ncols()).map(squares).collect()
+    }
+}
+
+/// Adds each step to its column of `target`, and returns the relative changes.
+fn add_columns(target: &mut Mat<f64>, columns: &[usize], steps: &Mat<f64>) -> Vec<f64> {
+    let add = |(&j, step): (&usize, faer::ColRef<'_, f64>)| {
+        let mut column = target.col_mut(j);
+        column += step;
+        step.norm_l2() / column.norm_l2().max(f64::MIN_POSITIVE)
+    };
+    columns.iter().zip(steps.col_iter()).map(add).collect()
+}

@@ -1,0 +1,5 @@
+//! Krylov solvers.
+
+pub mod lockstep;
+pub mod multishift;
+pub mod preconditioned;

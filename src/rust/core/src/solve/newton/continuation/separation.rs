@@ -1,0 +1,67 @@
+//! Whether the likelihood has a maximum. Unpenalised parameters are kept finite by a tiny penalty,
+//! so the question is whether the solution depends on it.
+
+use super::{TETHER, Trainer};
+use crate::error::{Error, Result};
+use crate::solve::newton::hessian::Shape;
+use faer::Mat;
+
+/// Under separation a Newton step moves some linear predictor by about 1, and otherwise by nothing.
+const NEWTON_MOVE: f64 = 1e-2;
+/// A larger penalty for the unpenalised parameters, which under separation moves some linear
+/// predictor by `ln(FIRM_TETHER / TETHER)`, and the least move that counts.
+const FIRM_TETHER: f64 = 1e5 * TETHER;
+const FIRM_MOVE: f64 = 2.0;
+/// The share of the null model's curvature under which the rows that moved are fitted perfectly.
+const FLAT: f64 = 1e-3;
+
+impl Trainer<'_> {
+    /// Fails if the solution `theta` is finite only because of the tiny penalty.
+    pub fn check_exists(&self, theta: &[f64], lambda: f64) -> Result<()> {
+        let is_separated = match self.shape {
+            _ if lambda > 0.0 && self.frame.unpenalised == self.frame.intercept => false,
+            Shape::Full => self.newton_step_moves(theta, lambda),
+            _ => self.firmer_penalty_moves(theta, lambda),
+        };
+        if is_separated { Err(Error::Separation { lambda }) } else { Ok(()) }
+    }
+
+    /// The greatest size of the training rows' linear predictors under `step`.
+    fn largest_move(&self, step: Vec<f64>) -> f64 {
+        let moves = self.eta(&[step]);
+        let rows = moves.row_iter().zip(&self.weights).filter(|(_, weight)| **weight > 0.0);
+        rows.map(|(row, _)| row.norm_max()).fold(0.0, f64::max)
+    }
+
+    fn newton_step_moves(&self, theta: &[f64], lambda: f64) -> bool {
+        let (penalty, solution) = (self.penalty(lambda), [theta.to_vec()]);
+        let loss = self.objective().sweep(self.as_columns(&solution).as_ref()).gradient;
+        let gradient = |k: usize, _| match k % penalty.len() {
+            j if penalty[j].is_infinite() => 0.0,
+            j => loss[(j, k / penalty.len())] + self.per_lambda[j] * lambda * theta[k],
+        };
+        let mut step = Mat::from_fn(theta.len(), 1, gradient);
+        let hessian = self.hessian(Shape::Full, self.eta(&solution).as_ref());
+        hessian.invert(&penalty, self.control).apply(step.as_mut());
+        self.largest_move(step.col_as_slice(0).to_vec()) > NEWTON_MOVE
+    }
+
+    /// A partial Hessian does not see that the loss is flat, so this solves again instead. An
+    /// ill-conditioned fit moves too, but at a cost in loss.
+    fn firmer_penalty_moves(&self, theta: &[f64], lambda: f64) -> bool {
+        let penalty = self.penalty_with(lambda, FIRM_TETHER);
+        let (firm, _) = self.minimise(
+            theta.to_vec(),
+            &penalty,
+            self.tolerance(),
+            self.path_rounds(),
+            &mut None,
+        );
+        let moved = self.largest_move(firm.iter().zip(theta).map(|(a, b)| a - b).collect());
+        let losses = self.losses(&[firm, theta.to_vec()]);
+        let heaviest = self.weights.iter().copied().fold(0.0, f64::max);
+        // The firm penalty's own pull on all the rows is no such cost.
+        let allowed = FLAT * heaviest + 10.0 * FIRM_TETHER * self.weights.iter().sum::<f64>();
+        moved > FIRM_MOVE && losses[0] - losses[1] <= allowed * self.null_curvature * moved * moved
+    }
+}

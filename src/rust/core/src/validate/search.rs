@@ -1,0 +1,218 @@
+//! The minimum of a loss curve over all penalties, found in a few batches of evaluations.
+
+use super::curve::Score;
+use crate::error::{Error, Result};
+use crate::penalty::path::{End, Path, log_spaced};
+
+const MAX_ROUNDS: usize = 24;
+/// The relative gains worth leaving the path for, above it and below it.
+const GAIN_ABOVE: f64 = 2e-4;
+const GAIN_BELOW: f64 = 2e-5;
+/// The relative rise from the least loss that lets a search end where its path was cut short.
+const CLEAR_RISE: f64 = 1e-2;
+/// Each round extends the path by this ratio, in so many steps.
+const EXTENSION: (f64, usize) = (100.0, 4);
+/// The ratio by which the least penalty is raised above one that the solver failed at.
+pub const RETREAT: f64 = 3.0;
+
+pub struct Search {
+    /// The relative gain below which a minimum is not refined.
+    pub tolerance: f64,
+    /// The fewest penalties in the first batch. A loss varies on a scale of about 1 in log λ.
+    pub first_batch: usize,
+    /// Losses below this share of the null model's are rounding errors.
+    pub noise: f64,
+    /// The least penalty that may be tried.
+    pub floor: f64,
+    /// Whether a penalty below the path that the solver fails at ends the search, and not the job.
+    pub survives_failure: bool,
+}
+
+/// A limit of the penalty at which the loss is least.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Limit {
+    Largest,
+    Smallest,
+}
+
+/// The scores of a path, with any penalties that a search added to it.
+pub struct Scored {
+    pub path: Path,
+    /// For each penalty, and within it each curve.
+    pub scores: Vec<Score>,
+    /// For each curve.
+    pub limits: Vec<Option<Limit>>,
+}
+
+#[derive(Clone, Copy)]
+struct Point {
+    lambda: f64,
+    score: Score,
+}
+
+/// One score for each curve, at each of some decreasing penalties.
+type Table = Vec<(f64, Vec<Score>)>;
+
+fn tabulate(lambdas: &[f64], scores: &[Score]) -> Table {
+    let rows = scores.chunks(scores.len() / lambdas.len()).map(<[_]>::to_vec);
+    lambdas.iter().copied().zip(rows).collect()
+}
+
+fn curves(table: &Table) -> Vec<Vec<Point>> {
+    let curve = |k: usize| {
+        table.iter().map(|(lambda, scores)| Point { lambda: *lambda, score: scores[k] }).collect()
+    };
+    (0..table[0].1.len()).map(curve).collect()
+}
+
+impl Scored {
+    /// A path that is not searched.
+    pub fn new(path: Path, scores: Vec<Score>) -> Self {
+        let curves = curves(&tabulate(&path.lambdas, &scores));
+        let limits = curves.iter().map(|points| limit(points, &path, false)).collect();
+        Self { path, scores, limits }
+    }
+}
+
+impl Search {
+    /// Scores a log-spaced `path`, to which are added each curve's best penalty and the steps that
+    /// led below the path. `evaluate` gives one score for each curve at each penalty.
+    pub fn run(
+        mut self,
+        path: &Path,
+        mut evaluate: impl FnMut(&[f64]) -> Result<Vec<Score>>,
+    ) -> Result<Scored> {
+        let (mut grid, mut end) = (path.lambdas.clone(), path.end);
+        let parts = (self.first_batch - 1).div_ceil(grid.len().max(2) - 1);
+        let mut batch = grid.clone();
+        batch.extend(grid.windows(2).flat_map(|pair| between(pair[0], pair[1], parts)));
+        let mut table = Table::new();
+        for _ in 0..MAX_ROUNDS {
+            batch.sort_by(|a, b| b.total_cmp(a));
+            batch.dedup();
+            let least = table.last().map_or(0.0, |(lambda, _)| *lambda);
+            match evaluate(&batch) {
+                Err(Error::Unconverged { lambda }) if self.survives_failure && lambda < least => {
+                    (self.floor, end) = (least.min(RETREAT * lambda), End::Budget);
+                }
+                scores => table.extend(tabulate(&batch, &scores?)),
+            }
+            table.sort_by(|a, b| b.0.total_cmp(&a.0));
+            table.dedup_by_key(|(lambda, _)| *lambda);
+            let curves = curves(&table);
+            batch = curves.iter().flat_map(|points| self.refinements(points)).collect();
+            if curves.iter().any(|points| self.may_improve_below(points, path.end)) {
+                let least = table[table.len() - 1].0;
+                let steps = extension(least, self.floor.clamp(least / EXTENSION.0, least));
+                grid.extend(&steps);
+                batch.extend(steps);
+            }
+            if batch.is_empty() {
+                break;
+            }
+        }
+        let curves = curves(&table);
+        if end == End::Complete && curves.iter().any(|points| self.may_improve_below(points, end)) {
+            end = End::Budget;
+        }
+        let limits =
+            curves.iter().map(|points| limit(points, path, self.is_exact(points))).collect();
+        grid.extend(curves.iter().map(|points| best(points).lambda));
+        table.retain(|(lambda, _)| grid.contains(lambda));
+        let (lambdas, scores): (_, Vec<Vec<Score>>) = table.into_iter().unzip();
+        Ok(Scored { path: Path { lambdas, end }, scores: scores.concat(), limits })
+    }
+
+    /// Whether the least loss is zero, but for rounding.
+    fn is_exact(&self, points: &[Point]) -> bool {
+        (0.0..=self.noise * points[0].score.mean).contains(&best(points).score.mean)
+    }
+
+    /// Below a complete path the loss nears its limit linearly in λ. Below one that was cut short
+    /// it may do anything, so a plateau is no reason to stop.
+    fn may_improve_below(&self, points: &[Point], end: End) -> bool {
+        let (least, [.., inner, last]) = (best(points).score.mean, points) else { return false };
+        let is_cut = matches!(end, End::Saturated | End::Budget);
+        let has_risen = last.score.mean > least + CLEAR_RISE * least.abs();
+        let is_falling = promises(inner, last, least, GAIN_BELOW.max(self.tolerance));
+        !self.is_exact(points) && (is_falling || (is_cut && !has_risen))
+    }
+
+    /// New penalties around each local minimum that might beat the best so far, and above the path.
+    fn refinements(&self, points: &[Point]) -> Vec<f64> {
+        let least = best(points).score.mean;
+        let mut batch = Vec::new();
+        if self.is_exact(points) {
+            return batch;
+        }
+        if let [first, inner, ..] = points
+            && promises(inner, first, least, GAIN_ABOVE)
+        {
+            batch = extension(first.lambda, first.lambda * EXTENSION.0);
+        }
+        for (k, here) in points.iter().enumerate() {
+            let (above, below) = (k.checked_sub(1).map(|k| &points[k]), points.get(k + 1));
+            let neighbours = above.into_iter().chain(below);
+            if neighbours.clone().any(|other| other.score.mean < here.score.mean) {
+                continue;
+            }
+            let gain = match (
+                above.map(|other| step(here, other)),
+                below.map(|other| step(here, other)),
+            ) {
+                // A convex curve falls no faster beyond a point than it did on the way there.
+                (Some((rise, gap)), Some((other_rise, other_gap))) => {
+                    (rise * other_gap / gap).max(other_rise * gap / other_gap)
+                }
+                (above, below) => above.or(below).map_or(0.0, |(rise, _)| rise),
+            };
+            if here.score.mean - gain < least - self.tolerance * least.abs() {
+                batch.extend(neighbours.flat_map(|other| between(here.lambda, other.lambda, 9)));
+            }
+        }
+        batch
+    }
+}
+
+/// The rise to a neighbour, and the distance to it in log λ.
+fn step(here: &Point, other: &Point) -> (f64, f64) {
+    (other.score.mean - here.score.mean, (other.lambda / here.lambda).ln().abs())
+}
+
+/// Whether a loss that goes on past `outer` linearly in λ, or in 1/λ, might beat `least` by `gain`.
+fn promises(inner: &Point, outer: &Point, least: f64, gain: f64) -> bool {
+    let (rise, gap) = step(outer, inner);
+    rise >= 0.0 && outer.score.mean - rise - 2.0 * rise / gap.exp_m1() < least - gain * least.abs()
+}
+
+/// The steps that lead from one penalty to another; none where the two are much the same.
+fn extension(from: f64, to: f64) -> Vec<f64> {
+    let steps = log_spaced(from, to, EXTENSION.1 + 1).into_iter().skip(1);
+    steps.filter(|lambda| lambda.is_normal() && (to / from).ln().abs() > 0.1).collect()
+}
+
+/// The end of `path` at or past which the loss is least, unless it clearly rises again beyond.
+fn limit(points: &[Point], path: &Path, is_exact: bool) -> Option<Limit> {
+    let (best, last) = (best(points), points[points.len() - 1]);
+    let is_level = last.score.mean <= best.score.mean + GAIN_BELOW * best.score.mean.abs();
+    if path.lambdas[0] == path.last() {
+        None
+    } else if best.lambda >= path.lambdas[0] {
+        Some(Limit::Largest)
+    } else {
+        (best.lambda <= path.last() && (is_level || is_exact)).then_some(Limit::Smallest)
+    }
+}
+
+/// The penalties that cut an interval into `parts` equal ratios, whichever end is named first.
+fn between(one: f64, other: f64, parts: usize) -> impl Iterator<Item = f64> {
+    log_spaced(one.max(other), one.min(other), parts + 1).into_iter().take(parts).skip(1)
+}
+
+/// The first of the least.
+fn best(points: &[Point]) -> Point {
+    points.iter().fold(
+        points[0],
+        |best, &point| if point.score.mean < best.score.mean { point } else { best },
+    )
+}
