@@ -1,13 +1,13 @@
 //! From R's lists to the engine's types.
 
 use crate::value::Value;
-use exactridge_core::data::moments::{Mean, Moments, Spread};
+use exactridge_core::data::moments::{ColumnMoments, Mean, Moments};
 use exactridge_core::data::storage::dense::{Column, Dense};
 use exactridge_core::data::storage::sparse::Sparse;
 use exactridge_core::data::summary::{Form, Summary};
 use exactridge_core::data::{Data, Storage, Units};
 use exactridge_core::design::model::{LambdaScale, Model, Route};
-use exactridge_core::penalty::path::Penalties;
+use exactridge_core::penalty::path::Grid;
 use exactridge_core::runtime::memory::copy;
 use exactridge_core::solve::problem::Problem;
 use exactridge_core::validate::criteria::Criterion;
@@ -131,11 +131,11 @@ impl<'a> SavedSummary<'a> {
     }
 
     fn load(&self) -> Summary {
-        let spread = |row: faer::RowRef<'_, f64>| {
-            let mean = Mean { anchor: row[0], offset: row[1] };
-            Spread { mean, squares: row[2], low: row[3], high: row[4] }
+        let stats = |row: faer::RowRef<'_, f64>| {
+            let mean = Mean { base: row[0], offset: row[1] };
+            ColumnMoments { mean, squares: row[2], min: row[3], max: row[4] }
         };
-        let columns = self.moments.row_iter().map(spread).collect();
+        let columns = self.moments.row_iter().map(stats).collect();
         let moments = Moments { count: self.count, weight: self.weight, columns };
         Summary { form: self.form, moments, scatter: copy(self.scatter), units: self.units.clone() }
     }
@@ -145,12 +145,12 @@ pub fn summaries(list: Value<'_>) -> Vec<Summary> {
     list.items().map(|summary| SavedSummary::new(summary).load()).collect()
 }
 
-pub fn penalties(arguments: Value<'_>) -> Penalties {
+pub fn penalties(arguments: Value<'_>) -> Grid {
     let values = |name| arguments.get(name).present().map(|values| values.reals().to_vec());
     match (values("lambda"), values("df")) {
-        (Some(lambdas), _) => Penalties::Given(lambdas),
-        (_, Some(targets)) => Penalties::DegreesOfFreedom(targets),
-        _ => Penalties::Path {
+        (Some(lambdas), _) => Grid::Given(lambdas),
+        (_, Some(targets)) => Grid::DegreesOfFreedom(targets),
+        _ => Grid::Path {
             count: arguments.get("nlambda").count(),
             min_ratio: arguments.get("min_ratio").present().map(Value::number),
         },

@@ -5,10 +5,10 @@ use exactridge_core::design::coefficients::Fit;
 use exactridge_core::infer::decomposition::Decomposition;
 use exactridge_core::infer::likelihood::Expansion;
 use exactridge_core::linalg::column;
-use exactridge_core::penalty::path::End;
+use exactridge_core::penalty::path::PathEnd;
 use exactridge_core::runtime::memory::{prefer_huge_pages, require};
 use exactridge_core::validate::Validation;
-use exactridge_core::validate::search::{Limit, Scored};
+use exactridge_core::validate::search::{Limit, ScoredPath};
 use extendr_api::prelude::*;
 use extendr_ffi::{REAL, Rf_allocMatrix, SEXPTYPE};
 use faer::{Mat, MatRef};
@@ -58,8 +58,8 @@ fn positions(indices: &[usize]) -> Vec<i32> {
 pub fn summary(summary: &Summary) -> Robj {
     let columns = &summary.moments.columns;
     let moments = Mat::from_fn(columns.len(), 5, |j, k| {
-        let spread = &columns[j];
-        [spread.mean.anchor, spread.mean.offset, spread.squares, spread.low, spread.high][k]
+        let stats = &columns[j];
+        [stats.mean.base, stats.mean.offset, stats.squares, stats.min, stats.max][k]
     });
     let form = match summary.form {
         Form::Diagonal => "diagonal",
@@ -96,18 +96,18 @@ pub fn fit(fit: &Fit) -> Robj {
 
 pub fn validation(validation: &Validation) -> Robj {
     let curve = &validation.curve;
-    let Scored { path, scores, limits } = &curve.scored;
+    let ScoredPath { path, scores, limits } = &curve.scored;
     let limit = |limit: &Option<Limit>| match limit {
         Some(Limit::Largest) => "largest",
         Some(Limit::Smallest) => "smallest",
         None => "none",
     };
     let end = match path.end {
-        End::Requested => "requested",
-        End::Complete => "complete",
-        End::Saturated => "saturated",
-        End::Budget => "budget",
-        End::Interpolation => "interpolation",
+        PathEnd::Requested => "requested",
+        PathEnd::Complete => "complete",
+        PathEnd::Saturated => "saturated",
+        PathEnd::Budget => "budget",
+        PathEnd::Interpolation => "interpolation",
     };
     list!(
         fit = fit(&validation.fit),
@@ -133,7 +133,7 @@ pub fn decomposition(parts: &Decomposition) -> Robj {
         free_directions = matrix(parts.free_directions.as_ref()),
         free_factors = &parts.free_factors,
         coordinates = matrix(parts.coordinates.as_ref()),
-        leftover = &parts.leftover,
+        leftover = &parts.least_squares_rss,
         summary = summary(&parts.summary)
     )
     .into()

@@ -18,7 +18,7 @@ fn arbitrary(ncols: usize, seed: f64) -> Mat<f64> {
 }
 
 fn loss_and_gradient(family: &dyn Family, weights: &[f64], mut eta: Mat<f64>) -> (f64, Mat<f64>) {
-    (family.descend(0, weights, eta.as_mut()), eta)
+    (family.loss_and_gradient(0, weights, eta.as_mut()), eta)
 }
 
 fn assert_derivatives(family: &dyn Family) {

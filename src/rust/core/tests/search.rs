@@ -1,12 +1,12 @@
 //! The search finds the least loss, wherever it is.
 
 use exactridge_core::error::{Error, Result};
-use exactridge_core::penalty::path::{End, Path, log_spaced};
+use exactridge_core::penalty::path::{Path, PathEnd, log_spaced};
 use exactridge_core::validate::curve::Score;
-use exactridge_core::validate::search::{Limit, Scored, Search};
+use exactridge_core::validate::search::{Limit, ScoredPath, Search};
 
 /// Searches from a path that ends at 1e-6, with a solver that fails below `solvable`.
-fn search(loss: impl Fn(f64) -> f64, end: End, solvable: f64) -> Scored {
+fn search(loss: impl Fn(f64) -> f64, end: PathEnd, solvable: f64) -> ScoredPath {
     let path = Path { lambdas: log_spaced(1e6, 1e-6, 30), end };
     let search = Search {
         tolerance: 1e-8,
@@ -27,13 +27,13 @@ fn search(loss: impl Fn(f64) -> f64, end: End, solvable: f64) -> Scored {
 }
 
 /// The best penalty and its loss.
-fn best(scored: &Scored) -> (f64, f64) {
+fn best(scored: &ScoredPath) -> (f64, f64) {
     let losses = scored.scores.iter().map(|score| score.mean);
     scored.path.lambdas.iter().copied().zip(losses).min_by(|a, b| a.1.total_cmp(&b.1)).unwrap()
 }
 
 fn minimise(loss: impl Fn(f64) -> f64) -> (f64, f64) {
-    best(&search(loss, End::Complete, 0.0))
+    best(&search(loss, PathEnd::Complete, 0.0))
 }
 
 fn dip(lambda: f64, at: f64) -> f64 {
@@ -55,25 +55,25 @@ fn limits_are_followed_past_both_ends() {
 
 #[test]
 fn a_minimum_below_the_path_is_no_limit() {
-    let scored = search(|lambda| 1.0 + (lambda / 1e-9).ln().powi(2), End::Complete, 0.0);
+    let scored = search(|lambda| 1.0 + (lambda / 1e-9).ln().powi(2), PathEnd::Complete, 0.0);
     assert!((best(&scored).0 / 1e-9).ln().abs() < 1e-3);
     assert!(scored.path.last() < 1e-9);
-    assert_eq!((scored.limits[0], scored.path.end), (None, End::Complete));
+    assert_eq!((scored.limits[0], scored.path.end), (None, PathEnd::Complete));
 }
 
 #[test]
 fn a_path_that_was_cut_short_goes_on_past_a_plateau_but_not_past_a_rise() {
     let plateau = |lambda: f64| 1.0 + lambda / (1.0 + lambda) - 0.5 * dip(lambda, 1e-12);
-    assert!(best(&search(plateau, End::Budget, 1e-20)).1 < 0.5001);
-    let risen = search(|lambda| 2.0 - dip(lambda, 1.0), End::Budget, 0.0);
-    assert_eq!((risen.path.last(), risen.path.end), (1e-6, End::Budget));
+    assert!(best(&search(plateau, PathEnd::Budget, 1e-20)).1 < 0.5001);
+    let risen = search(|lambda| 2.0 - dip(lambda, 1.0), PathEnd::Budget, 0.0);
+    assert_eq!((risen.path.last(), risen.path.end), (1e-6, PathEnd::Budget));
 }
 
 #[test]
 fn a_failure_below_the_path_ends_the_search_and_is_reported() {
-    let scored = search(|lambda| lambda.powf(0.1), End::Complete, 1e-11);
+    let scored = search(|lambda| lambda.powf(0.1), PathEnd::Complete, 1e-11);
     assert!((1e-11..1e-9).contains(&scored.path.last()));
-    assert_eq!((scored.limits[0], scored.path.end), (Some(Limit::Smallest), End::Budget));
+    assert_eq!((scored.limits[0], scored.path.end), (Some(Limit::Smallest), PathEnd::Budget));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use exactridge_core::data::Data;
 use exactridge_core::data::split::Folds;
 use exactridge_core::data::storage::dense::{Column, Dense};
 use exactridge_core::data::summary::pass::summarise;
-use exactridge_core::data::summary::tree::Tree;
+use exactridge_core::data::summary::tree::SummaryTree;
 use exactridge_core::data::summary::{Form, Summary};
 use exactridge_core::runtime::control::Control;
 
@@ -42,8 +42,11 @@ fn training_sets_survive_a_shift_and_a_held_out_outlier() {
         let expected =
             (n * sum(|[x, y]| x * y) - sum(|[x, _]| x) * sum(|[_, y]| y)) as f64 / n as f64;
         for form in [Form::Cross, Form::Factor] {
-            let merged =
-                Tree::new(&data, &folds, form, control).training(Some((&data, &folds)), 0, control);
+            let merged = SummaryTree::new(&data, &folds, form, control).training(
+                Some((&data, &folds)),
+                0,
+                control,
+            );
             for summary in [merged, summarise(&data, &rows, form, control)] {
                 assert_eq!(summary.moments.count, rows.len());
                 assert!((covariance(&summary) / expected - 1.0).abs() < 1e-13);

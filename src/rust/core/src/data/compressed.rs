@@ -4,7 +4,7 @@
 //! spread has few zeros, and is stored centred.
 
 use super::Data;
-use crate::design::scaling::Term;
+use crate::design::scaling::ScaledColumn;
 use crate::linalg::simd::{LANES, add_scaled, dot, vectorised};
 use crate::linalg::{column, column_mut};
 use crate::runtime::control::Control;
@@ -28,7 +28,7 @@ pub struct Packed {
 }
 
 /// `A'S` and the column sums of `A`, on the way to `Z'A`.
-pub struct Gathered {
+pub struct TransposeProduct {
     rows: Rows,
     totals: Vec<f64>,
 }
@@ -57,7 +57,7 @@ impl Rows {
     }
 }
 
-impl Gathered {
+impl TransposeProduct {
     pub fn merged(mut self, other: Self) -> Self {
         self.rows.values += other.rows.values;
         add_scaled(&mut self.totals, 1.0, &other.totals);
@@ -71,7 +71,7 @@ impl Compressed {
         data: &Data<'_>,
         rows: &[u32],
         ones: usize,
-        terms: &[Term],
+        terms: &[ScaledColumn],
         control: &Control,
     ) -> Self {
         let x = data.x.as_sparse().expect("the data are sparse");
@@ -80,7 +80,7 @@ impl Compressed {
         let mut positions = vec![spare as u32; x.nrows];
         (0..).zip(rows).for_each(|(position, &row)| positions[row as usize] = position);
         let is_filled =
-            |term: &Term| term.column >= data.x.ncols() || term.raw_norm > 3.0 * term.norm;
+            |term: &ScaledColumn| term.column >= data.x.ncols() || term.raw_norm > 3.0 * term.norm;
 
         let filled = ones + terms.iter().filter(|term| is_filled(term)).count();
         let mut next = vec![filled; spare + 1];
@@ -109,11 +109,7 @@ impl Compressed {
             if is_filled(term) {
                 data.read(term.column, rows, &mut dense);
                 for (position, x) in dense.iter().enumerate() {
-                    push(
-                        position,
-                        j,
-                        ((x - term.centre.anchor) - term.centre.offset) * term.factor,
-                    );
+                    push(position, j, ((x - term.centre.base) - term.centre.offset) * term.factor);
                 }
             } else {
                 let ((stored_rows, stored), unit) =
@@ -164,7 +160,7 @@ impl Compressed {
 
     /// The transpose of [`Self::combine`].
     #[inline(always)]
-    fn spread<const WIDTH: usize>(
+    fn scatter<const WIDTH: usize>(
         &self,
         i: usize,
         values: [f64; WIDTH],
@@ -243,12 +239,18 @@ impl Compressed {
         out
     }
 
-    pub fn start_gathering(&self, sides: usize) -> Gathered {
-        Gathered { rows: Rows::zeros(sides, self.ncols()), totals: vec![0.0; sides] }
+    pub fn start_gathering(&self, sides: usize) -> TransposeProduct {
+        TransposeProduct { rows: Rows::zeros(sides, self.ncols()), totals: vec![0.0; sides] }
     }
 
     /// Adds the rows of `A` that go with the rows of `Z` from `first` on.
-    pub fn gather(&self, first: usize, a: MatRef<'_, f64>, into: &mut Gathered, control: &Control) {
+    pub fn gather(
+        &self,
+        first: usize,
+        a: MatRef<'_, f64>,
+        into: &mut TransposeProduct,
+        control: &Control,
+    ) {
         let mut buffer = zeros(into.rows.width, 32);
         for part in blocks(0..a.nrows(), 32) {
             self.step(&(first + part.start..first + part.end), a.ncols(), control);
@@ -267,12 +269,12 @@ impl Compressed {
                         add_scaled(&mut into.totals, 1.0, row);
                         let (pairs, rest) = row.as_chunks::<{ 2 * LANES }>();
                         for (position, pair) in pairs.iter().enumerate() {
-                            self.spread(first + i, *pair, &mut into.rows, position * 2 * LANES);
+                            self.scatter(first + i, *pair, &mut into.rows, position * 2 * LANES);
                         }
                         if let Some(single) = rest.first_chunk::<LANES>() {
-                            self.spread(first + i, *single, &mut into.rows, row.len() - LANES);
+                            self.scatter(first + i, *single, &mut into.rows, row.len() - LANES);
                         } else if let Some(half) = rest.first_chunk::<{ LANES / 2 }>() {
-                            self.spread(first + i, *half, &mut into.rows, 0);
+                            self.scatter(first + i, *half, &mut into.rows, 0);
                         }
                     }
                 },
@@ -281,7 +283,7 @@ impl Compressed {
     }
 
     /// `Z'A`.
-    pub fn finish_gathering(&self, mut gathered: Gathered) -> Mat<f64> {
+    pub fn finish_gathering(&self, mut gathered: TransposeProduct) -> Mat<f64> {
         let mut result =
             copy(gathered.rows.as_matrix().as_ref().get(..gathered.totals.len(), ..).transpose());
         for (k, total) in gathered.totals.iter().enumerate() {

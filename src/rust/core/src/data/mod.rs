@@ -106,7 +106,7 @@ impl<'a> Data<'a> {
             return Err(error);
         }
         let (predictors, responses) = columns.split_at(self.x.ncols());
-        let response = responses.iter().map(|spread| spread.magnitude()).fold(0.0, f64::max);
+        let response = responses.iter().map(|stats| stats.magnitude()).fold(0.0, f64::max);
         let sizes =
             predictors.iter().map(|x| x.magnitude()).chain(responses.iter().map(|_| response));
         let is_safe = |size: f64| size == 0.0 || (1e-50..1e50).contains(&size);

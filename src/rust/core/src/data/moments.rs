@@ -5,28 +5,28 @@ use crate::linalg::simd::{dot, extremes, sum_pairs, two_sum, vectorised};
 /// A mean held as an unevaluated sum, so that data far from zero keep all their digits.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mean {
-    pub anchor: f64,
+    pub base: f64,
     pub offset: f64,
 }
 
 impl Mean {
     pub fn value(self) -> f64 {
-        self.anchor + self.offset
+        self.base + self.offset
     }
 
     pub fn minus(self, other: Self) -> f64 {
-        (self.anchor - other.anchor) + (self.offset - other.offset)
+        (self.base - other.base) + (self.offset - other.offset)
     }
 }
 
 /// One column's moments.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Spread {
+pub struct ColumnMoments {
     pub mean: Mean,
     /// `Σ w (x − mean)²`
     pub squares: f64,
-    pub low: f64,
-    pub high: f64,
+    pub min: f64,
+    pub max: f64,
 }
 
 /// The positive weights of a block of rows.
@@ -49,26 +49,26 @@ impl BlockWeights {
     }
 }
 
-impl Spread {
+impl ColumnMoments {
     /// Measures one or more values, and replaces them by `√w (x − mean)`.
     pub fn centre(values: &mut [f64], weights: &BlockWeights) -> Self {
-        let (low, high) = extremes(values);
+        let (min, max) = extremes(values);
         // The heaviest row cannot lie many standard deviations from the mean.
-        let anchor = values[weights.heaviest];
+        let base = values[weights.heaviest];
         vectorised(
             #[inline(always)]
             || {
                 let offset;
                 if let Some((w, roots)) = &weights.unequal {
-                    offset = sum_pairs(values, w, |x, w| w * (x - anchor)) / weights.total;
+                    offset = sum_pairs(values, w, |x, w| w * (x - base)) / weights.total;
                     for (x, root) in values.iter_mut().zip(roots) {
-                        *x = root * ((*x - anchor) - offset);
+                        *x = root * ((*x - base) - offset);
                     }
                 } else {
-                    offset = sum_pairs(values, values, |x, _| x - anchor) / weights.total;
-                    values.iter_mut().for_each(|x| *x = (*x - anchor) - offset);
+                    offset = sum_pairs(values, values, |x, _| x - base) / weights.total;
+                    values.iter_mut().for_each(|x| *x = (*x - base) - offset);
                 }
-                Self { mean: Mean { anchor, offset }, squares: dot(values, values), low, high }
+                Self { mean: Mean { base, offset }, squares: dot(values, values), min, max }
             },
         )
     }
@@ -85,26 +85,26 @@ impl Spread {
         } else {
             (other.mean, -gap * share)
         };
-        let (anchor, offset) = two_sum(start.anchor, start.offset + step);
-        let link = (share * other_weight).sqrt() * gap;
-        self.mean = Mean { anchor, offset };
-        self.squares += other.squares + link * link;
-        (self.low, self.high) = (self.low.min(other.low), self.high.max(other.high));
-        link
+        let (base, offset) = two_sum(start.base, start.offset + step);
+        let correction = (share * other_weight).sqrt() * gap;
+        self.mean = Mean { base, offset };
+        self.squares += other.squares + correction * correction;
+        (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
+        correction
     }
 
     /// A mean alone.
     pub fn at(mean: f64) -> Self {
-        Self { mean: Mean { anchor: mean, offset: 0.0 }, ..Self::default() }
+        Self { mean: Mean { base: mean, offset: 0.0 }, ..Self::default() }
     }
 
     pub fn magnitude(&self) -> f64 {
-        self.low.abs().max(self.high.abs())
+        self.min.abs().max(self.max.abs())
     }
 
     /// Whether the range is within a few ulps of the values' size.
     pub fn is_constant(&self) -> bool {
-        self.high - self.low <= 4.0 * f64::EPSILON * self.magnitude()
+        self.max - self.min <= 4.0 * f64::EPSILON * self.magnitude()
     }
 }
 
@@ -113,7 +113,7 @@ impl Spread {
 pub struct Moments {
     pub count: usize,
     pub weight: f64,
-    pub columns: Vec<Spread>,
+    pub columns: Vec<ColumnMoments>,
 }
 
 impl Moments {
@@ -126,11 +126,12 @@ impl Moments {
             }
             return vec![0.0; self.columns.len()];
         }
-        let merge_column =
-            |(own, part): (&mut Spread, &Spread)| own.merge(self.weight, part, other.weight);
-        let link = self.columns.iter_mut().zip(&other.columns).map(merge_column).collect();
+        let merge_column = |(own, part): (&mut ColumnMoments, &ColumnMoments)| {
+            own.merge(self.weight, part, other.weight)
+        };
+        let correction = self.columns.iter_mut().zip(&other.columns).map(merge_column).collect();
         (self.count, self.weight) = (self.count + other.count, self.weight + other.weight);
-        link
+        correction
     }
 
     pub fn merged(mut self, other: Self) -> Self {

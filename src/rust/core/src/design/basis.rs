@@ -20,7 +20,7 @@ use std::ops::Range;
 pub struct Basis {
     pub scaling: Scaling,
     /// The unpenalised columns times this matrix are orthonormal.
-    pub free_root: Mat<f64>,
+    pub unpenalised_root: Mat<f64>,
     /// The coordinates of each term on those orthonormal columns.
     pub loadings: Mat<f64>,
     /// Whether an intercept is fitted, and the number of training rows.
@@ -36,7 +36,7 @@ impl Basis {
         (intercept, count): (bool, usize),
         control: &Control,
     ) -> Result<Self> {
-        let (mut free_root, mut loadings) = (zeros(0, 0), zeros(0, scaling.terms.len()));
+        let (mut unpenalised_root, mut loadings) = (zeros(0, 0), zeros(0, scaling.terms.len()));
         if !scaling.free.is_empty() {
             let source = source.ok_or(Error::Inexact)?;
             let nrows = source.nrows();
@@ -55,10 +55,10 @@ impl Basis {
                 source.fill(0..nrows, &scaling.terms[first..][columns], block.as_mut());
                 multiply(tile, Accum::Replace, svd.left.transpose(), block.as_ref(), 1.0, control);
             });
-            free_root = svd.right;
-            scale_columns(free_root.as_mut(), |k| svd.values[k].recip());
+            unpenalised_root = svd.right;
+            scale_columns(unpenalised_root.as_mut(), |k| svd.values[k].recip());
         }
-        Ok(Self { scaling, free_root, loadings, intercept, count })
+        Ok(Self { scaling, unpenalised_root, loadings, intercept, count })
     }
 
     pub fn penalised(&self) -> usize {
@@ -69,13 +69,13 @@ impl Basis {
         self.scaling.responses().len()
     }
 
-    pub fn free_rank(&self) -> usize {
-        self.free_root.ncols()
+    pub fn unpenalised_rank(&self) -> usize {
+        self.unpenalised_root.ncols()
     }
 
     /// The dimensions left to the penalised columns: the most that their rank can be.
-    pub fn room(&self) -> usize {
-        self.count - usize::from(self.intercept) - self.free_rank()
+    pub fn max_rank(&self) -> usize {
+        self.count - usize::from(self.intercept) - self.unpenalised_rank()
     }
 
     /// A span of rows of the orthonormal unpenalised columns.
@@ -87,7 +87,7 @@ impl Basis {
     ) -> Mat<f64> {
         let mut free = zeros(span.len(), self.scaling.free.len());
         source.fill(span, &self.scaling.free, free.as_mut());
-        product(free.as_ref(), self.free_root.as_ref(), control)
+        product(free.as_ref(), self.unpenalised_root.as_ref(), control)
     }
 
     /// Writes a span of rows of some columns of `[Z y]` to `out`.
@@ -100,7 +100,7 @@ impl Basis {
         control: &Control,
     ) {
         source.fill(span.clone(), &self.scaling.terms[columns.clone()], out.as_mut());
-        if self.free_rank() > 0 {
+        if self.unpenalised_rank() > 0 {
             let free = self.free_block(source, span, control);
             multiply(out, Accum::Add, free.as_ref(), self.loadings.get(.., columns), -1.0, control);
         }
@@ -118,10 +118,10 @@ impl Basis {
     ) -> Coefficients {
         let responses = self.scaling.responses();
         let (on_terms, on_responses) = self.loadings.split_at_col(self.penalised());
-        let mut left = zeros(self.free_rank(), b.ncols());
+        let mut left = zeros(self.unpenalised_rank(), b.ncols());
         add_cyclically(&mut left, free.unwrap_or(on_responses));
         multiply(left.as_mut(), Accum::Add, on_terms, b, -1.0, control);
-        let free = product(self.free_root.as_ref(), left.as_ref(), control);
+        let free = product(self.unpenalised_root.as_ref(), left.as_ref(), control);
         let mut models = Coefficients::zeros(predictors, b.ncols());
         for (intercept, response) in models.intercepts.iter_mut().zip(responses.iter().cycle()) {
             *intercept = response.centre.value();

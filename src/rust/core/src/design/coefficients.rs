@@ -2,7 +2,7 @@
 
 use crate::data::Units;
 use crate::data::summary::Summary;
-use crate::design::scaling::Term;
+use crate::design::scaling::ScaledColumn;
 use crate::error::{Error, Result};
 use crate::runtime::memory::zeros;
 use faer::{Mat, MatRef};
@@ -35,8 +35,8 @@ impl Coefficients {
     }
 
     /// Adds to each model its column of `values`: multiples of the leading centred, scaled terms.
-    pub fn add(&mut self, terms: &[Term], values: MatRef<'_, f64>) {
-        let scaled = |term: &Term| (term.column, term.factor, term.centre.value());
+    pub fn add(&mut self, terms: &[ScaledColumn], values: MatRef<'_, f64>) {
+        let scaled = |term: &ScaledColumn| (term.column, term.factor, term.centre.value());
         let terms: Vec<_> = terms.iter().map(scaled).collect();
         let models: Vec<_> = self.slopes.col_iter_mut().zip(&mut self.intercepts).collect();
         let models =

@@ -73,7 +73,7 @@ impl Design<'_> {
     pub fn kernel(&self, extra: Option<&Source<'_>>) -> Mat<f64> {
         let own = self.source.nrows();
         let order = own + extra.map_or(0, Source::nrows);
-        if let Some(training) = self.compressed().filter(|_| self.basis.free_rank() == 0) {
+        if let Some(training) = self.compressed().filter(|_| self.basis.unpenalised_rank() == 0) {
             let mut kernel = zeros(order, order);
             let (mut top, _, bottom, _) = kernel.split_at_mut(own, own);
             training.write_kernel(training, top.as_mut(), self.control);

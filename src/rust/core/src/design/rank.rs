@@ -1,6 +1,6 @@
 //! The singular value decomposition of a design, without the directions that rounding made.
 
-use crate::design::scaling::Term;
+use crate::design::scaling::ScaledColumn;
 use crate::error::Result;
 use crate::linalg::jacobi::graded_svd;
 use crate::linalg::products::product;
@@ -13,12 +13,12 @@ use faer::Mat;
 /// Columns whose norms differ by less than this are treated as alike.
 const EVEN_NORMS: f64 = 64.0;
 
-/// Decomposes the columns of `terms`, whose rank is at most `room`. Rank is judged on columns of
+/// Decomposes the columns of `terms`, whose rank is at most `max_rank`. Rank is judged on columns of
 /// like size, so that a small column is never mistaken for a dependent one.
 pub fn reveal_rank(
     matrix: Mat<f64>,
-    terms: &[Term],
-    room: usize,
+    terms: &[ScaledColumn],
+    max_rank: usize,
     control: &Control,
 ) -> Result<Svd> {
     let largest = terms.iter().map(|term| term.norm).fold(0.0, f64::max);
@@ -31,15 +31,15 @@ pub fn reveal_rank(
 
     // Noise comes from the arithmetic, and from the rounding of the uncentred data themselves.
     let size = svd.values.first().map_or(0.0, |first| first.max(largest));
-    let arithmetic = size * (4.0 * (room.max(terms.len()) as f64).sqrt()).max(64.0);
+    let arithmetic = size * (4.0 * (max_rank.max(terms.len()) as f64).sqrt()).max(64.0);
     let is_signal = |&k: &usize| {
-        let along = |(j, term): (usize, &Term)| {
+        let along = |(j, term): (usize, &ScaledColumn)| {
             (term.raw_norm * factor(j) * svd.right[(j, k)] / size).powi(2)
         };
         let data = 4.0 * size * terms.iter().enumerate().map(along).sum::<f64>().sqrt();
         svd.values[k] > f64::EPSILON * arithmetic.max(data)
     };
-    let kept: Vec<usize> = (0..svd.values.len()).filter(is_signal).take(room).collect();
+    let kept: Vec<usize> = (0..svd.values.len()).filter(is_signal).take(max_rank).collect();
     let left = select_columns(svd.left.as_ref(), &kept);
     let Some(original) = original.filter(|_| !kept.is_empty()) else {
         let values = kept.iter().map(|&k| svd.values[k]).collect();

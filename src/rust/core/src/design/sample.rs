@@ -3,7 +3,7 @@
 use crate::data::Data;
 use crate::data::compressed::Compressed;
 use crate::data::summary::{Summary, stack};
-use crate::design::scaling::{Scaling, Term};
+use crate::design::scaling::{ScaledColumn, Scaling};
 use crate::linalg::column_mut;
 use crate::linalg::simd::vectorised;
 use crate::runtime::control::Control;
@@ -89,9 +89,9 @@ impl<'a> Source<'a> {
     }
 
     /// Writes a span of rows of each term to a column of `out`.
-    pub fn fill(&self, span: Range<usize>, terms: &[Term], mut out: MatMut<'_, f64>) {
+    pub fn fill(&self, span: Range<usize>, terms: &[ScaledColumn], mut out: MatMut<'_, f64>) {
         let roots = self.root_weights(span.clone());
-        for (j, &Term { column, centre, factor, .. }) in terms.iter().enumerate() {
+        for (j, &ScaledColumn { column, centre, factor, .. }) in terms.iter().enumerate() {
             let values = column_mut(out.as_mut(), j);
             match self {
                 Self::Factor(matrix) => {
@@ -104,7 +104,7 @@ impl<'a> Source<'a> {
                         #[inline(always)]
                         || {
                             for x in values.iter_mut() {
-                                *x = ((*x - centre.anchor) - centre.offset) * factor;
+                                *x = ((*x - centre.base) - centre.offset) * factor;
                             }
                             if let Some(roots) = &roots {
                                 values.iter_mut().zip(roots).for_each(|(x, root)| *x *= root);
@@ -118,6 +118,6 @@ impl<'a> Source<'a> {
 }
 
 /// `g`, where the cross-products about the term's centre are the summary's plus `g g'`.
-pub fn centre_gap(summary: &Summary, term: &Term) -> f64 {
+pub fn centre_gap(summary: &Summary, term: &ScaledColumn) -> f64 {
     summary.moments.weight.sqrt() * summary.moments.columns[term.column].mean.minus(term.centre)
 }

@@ -8,7 +8,7 @@ use crate::linalg::spectral::power_of_two;
 
 /// A column as the solvers see it: `(x − centre) · factor`.
 #[derive(Clone, Copy, Debug)]
-pub struct Term {
+pub struct ScaledColumn {
     pub column: usize,
     pub centre: Mean,
     pub factor: f64,
@@ -20,10 +20,10 @@ pub struct Term {
 
 pub struct Scaling {
     /// The penalised predictors, followed by the responses.
-    pub terms: Vec<Term>,
+    pub terms: Vec<ScaledColumn>,
     pub penalised: usize,
     /// The unpenalised predictors. Constant and excluded ones are in neither list.
-    pub free: Vec<Term>,
+    pub free: Vec<ScaledColumn>,
     /// The square root of the shift `s` that a penalty of 1 gives.
     shift_root: f64,
 }
@@ -34,11 +34,11 @@ impl Scaling {
     pub fn new(model: &Model, training: &Summary, reference: &Moments) -> Result<Self> {
         let (moments, units) = (&training.moments, &training.units);
         let size = |moments: &Moments, column: usize, centred: bool| {
-            let spread = &moments.columns[column];
-            let mean = if centred { 0.0 } else { spread.mean.value() };
-            (spread.squares + moments.weight * mean * mean).sqrt()
+            let stats = &moments.columns[column];
+            let mean = if centred { 0.0 } else { stats.mean.value() };
+            (stats.squares + moments.weight * mean * mean).sqrt()
         };
-        let term = |column: usize, factor: f64| Term {
+        let term = |column: usize, factor: f64| ScaledColumn {
             column,
             centre: if model.intercept { moments.columns[column].mean } else { Mean::default() },
             factor,
@@ -49,9 +49,9 @@ impl Scaling {
         let centred_scale = model.intercept || model.scale != LambdaScale::Textbook;
         let (mut penalised, mut free) = (Vec::new(), Vec::new());
         for (column, &penalty) in model.penalty_factors.iter().enumerate() {
-            let spread = &moments.columns[column];
+            let stats = &moments.columns[column];
             let is_void =
-                if centred_scale { spread.is_constant() } else { spread.magnitude() == 0.0 };
+                if centred_scale { stats.is_constant() } else { stats.magnitude() == 0.0 };
             if is_void || penalty == f64::INFINITY {
                 continue;
             }
@@ -85,7 +85,7 @@ impl Scaling {
         Ok(Self { terms: penalised, penalised: count, free, shift_root })
     }
 
-    pub fn responses(&self) -> &[Term] {
+    pub fn responses(&self) -> &[ScaledColumn] {
         &self.terms[self.penalised..]
     }
 
@@ -116,10 +116,10 @@ impl Scaling {
 }
 
 /// Multiplies all terms by the one power of two that centres their norms on 1, and returns it.
-fn balance(terms: &mut [Term]) -> Result<f64> {
+fn balance(terms: &mut [ScaledColumn]) -> Result<f64> {
     let largest = terms.iter().map(|term| term.norm).fold(0.0, f64::max);
     let smallest = terms.iter().map(|term| term.norm).fold(largest, f64::min);
-    let is_lost = |term: &&Term| !term.norm.is_normal() || term.norm / largest < 1e-200;
+    let is_lost = |term: &&ScaledColumn| !term.norm.is_normal() || term.norm / largest < 1e-200;
     if let Some(term) = terms.iter().find(is_lost) {
         return Err(Error::OutOfRange { column: term.column });
     }

@@ -1,7 +1,7 @@
 //! A sparse design for the iterative solver.
 
 use super::dense::{Descend, Design, Sweep, add_losses};
-use crate::data::compressed::{Compressed, Gathered};
+use crate::data::compressed::{Compressed, TransposeProduct};
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
 use crate::runtime::parallel::reduce;
@@ -44,7 +44,7 @@ impl Design for Compressed {
             }
             (losses, gathered)
         };
-        let merge = |(mut losses, gathered): (Vec<f64>, Gathered), (more, other)| {
+        let merge = |(mut losses, gathered): (Vec<f64>, TransposeProduct), (more, other)| {
             add_losses(&mut losses, more);
             (losses, gathered.merged(other))
         };

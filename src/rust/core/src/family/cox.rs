@@ -42,7 +42,7 @@ pub struct Cox {
 
 /// Subjects whose risks are measured from one level of the linear predictor. The level rises as
 /// the risk set grows, so that no sum overflows or vanishes however far apart the predictors lie.
-struct Stretch {
+struct Segment {
     subjects: Range<usize>,
     level: f64,
     /// Carries sums over from the stretch before; 0 at a new stratum.
@@ -51,17 +51,17 @@ struct Stretch {
 
 /// The risk sets at one linear predictor.
 struct RiskSets {
-    stretches: Vec<Stretch>,
+    segments: Vec<Segment>,
     /// Each subject's `w` and `w e^(η − level)`.
     weights: Vec<f64>,
     risks: Vec<f64>,
-    terms: Vec<Term>,
+    terms: Vec<LogTerm>,
     /// `Σ w (level − η)` over the events.
     linear: f64,
 }
 
 #[derive(Clone, Copy)]
-struct Term {
+struct LogTerm {
     /// The position of its time, and `w̄`, `j/d` and `S − (j/d) E`.
     time: usize,
     weight: f64,
@@ -103,10 +103,10 @@ impl Cox {
         }
     }
 
-    fn stretches(&self, weights: &[f64], eta: &[f64]) -> Vec<Stretch> {
-        let mut stretches = Vec::new();
+    fn segments(&self, weights: &[f64], eta: &[f64]) -> Vec<Segment> {
+        let mut segments = Vec::new();
         for stratum in &self.strata {
-            let mut open = Stretch { subjects: stratum.clone(), level: f64::MIN, carry: 0.0 };
+            let mut open = Segment { subjects: stratum.clone(), level: f64::MIN, carry: 0.0 };
             for k in stratum.clone() {
                 if eta[k] > open.level + 30.0 && weights[k] > 0.0 {
                     // Tied events share a level.
@@ -115,32 +115,32 @@ impl Cox {
                     let carry = if start == open.subjects.start { open.carry * rise } else { rise };
                     let closed = std::mem::replace(
                         &mut open,
-                        Stretch { subjects: start..stratum.end, level: eta[k], carry },
+                        Segment { subjects: start..stratum.end, level: eta[k], carry },
                     );
-                    stretches.extend(
-                        (closed.subjects.start < start).then_some(Stretch {
+                    segments.extend(
+                        (closed.subjects.start < start).then_some(Segment {
                             subjects: closed.subjects.start..start,
                             ..closed
                         }),
                     );
                 }
             }
-            stretches.push(open);
+            segments.push(open);
         }
-        stretches
+        segments
     }
 
     fn risk_sets(&self, weights: &[f64], eta: &[f64], ties: Ties) -> RiskSets {
         let weights: Vec<f64> = self.rows.iter().map(|&row| weights[row as usize]).collect();
         let mut risks: Vec<f64> =
             self.rows.iter().map(|&row| eta[row as usize] + self.offset[row as usize]).collect();
-        let stretches = self.stretches(&weights, &risks);
+        let segments = self.segments(&weights, &risks);
         let event_weights: Vec<f64> =
             weights.iter().zip(&self.events).map(|(w, event)| w * event).collect();
         let linear = vectorised(
             #[inline(always)]
             || {
-                for Stretch { subjects, level, .. } in &stretches {
+                for Segment { subjects, level, .. } in &segments {
                     risks[subjects.clone()]
                         .iter_mut()
                         .for_each(|eta| *eta = (*eta - level).min(30.0));
@@ -151,7 +151,7 @@ impl Cox {
             },
         );
         let mut sets = RiskSets {
-            stretches,
+            segments,
             weights,
             risks,
             terms: Vec::with_capacity(self.times.len()),
@@ -163,7 +163,7 @@ impl Cox {
             let weight: f64 = weights.iter().sum();
             if run.len() == 1 || ties == Ties::Breslow {
                 // A time whose events are all held out weighs nothing, and its sum may be 0.
-                sets.terms.push(Term {
+                sets.terms.push(LogTerm {
                     time,
                     weight,
                     fraction: 0.0,
@@ -176,7 +176,7 @@ impl Cox {
                 sets.risks[run.clone()].iter().sum::<f64>(),
             );
             for fraction in (0..count).map(|j| j as f64 / count as f64) {
-                sets.terms.push(Term {
+                sets.terms.push(LogTerm {
                     time,
                     weight: weight / count as f64,
                     fraction,
@@ -194,7 +194,7 @@ impl Cox {
             .iter()
             .for_each(|term| hazards[self.times[term.time].end - 1] += term.weight / term.sum);
         let mut total = 0.0;
-        for Stretch { subjects, carry, .. } in sets.stretches.iter().rev() {
+        for Segment { subjects, carry, .. } in sets.segments.iter().rev() {
             for hazard in hazards[subjects.clone()].iter_mut().rev() {
                 total += *hazard;
                 *hazard = total;
@@ -223,7 +223,7 @@ impl RiskSets {
     /// Turns a value for each subject into its sum over each subject's risk set.
     fn running_totals(&self, mut values: Vec<f64>) -> Vec<f64> {
         let mut total = 0.0;
-        for Stretch { subjects, carry, .. } in &self.stretches {
+        for Segment { subjects, carry, .. } in &self.segments {
             total *= carry;
             for value in &mut values[subjects.clone()] {
                 total += *value;
@@ -264,7 +264,7 @@ impl Family for Cox {
         false
     }
 
-    fn descend(&self, _first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
+    fn loss_and_gradient(&self, _first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
         let eta = column_mut(eta, 0);
         let sets = self.risk_sets(weights, eta, self.ties);
         for (k, expected) in self.expected(&sets).into_iter().enumerate() {
@@ -288,7 +288,7 @@ impl Family for Cox {
     }
 
     /// Subtracts `w̄ m m'` for each term, with `m` the mean row of its risk set.
-    fn couple(
+    fn add_row_coupling(
         &self,
         weights: &[f64],
         eta: &[f64],

@@ -1,7 +1,7 @@
 //! Losses of held-out residuals.
 
 use crate::data::Data;
-use crate::data::moments::{BlockWeights, Moments, Spread};
+use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
 use crate::linalg::column;
 use crate::linalg::simd::vectorised;
 use crate::solve::least_squares::training::Aim;
@@ -32,7 +32,7 @@ impl Batch<'_> {
         }
         let weights = BlockWeights::new(rows.len(), data.weights_of(rows));
         let mut losses = vec![0.0; rows.len()];
-        let spread = |first: usize| {
+        let stats = |first: usize| {
             losses.fill(0.0);
             for k in first..first + self.pooled {
                 let pairs = losses.iter_mut().zip(column(residuals, k));
@@ -44,9 +44,9 @@ impl Batch<'_> {
                     },
                 );
             }
-            Spread::centre(&mut losses, &weights)
+            ColumnMoments::centre(&mut losses, &weights)
         };
-        let columns = (0..residuals.ncols()).step_by(self.pooled).map(spread).collect();
+        let columns = (0..residuals.ncols()).step_by(self.pooled).map(stats).collect();
         Moments { count: rows.len(), weight: weights.total, columns }
     }
 }

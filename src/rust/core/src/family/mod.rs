@@ -9,7 +9,7 @@ pub mod multinomial;
 pub mod poisson;
 pub mod rowwise;
 
-use crate::data::moments::{BlockWeights, Moments, Spread};
+use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
 use crate::runtime::control::Control;
 use crate::validate::Measure;
 use faer::{Mat, MatMut, MatRef};
@@ -53,7 +53,7 @@ pub trait Family: Sync {
     }
 
     /// Returns the loss of the rows from `first` on, and replaces `eta` by its gradient.
-    fn descend(&self, first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64;
+    fn loss_and_gradient(&self, first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64;
 
     /// The least loss that any linear predictor could give.
     fn saturated(&self, weights: &[f64]) -> f64;
@@ -68,7 +68,7 @@ pub trait Family: Sync {
     }
 
     /// Adds the part of the Hessian that couples rows, for a dense `design`, to its lower triangle.
-    fn couple(
+    fn add_row_coupling(
         &self,
         _weights: &[f64],
         _eta: &[f64],
@@ -97,13 +97,13 @@ impl HeldOut<'_> {
     pub fn tally(&self, loss: impl FnMut(usize) -> f64) -> Option<Moments> {
         let mut losses: Vec<f64> = self.rows.iter().copied().map(loss).collect();
         let weights = BlockWeights::new(losses.len(), Some(self.weights.to_vec()));
-        let columns = vec![Spread::centre(&mut losses, &weights)];
+        let columns = vec![ColumnMoments::centre(&mut losses, &weights)];
         Some(Moments { count: losses.len(), weight: weights.total, columns })
     }
 
     /// A loss that belongs to the rows together.
     pub fn whole(&self, loss: Option<f64>) -> Option<Moments> {
-        let columns = vec![Spread::at(loss?)];
+        let columns = vec![ColumnMoments::at(loss?)];
         Some(Moments { count: 1, weight: self.weights.iter().sum(), columns })
     }
 }

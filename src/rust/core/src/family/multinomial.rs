@@ -118,7 +118,7 @@ impl Family for Multinomial {
         self.contrasts.nrows()
     }
 
-    fn descend(&self, first: usize, weights: &[f64], mut eta: MatMut<'_, f64>) -> f64 {
+    fn loss_and_gradient(&self, first: usize, weights: &[f64], mut eta: MatMut<'_, f64>) -> f64 {
         let (errors, losses) = self.errors(first, eta.as_ref());
         let (weights, mut tails) = (&weights[first..first + losses.len()], vec![0.0; losses.len()]);
         // A row's errors sum to zero, so those of the classes past `k` give contrast `k`'s gradient.

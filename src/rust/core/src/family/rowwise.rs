@@ -41,7 +41,7 @@ impl<L> Rowwise<L> {
 }
 
 impl<L: Likelihood> Family for Rowwise<L> {
-    fn descend(&self, first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
+    fn loss_and_gradient(&self, first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
         const STRETCH: usize = 256;
         let mut losses = [0.0; STRETCH];
         let mut total = 0.0;

@@ -30,7 +30,7 @@ pub struct Decomposition {
     pub free_factors: Vec<f64>,
     /// For each response, `U'y` and the least-squares residual norm.
     pub coordinates: Mat<f64>,
-    pub leftover: Vec<f64>,
+    pub least_squares_rss: Vec<f64>,
     pub summary: Summary,
 }
 
@@ -45,12 +45,12 @@ pub fn decompose(problem: Problem<'_>, control: &Control) -> Result<Decompositio
         let per_root_lambda = scaling.lambda(1.0).sqrt();
         let response_unit = units.columns[problem.model.predictors()] * root_weight;
 
-        let mut free_directions = copy(basis.free_root.as_ref());
+        let mut free_directions = copy(basis.unpenalised_root.as_ref());
         scale_columns(free_directions.as_mut().transpose_mut(), |j| {
             scaling.free[j].factor * units.columns[scaling.free[j].column] * root_weight
         });
         let loadings = basis.loadings.get(.., ..penalised.len());
-        let factor = |term: &crate::design::scaling::Term| {
+        let factor = |term: &crate::design::scaling::ScaledColumn| {
             term.factor * units.columns[term.column] * root_weight * per_root_lambda
         };
         Ok(Decomposition {
@@ -63,8 +63,8 @@ pub fn decompose(problem: Problem<'_>, control: &Control) -> Result<Decompositio
             free_directions,
             free_factors: scaling.free.iter().map(factor).collect(),
             coordinates: &spectrum.coordinates / response_unit,
-            leftover: spectrum
-                .leftover
+            least_squares_rss: spectrum
+                .least_squares_rss
                 .iter()
                 .map(|squares| squares.sqrt() / response_unit)
                 .collect(),

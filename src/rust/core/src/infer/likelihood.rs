@@ -3,7 +3,7 @@
 use crate::family::Family;
 use crate::runtime::control::Control;
 use crate::runtime::memory::copy;
-use crate::solve::newton::hessian::{Hessian, Shape};
+use crate::solve::newton::hessian::{Hessian, HessianForm};
 use faer::{Mat, MatRef};
 
 pub struct Expansion {
@@ -22,13 +22,13 @@ pub fn expand(
     control: &Control,
 ) -> Expansion {
     let Hessian::Blocks(mut blocks) =
-        Hessian::new(Shape::Full, &copy(columns), family, weights, eta, control)
+        Hessian::new(HessianForm::Full, &copy(columns), family, weights, eta, control)
     else {
         unreachable!("the full Hessian was asked for")
     };
     let mut gradient = copy(eta);
     Expansion {
-        loss: family.descend(0, weights, gradient.as_mut()),
+        loss: family.loss_and_gradient(0, weights, gradient.as_mut()),
         gradient,
         hessian: blocks.remove(0),
     }

@@ -23,7 +23,7 @@ pub fn graded_svd(matrix: MatRef<'_, f64>, control: &Control) -> Result<Svd> {
     let sorted = select_columns(matrix, &by_size);
 
     // A' P = Q R and R' J = U S give A = (P U) S (Q J)'.
-    let (q, r, pivots) = control.abandonable(40 * rank * rank * ncols, move || {
+    let (q, r, pivots) = control.run_uninterruptible(40 * rank * rank * ncols, move || {
         let qr = sorted.transpose().col_piv_qr();
         (qr.compute_thin_Q(), copy(qr.thin_R()), qr.P().arrays().0.to_vec())
     });

@@ -39,7 +39,7 @@ impl Svd {
         require(10.0 * (nrows * ncols) as f64);
         let (matrix, size) = normalised(matrix);
         let decompose = move || matrix.thin_svd().map_err(|_| Error::NoConvergence);
-        let svd = control.abandonable(20 * nrows * ncols * ncols, decompose)?;
+        let svd = control.run_uninterruptible(20 * nrows * ncols * ncols, decompose)?;
         let values = svd.S().column_vector().iter().map(|value| value * size).collect();
         Ok(Self { left: copy(svd.U()), values, right: copy(svd.V()) })
     }
@@ -76,7 +76,7 @@ pub fn eigen(lower: Mat<f64>, control: &Control) -> Result<(Vec<f64>, Mat<f64>)>
         outcome.map(|()| (values, vectors)).map_err(|_| Error::NoConvergence)
     };
     let (values, mut vectors) =
-        control.abandonable(3 * order * order * order, divide_and_conquer)?;
+        control.run_uninterruptible(3 * order * order * order, divide_and_conquer)?;
     rotation.apply(vectors.as_mut(), control);
     Ok((values.column_vector().iter().map(|value| value * size).collect(), vectors))
 }

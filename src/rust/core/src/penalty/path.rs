@@ -9,7 +9,7 @@ pub const END_MARGIN: f64 = 1e-3;
 pub const ANY_ENDS: (f64, f64) = (1.0 / END_MARGIN, END_MARGIN);
 
 #[derive(Clone, Debug)]
-pub enum Penalties {
+pub enum Grid {
     Given(Vec<f64>),
     /// Effective degrees of freedom, without the intercept.
     DegreesOfFreedom(Vec<f64>),
@@ -33,7 +33,7 @@ pub fn log_spaced(first: f64, last: f64, count: usize) -> Vec<f64> {
 
 /// Why a path goes no lower.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum End {
+pub enum PathEnd {
     /// The caller set its last penalty.
     Requested,
     /// It has reached practically no shrinkage.
@@ -50,18 +50,18 @@ pub enum End {
 #[derive(Clone, Debug)]
 pub struct Path {
     pub lambdas: Vec<f64>,
-    pub end: End,
+    pub end: PathEnd,
 }
 
 impl Path {
     pub fn requested(lambdas: Vec<f64>) -> Self {
-        Self { lambdas, end: End::Requested }
+        Self { lambdas, end: PathEnd::Requested }
     }
 
-    /// The default path between its ends, for `Penalties::Path { count, min_ratio }`.
+    /// The default path between its ends, for `Grid::Path { count, min_ratio }`.
     pub fn between(
         (first, last): (f64, f64),
-        end: End,
+        end: PathEnd,
         count: usize,
         min_ratio: Option<f64>,
     ) -> Result<Self> {
@@ -80,8 +80,8 @@ impl Path {
     }
 
     /// As many penalties, none below `least`. A path that was requested stays as it is.
-    pub fn ending_by(self, least: f64, end: End) -> Self {
-        if self.end == End::Requested || least <= self.last() || least >= self.lambdas[0] {
+    pub fn ending_by(self, least: f64, end: PathEnd) -> Self {
+        if self.end == PathEnd::Requested || least <= self.last() || least >= self.lambdas[0] {
             return self;
         }
         Self { lambdas: log_spaced(self.lambdas[0], least, self.lambdas.len()), end }
@@ -93,7 +93,7 @@ pub fn rounded(lambda: f64) -> f64 {
     format!("{lambda:.2e}").parse().expect("a formatted number parses")
 }
 
-impl Penalties {
+impl Grid {
     /// Whether the engine itself chooses how far down the penalties go.
     pub fn are_chosen(&self) -> bool {
         matches!(self, Self::Path { min_ratio: None, .. })

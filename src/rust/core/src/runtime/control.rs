@@ -53,7 +53,7 @@ impl Control {
 
     /// Runs a library call that cannot be interrupted. A long one gets a thread of its own, which
     /// a cancelled job leaves to finish: `call` owns its data, so nothing it reads is freed.
-    pub fn abandonable<T: Send + 'static>(
+    pub fn run_uninterruptible<T: Send + 'static>(
         &self,
         flops: usize,
         call: impl FnOnce() -> T + Send + 'static,

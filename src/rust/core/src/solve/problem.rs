@@ -7,7 +7,7 @@ use crate::data::summary::{Form, Summary};
 use crate::design::model::{Model, Route};
 use crate::design::sample::Source;
 use crate::error::{Error, Result};
-use crate::penalty::path::{End, Path, Penalties};
+use crate::penalty::path::{Grid, Path, PathEnd};
 use crate::runtime::control::Control;
 use crate::runtime::memory::require;
 use crate::validate::search::RETREAT;
@@ -83,19 +83,19 @@ impl<'a> Problem<'a> {
         }
     }
 
-    pub(crate) fn solving_for(self, penalties: &Penalties) -> Self {
+    pub(crate) fn solving_for(self, penalties: &Grid) -> Self {
         Self { chooses_penalties: penalties.are_chosen(), ..self }
     }
 
     /// A default path without the penalties that the solver has failed at.
     pub(crate) fn within_reach(&self, path: Path) -> Path {
-        path.ending_by(self.least_penalty, End::Budget)
+        path.ending_by(self.least_penalty, PathEnd::Budget)
     }
 
     /// For a job that needs only solutions: chooses by estimated cost whether to iterate first.
-    pub(crate) fn allowing_iteration(mut self, penalties: &Penalties) -> Self {
+    pub(crate) fn allowing_iteration(mut self, penalties: &Grid) -> Self {
         let (count, predictors, responses) = self.shape();
-        let needs_spectrum = matches!(penalties, Penalties::DegreesOfFreedom(_));
+        let needs_spectrum = matches!(penalties, Grid::DegreesOfFreedom(_));
         if needs_spectrum
             || self.data.is_none()
             || !matches!(self.model.route, Route::Automatic | Route::Iterative)
@@ -103,7 +103,7 @@ impl<'a> Problem<'a> {
             return self;
         }
         // A dense default path reaches too far down for iteration to win.
-        let is_far = !self.is_sparse() && matches!(penalties, Penalties::Path { .. });
+        let is_far = !self.is_sparse() && matches!(penalties, Grid::Path { .. });
         let is_large = count.min(predictors) > DIRECT_ORDER;
         let is_dear =
             is_large && !is_far && self.iterations_in_direct() >= WORTH_TRYING * responses as f64;

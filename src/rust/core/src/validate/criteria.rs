@@ -22,10 +22,10 @@ impl Criterion {
     pub(crate) fn values(self, solver: &Solver<'_>, units: &Units, lambda: f64) -> Vec<f64> {
         let (basis, spectrum) = (&solver.basis, solver.spectrum());
         let shift = spectrum.positive(basis.scaling.shift(lambda));
-        let (n, room) = (basis.count as f64, basis.room() as f64);
+        let (n, max_rank) = (basis.count as f64, basis.max_rank() as f64);
         // n − k, summed so that it keeps its digits near interpolation.
         let shares = spectrum.values.iter().map(|d| shift / (d + shift));
-        let spare = (room - spectrum.values.len() as f64) + shares.clone().sum::<f64>();
+        let spare = (max_rank - spectrum.values.len() as f64) + shares.clone().sum::<f64>();
         let unit = units.columns[units.columns.len() - 1] * units.weight.sqrt();
         let log_mean = |squares: f64, count: f64| {
             (squares / count).max(f64::MIN_POSITIVE).ln() - 2.0 * unit.ln()
@@ -40,7 +40,8 @@ impl Criterion {
                 Self::Reml => {
                     let penalised_rss = spectrum.unexplained(shift, response, |share| share);
                     let log_determinant: f64 = shares.clone().map(|share| -share.ln()).sum();
-                    room * (1.0 + TAU.ln() + log_mean(penalised_rss, room)) + log_determinant
+                    max_rank * (1.0 + TAU.ln() + log_mean(penalised_rss, max_rank))
+                        + log_determinant
                 }
                 Self::Aicc if spare <= 2.0 => f64::MAX,
                 Self::Aicc => n * log_mean(rss, n) + 2.0 * n * (n - spare + 1.0) / (spare - 2.0),

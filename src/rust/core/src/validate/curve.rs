@@ -12,7 +12,7 @@ pub struct Score {
 /// Lets a fold's losses count as a single observation, of the fold's weight.
 pub fn as_one_observation(mut losses: Moments) -> Moments {
     losses.count = 1;
-    losses.columns.iter_mut().for_each(|spread| spread.squares = 0.0);
+    losses.columns.iter_mut().for_each(|stats| stats.squares = 0.0);
     losses
 }
 
@@ -20,9 +20,9 @@ pub fn as_one_observation(mut losses: Moments) -> Moments {
 pub fn scores(losses: &Moments) -> Vec<Score> {
     let denominator = losses.weight * (losses.count as f64 - 1.0);
     (losses.columns.iter())
-        .map(|spread| Score {
-            mean: spread.mean.value(),
-            error: (spread.squares / denominator).sqrt(),
+        .map(|stats| Score {
+            mean: stats.mean.value(),
+            error: (stats.squares / denominator).sqrt(),
         })
         .collect()
 }

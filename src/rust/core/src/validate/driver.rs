@@ -5,7 +5,7 @@ use super::least_squares::{CHEAP_TOLERANCE, DEAR_TOLERANCE, Job};
 use crate::data::split::Folds;
 use crate::data::summary::{Form, Summary};
 use crate::error::{Error, Result};
-use crate::penalty::path::{End, Penalties};
+use crate::penalty::path::{Grid, PathEnd};
 use crate::runtime::control::Control;
 use crate::runtime::memory::fits;
 use crate::solve::krylov::lockstep::{self, Lockstep};
@@ -152,8 +152,7 @@ impl<'a> Plan<'a> {
     fn by_solvers(&self, job: Option<Job<'a>>) -> Result<Validation> {
         let (problem, control, affordable) =
             (self.problem, self.control, self.affordable_solvers());
-        let has_batches =
-            self.is_batched || matches!(self.request.penalties, Penalties::Path { .. });
+        let has_batches = self.is_batched || matches!(self.request.penalties, Grid::Path { .. });
         let doubles = (self.matrices() + 2 * affordable) as f64 * problem.order().powi(2);
         let keeps = has_batches && affordable > 0 && fits(doubles);
         let keep = if keeps { affordable / self.partitions.len().max(1) } else { 0 };
@@ -173,7 +172,7 @@ impl<'a> Plan<'a> {
             _ => job.search(DEAR_TOLERANCE, 298),
         };
         if let Some(search) = &mut search {
-            let reach = if job.path.end == End::Budget { ITERATIVE_REACH } else { 0.0 };
+            let reach = if job.path.end == PathEnd::Budget { ITERATIVE_REACH } else { 0.0 };
             search.floor = search.floor.max(reach * job.path.last()).max(problem.least_penalty);
             let scaling = &job.solver.basis.scaling;
             let is_graded = scaling.trace() > GRADED * scaling.least_squared_norm();

@@ -6,7 +6,7 @@ use super::leave_one_out;
 use crate::data::summary::Summary;
 use crate::error::{Error, Result};
 use crate::family::gaussian::Batch;
-use crate::penalty::path::{End, Path};
+use crate::penalty::path::{Path, PathEnd};
 use crate::runtime::control::Control;
 use crate::solve::least_squares::fit::{finish, lambda_for, resolve};
 use crate::solve::least_squares::training::{Aim, Solver};
@@ -72,7 +72,8 @@ fn by_criterion(mut job: Job<'_>, criterion: Criterion) -> Result<Validation> {
     let cap = lambda_for(0.9 * (count - 1) as f64, &job.solver).ok();
     let cap = cap.filter(|&cap| may_collapse && job.path.last() < cap);
     if let Some((cap, search)) = cap.zip(search.as_mut()) {
-        job.path = Path { end: End::Complete, ..job.path }.ending_by(cap, End::Interpolation);
+        job.path =
+            Path { end: PathEnd::Complete, ..job.path }.ending_by(cap, PathEnd::Interpolation);
         search.floor = cap;
     }
     if let Some(search) = search.as_mut().filter(|_| job.request.is_per_response) {

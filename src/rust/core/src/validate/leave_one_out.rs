@@ -16,7 +16,7 @@ use crate::linalg::{column, column_mut, scale_columns, select_columns};
 use crate::runtime::control::Control;
 use crate::runtime::memory::{copy, zeros};
 use crate::runtime::parallel::{blocks, reduce};
-use crate::solve::direct::system::{TRUSTED, unpenalised_directions};
+use crate::solve::direct::system::{TRUSTED_ERROR, unpenalised_directions};
 use crate::solve::least_squares::splits::KFold;
 use crate::solve::least_squares::training::Solver;
 use crate::solve::problem::Problem;
@@ -73,7 +73,7 @@ fn closed_form(
     let shares = Mat::from_fn(spectrum.values.len(), shifts.len(), |k, l| {
         shifts[l] / (spectrum.values[k] + shifts[l])
     });
-    let each = spectrum.leftover.len();
+    let each = spectrum.least_squares_rss.len();
     let shrink = |k: usize, j: usize| shares[(k, j / each)] * spectrum.coordinates[(k, j % each)];
     let shrunk = Mat::from_fn(shares.nrows(), shifts.len() * each, shrink);
     let source = Source::training(data, &data.rows[..]);
@@ -114,7 +114,7 @@ fn closed_form(
 }
 
 fn is_wide(solver: &Solver<'_>) -> bool {
-    solver.basis.room() <= solver.basis.penalised()
+    solver.basis.max_rank() <= solver.basis.penalised()
 }
 
 /// From `U = Z V/√d`, where `1 − h₀` is a difference.
@@ -179,7 +179,7 @@ fn few_rows(design: Design<'_>, left: &Mat<f64>, largest_share: f64) -> LeastSqu
     let noise = |row| if is_absorbed(row) { f64::INFINITY } else { rounding * largest_share };
     let mut noise: Vec<f64> = unpenalised.row_iter().map(noise).collect();
     let (mut residuals, mut slack) = (zeros(nrows, design.basis.responses()), vec![0.0; nrows]);
-    if left.ncols() < design.basis.room() {
+    if left.ncols() < design.basis.max_rank() {
         // A row of the projector on the residual space has squared norm 1 − h₀, with no cancellation.
         let mut projector = zeros(nrows, nrows);
         projector.diagonal_mut().fill(1.0);
@@ -220,8 +220,10 @@ fn divide(
 
     // 1 − h is least at the least penalty, which is the last.
     let least = gains.col_as_slice(penalties - 1).iter().zip(&slack);
-    let is_sound =
-        least.zip(noise).map(|((gain, slack), noise)| noise < TRUSTED * (slack + gain)).collect();
+    let is_sound = least
+        .zip(noise)
+        .map(|((gain, slack), noise)| noise < TRUSTED_ERROR * (slack + gain))
+        .collect();
     let roots = roots.unwrap_or_else(|| vec![1.0; slack.len()]);
     for j in 0..quotients.ncols() {
         let numerators =

@@ -11,13 +11,13 @@ pub mod search;
 use crate::data::summary::Summary;
 use crate::design::coefficients::Fit;
 use crate::error::Result;
-use crate::penalty::path::{Path, Penalties};
+use crate::penalty::path::{Grid, Path};
 use crate::runtime::memory::require;
 use crate::solve::predictions::Predictions;
 use crate::validate::criteria::Criterion;
 use curve::Score;
 use faer::Mat;
-use search::{Scored, Search};
+use search::{ScoredPath, Search};
 
 pub enum Scheme<'a> {
     /// The fold of each row, numbered from 1, in each repeat.
@@ -44,12 +44,12 @@ pub struct Request<'a> {
     pub measure: Measure,
     /// Whether each gaussian response has its own curve, in place of their sum.
     pub is_per_response: bool,
-    pub penalties: Penalties,
+    pub penalties: Grid,
     pub keeps_predictions: bool,
 }
 
 pub struct Curve {
-    pub scored: Scored,
+    pub scored: ScoredPath,
     pub left_out: LeftOut,
     /// Held-out predictions for each repeat, where they were asked for.
     pub predictions: Vec<Mat<f64>>,
@@ -72,7 +72,7 @@ pub struct Validation {
 impl Request<'_> {
     /// The search that goes with the default path, for a measure that is continuous.
     pub fn search(&self, path: &Path, tolerance: f64, first_batch: usize) -> Option<Search> {
-        let Penalties::Path { min_ratio, .. } = self.penalties else { return None };
+        let Grid::Path { min_ratio, .. } = self.penalties else { return None };
         let noise = match self.measure {
             Measure::Misclassified | Measure::Discordance => return None,
             Measure::Absolute => 1e-13,
@@ -103,7 +103,7 @@ impl Request<'_> {
         let is_pending = searched.is_none() || kept > 0;
         let scores = if is_pending { evaluate(lambdas, &predictions)? } else { Vec::new() };
         Ok(Curve {
-            scored: searched.unwrap_or_else(|| Scored::new(path.clone(), scores)),
+            scored: searched.unwrap_or_else(|| ScoredPath::new(path.clone(), scores)),
             left_out: LeftOut::default(),
             predictions: predictions.into_iter().map(Predictions::into_matrix).collect(),
         })

@@ -2,7 +2,7 @@
 
 use super::curve::Score;
 use crate::error::{Error, Result};
-use crate::penalty::path::{End, Path, log_spaced};
+use crate::penalty::path::{Path, PathEnd, log_spaced};
 
 const MAX_ROUNDS: usize = 24;
 /// The relative gains worth leaving the path for, above it and below it.
@@ -36,7 +36,7 @@ pub enum Limit {
 }
 
 /// The scores of a path, with any penalties that a search added to it.
-pub struct Scored {
+pub struct ScoredPath {
     pub path: Path,
     /// For each penalty, and within it each curve.
     pub scores: Vec<Score>,
@@ -65,7 +65,7 @@ fn curves(table: &Table) -> Vec<Vec<Point>> {
     (0..table[0].1.len()).map(curve).collect()
 }
 
-impl Scored {
+impl ScoredPath {
     /// A path that is not searched.
     pub fn new(path: Path, scores: Vec<Score>) -> Self {
         let curves = curves(&tabulate(&path.lambdas, &scores));
@@ -81,7 +81,7 @@ impl Search {
         mut self,
         path: &Path,
         mut evaluate: impl FnMut(&[f64]) -> Result<Vec<Score>>,
-    ) -> Result<Scored> {
+    ) -> Result<ScoredPath> {
         let (mut grid, mut end) = (path.lambdas.clone(), path.end);
         let parts = (self.first_batch - 1).div_ceil(grid.len().max(2) - 1);
         let mut batch = grid.clone();
@@ -93,7 +93,7 @@ impl Search {
             let least = table.last().map_or(0.0, |(lambda, _)| *lambda);
             match evaluate(&batch) {
                 Err(Error::Unconverged { lambda }) if self.survives_failure && lambda < least => {
-                    (self.floor, end) = (least.min(RETREAT * lambda), End::Budget);
+                    (self.floor, end) = (least.min(RETREAT * lambda), PathEnd::Budget);
                 }
                 scores => table.extend(tabulate(&batch, &scores?)),
             }
@@ -112,15 +112,17 @@ impl Search {
             }
         }
         let curves = curves(&table);
-        if end == End::Complete && curves.iter().any(|points| self.may_improve_below(points, end)) {
-            end = End::Budget;
+        if end == PathEnd::Complete
+            && curves.iter().any(|points| self.may_improve_below(points, end))
+        {
+            end = PathEnd::Budget;
         }
         let limits =
             curves.iter().map(|points| limit(points, path, self.is_exact(points))).collect();
         grid.extend(curves.iter().map(|points| best(points).lambda));
         table.retain(|(lambda, _)| grid.contains(lambda));
         let (lambdas, scores): (_, Vec<Vec<Score>>) = table.into_iter().unzip();
-        Ok(Scored { path: Path { lambdas, end }, scores: scores.concat(), limits })
+        Ok(ScoredPath { path: Path { lambdas, end }, scores: scores.concat(), limits })
     }
 
     /// Whether the least loss is zero, but for rounding.
@@ -130,9 +132,9 @@ impl Search {
 
     /// Below a complete path the loss nears its limit linearly in λ. Below one that was cut short
     /// it may do anything, so a plateau is no reason to stop.
-    fn may_improve_below(&self, points: &[Point], end: End) -> bool {
+    fn may_improve_below(&self, points: &[Point], end: PathEnd) -> bool {
         let (least, [.., inner, last]) = (best(points).score.mean, points) else { return false };
-        let is_cut = matches!(end, End::Saturated | End::Budget);
+        let is_cut = matches!(end, PathEnd::Saturated | PathEnd::Budget);
         let has_risen = last.score.mean > least + CLEAR_RISE * least.abs();
         let is_falling = promises(inner, last, least, GAIN_BELOW.max(self.tolerance));
         !self.is_exact(points) && (is_falling || (is_cut && !has_risen))

@@ -67,7 +67,7 @@ pub fn share_units(summaries: &mut [Summary], predictors: usize) {
         let size = |summary: &Summary| {
             summary.moments.columns[alike.clone()]
                 .iter()
-                .map(|spread| spread.magnitude())
+                .map(|stats| stats.magnitude())
                 .fold(0.0, f64::max)
                 / summary.units.columns[j]
         };
@@ -81,17 +81,14 @@ pub fn share_units(summaries: &mut [Summary], predictors: usize) {
     for summary in summaries {
         let weight = units.weight / summary.units.weight;
         summary.moments.weight *= weight;
-        for (j, spread) in summary.moments.columns.iter_mut().enumerate() {
+        for (j, stats) in summary.moments.columns.iter_mut().enumerate() {
             let ratio = units.columns[j] / summary.units.columns[j];
-            for value in [
-                &mut spread.mean.anchor,
-                &mut spread.mean.offset,
-                &mut spread.low,
-                &mut spread.high,
-            ] {
+            for value in
+                [&mut stats.mean.base, &mut stats.mean.offset, &mut stats.min, &mut stats.max]
+            {
                 *value *= ratio;
             }
-            spread.squares = spread.squares * ratio * ratio * weight;
+            stats.squares = stats.squares * ratio * ratio * weight;
             summary
                 .scatter
                 .col_as_slice_mut(j)

@@ -49,9 +49,9 @@ impl Summary {
 
     /// Adds rows with the given moments. `block` holds them centred, followed by one spare row.
     pub fn absorb(&mut self, moments: &Moments, mut block: MatMut<'_, f64>, control: &Control) {
-        let link = self.moments.merge(moments);
+        let correction = self.moments.merge(moments);
         let spare = block.nrows() - 1;
-        block.as_mut().row_mut(spare).copy_from(RowRef::from_slice(&link));
+        block.as_mut().row_mut(spare).copy_from(RowRef::from_slice(&correction));
         self.add_rows(&[block.as_ref()], control);
     }
 
@@ -59,18 +59,20 @@ impl Summary {
         if other.moments.count == 0 {
             return;
         }
-        let link = self.moments.merge(&other.moments);
+        let correction = self.moments.merge(&other.moments);
         if self.form != Form::Cross {
-            return self
-                .add_rows(&[other.scatter.as_ref(), RowRef::from_slice(&link).as_mat()], control);
+            return self.add_rows(
+                &[other.scatter.as_ref(), RowRef::from_slice(&correction).as_mat()],
+                control,
+            );
         }
-        control.step(link.len() * link.len());
-        for (j, own_link) in link.iter().enumerate() {
-            let additions = other.scatter.col_as_slice(j)[j..].iter().zip(&link[j..]);
-            for (entry, (added, link)) in
+        control.step(correction.len() * correction.len());
+        for (j, own_correction) in correction.iter().enumerate() {
+            let additions = other.scatter.col_as_slice(j)[j..].iter().zip(&correction[j..]);
+            for (entry, (added, correction)) in
                 self.scatter.col_as_slice_mut(j)[j..].iter_mut().zip(additions)
             {
-                *entry += added + link * own_link;
+                *entry += added + correction * own_correction;
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{Form, Summary, sparse};
 use crate::data::Data;
-use crate::data::moments::{BlockWeights, Moments, Spread};
+use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
 use crate::data::storage::sparse::Sparse;
 use crate::linalg::column_mut;
 use crate::runtime::control::Control;
@@ -95,10 +95,10 @@ fn summarise_stripe(
             })
             .collect();
         for j in 0..ncols {
-            for ((rows, _), (block, weights, spreads)) in pieces.iter().zip(&mut blocks) {
+            for ((rows, _), (block, weights, all_stats)) in pieces.iter().zip(&mut blocks) {
                 let values = &mut column_mut(block.as_mut(), j)[..rows.len()];
                 data.read(j, rows, values);
-                spreads.push(Spread::centre(values, weights));
+                all_stats.push(ColumnMoments::centre(values, weights));
             }
         }
         for ((rows, summary), (block, weights, columns)) in pieces.iter_mut().zip(blocks) {
@@ -123,28 +123,29 @@ fn summarise_columns(data: &Data<'_>, groups: &[&[u32]], control: &Control) -> V
     let weights: Vec<_> =
         groups.iter().map(|rows| BlockWeights::new(rows.len(), data.weights_of(rows))).collect();
     let nrows: usize = groups.iter().map(|rows| rows.len()).sum();
-    let mut spreads = vec![Spread::default(); data.ncols() * groups.len()];
+    let mut all_stats = vec![ColumnMoments::default(); data.ncols() * groups.len()];
     let mut labels = vec![groups.len() as u32; data.x.as_sparse().map_or(0, |x| x.nrows)];
     for (label, rows) in (0..).zip(groups).filter(|_| data.x.as_sparse().is_some()) {
         rows.iter().for_each(|&row| labels[row as usize] = label);
     }
-    let measure = |buffer: &mut Vec<f64>, (j, spreads): (usize, &mut [Spread])| {
+    let measure = |buffer: &mut Vec<f64>, (j, all_stats): (usize, &mut [ColumnMoments])| {
         if j % 64 == 0 {
             control.step(0);
         }
         if let Some(x) = data.x.as_sparse().filter(|_| j < data.x.ncols()) {
-            return sparse::measure(data, x, j, &labels, &weights, spreads);
+            return sparse::measure(data, x, j, &labels, &weights, all_stats);
         }
-        for ((spread, rows), weights) in spreads.iter_mut().zip(groups).zip(&weights) {
+        for ((stats, rows), weights) in all_stats.iter_mut().zip(groups).zip(&weights) {
             buffer.resize(rows.len(), 0.0);
             data.read(j, rows, buffer);
-            *spread = Spread::centre(buffer, weights);
+            *stats = ColumnMoments::centre(buffer, weights);
         }
     };
-    let columns = spreads.par_chunks_mut(groups.len()).enumerate().with_min_len(1 + 32_768 / nrows);
+    let columns =
+        all_stats.par_chunks_mut(groups.len()).enumerate().with_min_len(1 + 32_768 / nrows);
     columns.for_each_init(Vec::new, measure);
     let summary = |(k, weights): (usize, &BlockWeights)| {
-        let columns = spreads[k..].iter().step_by(groups.len()).copied().collect();
+        let columns = all_stats[k..].iter().step_by(groups.len()).copied().collect();
         let moments = Moments { count: weights.count, weight: weights.total, columns };
         Summary { moments, ..Summary::empty(Form::Diagonal, &data.units) }
     };

@@ -3,9 +3,9 @@
 use super::{Form, Summary};
 use crate::data::Data;
 use crate::data::compressed::Compressed;
-use crate::data::moments::{BlockWeights, Mean, Moments, Spread};
+use crate::data::moments::{BlockWeights, ColumnMoments, Mean, Moments};
 use crate::data::storage::sparse::Sparse;
-use crate::design::scaling::Term;
+use crate::design::scaling::ScaledColumn;
 use crate::runtime::control::Control;
 
 /// One column's stored entries within one group.
@@ -14,7 +14,7 @@ struct Stored {
     count: usize,
     weight: f64,
     heaviest: f64,
-    spread: Spread,
+    stats: ColumnMoments,
 }
 
 /// The moments of predictor `j` in each group. `labels` gives each row's group, or the number of
@@ -25,36 +25,37 @@ pub fn measure(
     j: usize,
     labels: &[u32],
     groups: &[BlockWeights],
-    out: &mut [Spread],
+    out: &mut [ColumnMoments],
 ) {
     let ((rows, values), unit) = (x.column(j), data.units.columns[j]);
     let entries = rows
         .iter()
         .zip(values)
         .map(|(&row, x)| (labels[row as usize] as usize, data.weight(row as u32), x * unit));
-    let empty = Spread { low: f64::INFINITY, high: f64::NEG_INFINITY, ..Spread::default() };
-    let mut parts = vec![Stored { spread: empty, ..Stored::default() }; groups.len() + 1];
+    let empty =
+        ColumnMoments { min: f64::INFINITY, max: f64::NEG_INFINITY, ..ColumnMoments::default() };
+    let mut parts = vec![Stored { stats: empty, ..Stored::default() }; groups.len() + 1];
     for (group, weight, x) in entries.clone() {
-        let Stored { count, weight: total, heaviest, spread } = &mut parts[group];
+        let Stored { count, weight: total, heaviest, stats } = &mut parts[group];
         if weight > *heaviest {
-            (*heaviest, spread.mean.anchor) = (weight, x);
+            (*heaviest, stats.mean.base) = (weight, x);
         }
         (*count, *total) = (*count + 1, *total + weight);
-        (spread.low, spread.high) = (spread.low.min(x), spread.high.max(x));
+        (stats.min, stats.max) = (stats.min.min(x), stats.max.max(x));
     }
     for (group, weight, x) in entries.clone() {
-        let Stored { weight: total, spread: Spread { mean, .. }, .. } = &mut parts[group];
-        mean.offset += weight / *total * (x - mean.anchor);
+        let Stored { weight: total, stats: ColumnMoments { mean, .. }, .. } = &mut parts[group];
+        mean.offset += weight / *total * (x - mean.base);
     }
     for (group, weight, x) in entries {
-        let Spread { mean: Mean { anchor, offset }, squares, .. } = &mut parts[group].spread;
-        *squares += weight * ((x - *anchor) - *offset).powi(2);
+        let ColumnMoments { mean: Mean { base, offset }, squares, .. } = &mut parts[group].stats;
+        *squares += weight * ((x - *base) - *offset).powi(2);
     }
     for ((out, part), group) in out.iter_mut().zip(parts).zip(groups) {
-        *out = if part.count == 0 { Spread::default() } else { part.spread };
+        *out = if part.count == 0 { ColumnMoments::default() } else { part.stats };
         if (1..group.count).contains(&part.count) {
             let zeros = (group.total - part.weight).max(f64::EPSILON * group.total);
-            out.merge(part.weight, &Spread::default(), zeros);
+            out.merge(part.weight, &ColumnMoments::default(), zeros);
         }
     }
 }
@@ -67,17 +68,17 @@ pub fn with_cross_products(
     control: &Control,
 ) -> Summary {
     let Moments { weight, columns, .. } = &summary.moments;
-    let term = |(column, spread): (usize, &Spread)| {
-        let norm = spread.squares.sqrt();
-        Term {
+    let term = |(column, stats): (usize, &ColumnMoments)| {
+        let norm = stats.squares.sqrt();
+        ScaledColumn {
             column,
-            centre: spread.mean,
+            centre: stats.mean,
             factor: 1.0,
             norm,
-            raw_norm: norm.hypot(weight.sqrt() * spread.mean.value()),
+            raw_norm: norm.hypot(weight.sqrt() * stats.mean.value()),
         }
     };
-    let terms: Vec<Term> = columns.iter().enumerate().map(term).collect();
+    let terms: Vec<ScaledColumn> = columns.iter().enumerate().map(term).collect();
     let weights: Vec<f64> = rows.iter().map(|&row| data.weight(row)).collect();
     let scatter = Compressed::new(data, rows, 0, &terms, control).gram(&weights, control);
     Summary { form: Form::Cross, scatter, ..summary }

@@ -9,13 +9,13 @@ use crate::runtime::control::Control;
 use std::ops::Range;
 
 /// A binary tree of summaries over consecutive folds.
-pub struct Tree {
+pub struct SummaryTree {
     pub total: Summary,
     folds: Range<usize>,
-    halves: Option<Box<(Tree, Tree)>>,
+    halves: Option<Box<(SummaryTree, SummaryTree)>>,
 }
 
-impl Tree {
+impl SummaryTree {
     pub fn new(data: &Data<'_>, folds: &Folds, form: Form, control: &Control) -> Self {
         // Small folds share a leaf, so that the summaries never outgrow the data by much.
         let affordable = data.rows.len() / if form == Form::Diagonal { 64 } else { data.ncols() };

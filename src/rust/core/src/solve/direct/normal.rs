@@ -1,6 +1,6 @@
 //! Solutions of the normal equations, each trusted by an error bound or refined against the rows.
 
-use super::system::{Sides, System, TRUSTED};
+use super::system::{RightHandSides, System, TRUSTED_ERROR};
 use crate::design::projected::{Design, add_cyclically};
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::reduction::Reduction;
@@ -10,16 +10,16 @@ use crate::runtime::memory::zeros;
 use faer::{Mat, MatMut};
 
 /// The estimated relative error up to which refinement converges in a few steps.
-const REFINABLE: f64 = 0.05;
+const REFINABLE_ERROR: f64 = 0.05;
 const MAX_STEPS: usize = 8;
 /// The estimated relative error at which refinement stops.
-const REFINED: f64 = 1e-10;
+const REFINED_ERROR: f64 = 1e-10;
 /// In a null space each step leaves new rounding noise, so the step itself must be nearly as small.
 const NULL_SPACE_SHARE: f64 = 0.2;
 
-pub struct Normal {
+pub struct NormalEquations {
     factored: Factored,
-    pub sides: Sides,
+    pub sides: RightHandSides,
     /// An estimate of the matrix's least eigenvalue.
     pub least: f64,
 }
@@ -36,10 +36,10 @@ pub struct Solution {
     /// Whether `values` holds `α` in place of `b`.
     pub is_dual: bool,
     /// The residual sum of squares of each column.
-    pub residual_squares: Vec<f64>,
+    pub rss: Vec<f64>,
 }
 
-impl Normal {
+impl NormalEquations {
     /// Prepares for any number of shifts.
     pub fn for_path(System { matrix, sides }: System, control: &Control) -> Self {
         let reduction = Reduction::new(matrix, control);
@@ -99,21 +99,21 @@ impl Normal {
         control: &Control,
     ) -> Option<Solution> {
         let doubtful: Vec<usize> =
-            (0..shifts.len()).filter(|&k| self.error(shifts[k]) > TRUSTED).collect();
-        if doubtful.iter().any(|&k| design.is_none() || self.error(shifts[k]) > REFINABLE) {
+            (0..shifts.len()).filter(|&k| self.error(shifts[k]) > TRUSTED_ERROR).collect();
+        if doubtful.iter().any(|&k| design.is_none() || self.error(shifts[k]) > REFINABLE_ERROR) {
             return None;
         }
         let mut values = self.solve_unrefined(shifts, control);
         let is_dual = self.sides.dual.is_some();
         let Some(design) = design.filter(|_| !doubtful.is_empty()) else {
-            let residual_squares = self.residual_squares(shifts, &values);
-            return Some(Solution { values, is_dual, residual_squares });
+            let rss = self.rss(shifts, &values);
+            return Some(Solution { values, is_dual, rss });
         };
         let mut primal =
             is_dual.then(|| design.transpose_times(design.all_rows(), values.as_ref()));
         self.refine(shifts, doubtful, &mut values, primal.as_mut(), design)?;
-        let residual_squares = self.residual_squares(shifts, &values);
-        Some(Solution { values: primal.unwrap_or(values), is_dual: false, residual_squares })
+        let rss = self.rss(shifts, &values);
+        Some(Solution { values: primal.unwrap_or(values), is_dual: false, rss })
     }
 
     fn solve_unrefined(&self, shifts: &[f64], control: &Control) -> Mat<f64> {
@@ -141,7 +141,7 @@ impl Normal {
         mut primal: Option<&mut Mat<f64>>,
         design: Design<'_>,
     ) -> Option<()> {
-        let (each, is_singular) = (self.sides.totals.len(), self.error(0.0) > REFINABLE);
+        let (each, is_singular) = (self.sides.totals.len(), self.error(0.0) > REFINABLE_ERROR);
         for _ in 0..MAX_STEPS {
             let active: Vec<f64> = pending.iter().map(|&k| shifts[k]).collect();
             let columns: Vec<usize> =
@@ -167,7 +167,7 @@ impl Normal {
             pending.retain(|&k| {
                 let contraction =
                     if is_singular { NULL_SPACE_SHARE } else { self.error(shifts[k]) };
-                let is_small = |change: &f64| change * contraction <= REFINED;
+                let is_small = |change: &f64| change * contraction <= REFINED_ERROR;
                 !changes.next().expect("a run for each shift").iter().all(is_small)
             });
             if pending.is_empty() {
@@ -178,8 +178,8 @@ impl Normal {
     }
 
     /// `y'y − b'Z'y − s b'b`, or in the dual `‖s α‖²`.
-    fn residual_squares(&self, shifts: &[f64], values: &Mat<f64>) -> Vec<f64> {
-        let Sides { right, totals, dual, .. } = &self.sides;
+    fn rss(&self, shifts: &[f64], values: &Mat<f64>) -> Vec<f64> {
+        let RightHandSides { right, totals, dual, .. } = &self.sides;
         let squares = |k: usize| {
             let (shift, response, x) = (shifts[k / totals.len()], k % totals.len(), values.col(k));
             let norm = x.norm_l2();

@@ -11,16 +11,16 @@ use faer::Mat;
 
 /// The estimated relative error up to which cross-products are trusted. Measured errors are about
 /// a tenth of the estimate, and the promise is 1e-8.
-pub const TRUSTED: f64 = 2e-9;
+pub const TRUSTED_ERROR: f64 = 2e-9;
 
 pub struct System {
     /// The lower triangle.
     pub matrix: Mat<f64>,
-    pub sides: Sides,
+    pub sides: RightHandSides,
 }
 
 /// All that a [`System`] holds besides its matrix.
-pub struct Sides {
+pub struct RightHandSides {
     /// A right-hand side for each response.
     pub right: Mat<f64>,
     /// `y'y` for each response.
@@ -47,7 +47,7 @@ impl System {
         let totals = (penalised..gram.nrows()).map(|j| gram[(j, j)]).collect();
         gram.truncate(penalised, penalised);
         let (trace, norm) = trace_and_norm(&gram);
-        let sides = Sides { right, totals, trace, noise: f64::EPSILON * norm, dual: None };
+        let sides = RightHandSides { right, totals, trace, noise: f64::EPSILON * norm, dual: None };
         Self { matrix: gram, sides }
     }
 
@@ -64,7 +64,10 @@ impl System {
         let right = design.responses(0..order);
         let totals = right.col_iter().map(|y| y.squared_norm_l2()).collect();
         let dual = Some(Dual { lifted: unpenalised.ncols(), lift, held_out });
-        Self { matrix, sides: Sides { right, totals, trace, noise: f64::EPSILON * lift, dual } }
+        Self {
+            matrix,
+            sides: RightHandSides { right, totals, trace, noise: f64::EPSILON * lift, dual },
+        }
     }
 }
 
@@ -80,7 +83,7 @@ fn trace_and_norm(lower: &Mat<f64>) -> (f64, f64) {
 pub fn unpenalised_directions(design: Design<'_>) -> Mat<f64> {
     let Design { basis, source, control } = design;
     let (nrows, first) = (source.nrows(), usize::from(basis.intercept));
-    let mut directions = zeros(nrows, first + basis.free_rank());
+    let mut directions = zeros(nrows, first + basis.unpenalised_rank());
     if basis.intercept {
         let roots = source.root_weights(0..nrows).unwrap_or_else(|| vec![1.0; nrows]);
         let roots = faer::ColRef::from_slice(&roots);

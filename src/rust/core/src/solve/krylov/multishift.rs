@@ -8,7 +8,7 @@ use super::preconditioned::Preconditioned;
 use crate::design::projected::Design;
 use crate::linalg::ritz::Ritz;
 use crate::linalg::simd::{add_scaled, dot, vectorised};
-use crate::penalty::path::{END_MARGIN, End, log_spaced};
+use crate::penalty::path::{END_MARGIN, PathEnd, log_spaced};
 use crate::runtime::memory::zeros;
 use crate::solve::direct::normal::Solution;
 use faer::{Mat, MatMut};
@@ -58,7 +58,7 @@ impl Krylov {
     /// For decreasing shifts; or the position of the first that did not converge.
     pub fn solve(&self, shifts: &[f64], design: Design<'_>) -> Result<Solution, usize> {
         let (order, each) = self.right.shape();
-        let (mut values, mut residual_squares) =
+        let (mut values, mut rss) =
             (zeros(order, each * shifts.len()), vec![0.0; each * shifts.len()]);
         let mut solutions = zeros(order, if each > 1 { shifts.len() } else { 0 });
         for response in 0..each {
@@ -73,16 +73,15 @@ impl Krylov {
                 }
                 let b = values.col_as_slice(k * each + response);
                 let explained = dot(b, self.right.col_as_slice(response)) + shift * dot(b, b);
-                residual_squares[k * each + response] =
-                    (self.totals[response] - explained).max(0.0);
+                rss[k * each + response] = (self.totals[response] - explained).max(0.0);
             }
         }
-        Ok(Solution { values, is_dual: false, residual_squares })
+        Ok(Solution { values, is_dual: false, rss })
     }
 
     /// The default path's last shift: from the least eigenvalue if the iteration converges with next
     /// to no penalty, and otherwise the least that it reaches, for the response with the most signal.
-    pub fn path_end(&self, design: Design<'_>) -> (f64, End) {
+    pub fn path_end(&self, design: Design<'_>) -> (f64, PathEnd) {
         let scaling = &design.basis.scaling;
         let (trace, smallest) = (scaling.trace(), scaling.least_squared_norm());
         let lowest = 1e-8 * smallest;
@@ -97,7 +96,7 @@ impl Krylov {
         // Rounding, not time, tends to stop a preconditioned run, and a fold may meet it a little sooner.
         let is_near_rounding = !self.preconditioned.is_empty() && run.converged < shifts.len();
         let reached = shifts[run.converged.saturating_sub(if is_near_rounding { 3 } else { 1 })];
-        if reached > settled { (reached, End::Budget) } else { (settled, End::Complete) }
+        if reached > settled { (reached, PathEnd::Budget) } else { (settled, PathEnd::Complete) }
     }
 
     fn run(

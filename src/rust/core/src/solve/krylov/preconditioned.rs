@@ -74,7 +74,7 @@ impl Preconditioned {
             let (least, median) = (diagonal[smallest], diagonal[order[order.len() / 2]]);
             (diagonal[largest] > ratio * least).then_some(Self { diagonal, least, median })
         };
-        let choices = if basis.room() <= basis.penalised() {
+        let choices = if basis.max_rank() <= basis.penalised() {
             [uneven_by(clustered, UNEVEN), uneven_by(diagonal, VERY_UNEVEN)]
         } else {
             [uneven_by(diagonal, UNEVEN), uneven_by(clustered, UNEVEN)]

@@ -6,11 +6,11 @@ use crate::data::summary::pass::summarise;
 use crate::data::summary::{Form, Summary};
 use crate::design::coefficients::Fit;
 use crate::error::{Error, Result};
-use crate::penalty::path::{Path, Penalties};
+use crate::penalty::path::{Grid, Path};
 use crate::runtime::control::Control;
 use crate::solve::problem::Problem;
 
-pub fn fit(problem: Problem<'_>, penalties: &Penalties, control: &Control) -> Result<Fit> {
+pub fn fit(problem: Problem<'_>, penalties: &Grid, control: &Control) -> Result<Fit> {
     problem.solving_for(penalties).allowing_iteration(penalties).settle(|problem| {
         let aim = aim_for(problem, penalties);
         problem.plan(aim, 1, 3, penalties.count(), control)?;
@@ -21,28 +21,28 @@ pub fn fit(problem: Problem<'_>, penalties: &Penalties, control: &Control) -> Re
     })
 }
 
-pub(crate) fn aim_for(problem: &Problem<'_>, penalties: &Penalties) -> Aim {
+pub(crate) fn aim_for(problem: &Problem<'_>, penalties: &Grid) -> Aim {
     match penalties {
         _ if penalties.count() >= problem.batch_size() => Aim::Spectrum,
-        Penalties::Given(lambdas) => Aim::for_penalties(lambdas),
-        Penalties::DegreesOfFreedom(_) => Aim::Spectrum,
-        Penalties::Path { .. } => Aim::Path,
+        Grid::Given(lambdas) => Aim::for_penalties(lambdas),
+        Grid::DegreesOfFreedom(_) => Aim::Spectrum,
+        Grid::Path { .. } => Aim::Path,
     }
 }
 
 /// The penalties as numbers.
 pub(crate) fn resolve(
     problem: &Problem<'_>,
-    penalties: &Penalties,
+    penalties: &Grid,
     solver: &mut Solver<'_>,
 ) -> Result<Path> {
     match penalties {
-        Penalties::Given(lambdas) => Ok(Path::requested(lambdas.clone())),
-        Penalties::DegreesOfFreedom(targets) => {
+        Grid::Given(lambdas) => Ok(Path::requested(lambdas.clone())),
+        Grid::DegreesOfFreedom(targets) => {
             let lambdas = targets.iter().map(|&df| lambda_for(df, solver));
             Ok(Path::requested(lambdas.collect::<Result<_>>()?))
         }
-        &Penalties::Path { count, min_ratio } => {
+        &Grid::Path { count, min_ratio } => {
             let (ends, end) = solver.path_ends()?;
             Ok(problem.within_reach(Path::between(ends, end, count, min_ratio)?))
         }
@@ -51,7 +51,7 @@ pub(crate) fn resolve(
 
 pub(crate) fn lambda_for(df: f64, solver: &Solver<'_>) -> Result<f64> {
     let spectrum = solver.spectrum();
-    let least = solver.basis.free_rank() as f64;
+    let least = solver.basis.unpenalised_rank() as f64;
     let most = least + spectrum.values.len() as f64;
     if df <= least || df > most {
         return Err(Error::DegreesOfFreedom { requested: df, least, most });
@@ -69,13 +69,13 @@ pub(crate) fn finish(
 ) -> Result<Fit> {
     let degrees_of_freedom = solver.degrees_of_freedom(&lambdas)?;
     let responses = solver.basis.responses();
-    let (coefficients, residual_squares) = if lambdas.len() > problem.batch_size()
+    let (coefficients, rss) = if lambdas.len() > problem.batch_size()
         && !problem.is_refit
         && solver.has_spectrum()
     {
-        (None, solver.spectrum().residual_squares(&solver.basis.scaling.shifts(&lambdas)))
+        (None, solver.spectrum().rss(&solver.basis.scaling.shifts(&lambdas)))
     } else {
-        let (b, residual_squares) = solver.solve(&lambdas)?;
+        let (b, rss) = solver.solve(&lambdas)?;
         let mut models =
             solver.basis.restore(b.as_ref(), None, problem.model.predictors(), control);
         for k in (0..lambdas.len()).filter(|&k| lambdas[k] == 0.0) {
@@ -84,7 +84,7 @@ pub(crate) fn finish(
             }
         }
         models.undo(&summary.units)?;
-        (Some(models), residual_squares)
+        (Some(models), rss)
     };
     if let Some(data) = problem.data.as_ref().filter(|_| {
         problem.stands_alone && summary.form != Form::Factor && problem.iterations.is_none()
@@ -98,7 +98,7 @@ pub(crate) fn finish(
     let explained =
         |squares: &[f64]| if null > 0.0 { 1.0 - squares.iter().sum::<f64>() / null } else { 0.0 };
     Ok(Fit {
-        explained: residual_squares.chunks(responses).map(explained).collect(),
+        explained: rss.chunks(responses).map(explained).collect(),
         null_deviance: null / unit / unit / summary.units.weight,
         full_rank: basis.penalised() + basis.scaling.free.len(),
         lambdas,

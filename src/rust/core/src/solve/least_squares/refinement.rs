@@ -4,7 +4,7 @@
 use super::training::Solver;
 use crate::data::Data;
 use crate::design::coefficients::Coefficients;
-use crate::design::scaling::Term;
+use crate::design::scaling::ScaledColumn;
 use crate::linalg::simd::{LANES, two_sum, vectorised};
 use crate::runtime::control::Control;
 use crate::runtime::parallel::reduce;
@@ -17,12 +17,12 @@ const MAX_STEPS: usize = 4;
 
 /// An unevaluated sum `high + low`.
 #[derive(Clone, Copy, Default)]
-struct Wide {
+struct DoubleDouble {
     high: f64,
     low: f64,
 }
 
-impl Wide {
+impl DoubleDouble {
     /// `self + value · factor`.
     #[inline(always)]
     fn plus(self, value: Self, factor: f64) -> Self {
@@ -65,13 +65,14 @@ pub fn sharpen(
                 control.step(20 * span.len() * terms.len());
                 gradient(data, &data.rows[span], terms, response.column, *intercept, slopes)
             };
-            let add =
-                |a: Vec<Wide>, b: Vec<Wide>| a.iter().zip(b).map(|(a, b)| a.plus(b, 1.0)).collect();
+            let add = |a: Vec<DoubleDouble>, b: Vec<DoubleDouble>| {
+                a.iter().zip(b).map(|(a, b)| a.plus(b, 1.0)).collect()
+            };
             let sums = reduce(0..data.rows.len(), 512, &part, &add);
             let total = sums[terms.len()];
             let centred = Mat::from_fn(terms.len(), 1, |j, _| {
-                let Term { centre, factor, .. } = terms[j];
-                sums[j].plus(total, -centre.anchor).plus(total, -centre.offset).value() * factor
+                let ScaledColumn { centre, factor, .. } = terms[j];
+                sums[j].plus(total, -centre.base).plus(total, -centre.offset).value() * factor
             });
             let Some(step) = solver.divide(centred.as_ref()) else { return };
             let mut shift = if basis.intercept { total.value() / total_weight } else { 0.0 };
@@ -94,16 +95,16 @@ pub fn sharpen(
 fn gradient(
     data: &Data<'_>,
     rows: &[u32],
-    terms: &[Term],
+    terms: &[ScaledColumn],
     response: usize,
     intercept: f64,
     slopes: &[f64],
-) -> Vec<Wide> {
+) -> Vec<DoubleDouble> {
     // Padded with zeros to a whole number of lanes.
     let mut values = vec![0.0; rows.len().next_multiple_of(LANES)];
     data.read(response, rows, &mut values[..rows.len()]);
-    let start = |&y: &f64| Wide::exactly(y).plus(Wide::exactly(intercept), -1.0);
-    let mut residuals: Vec<Wide> = values.iter().map(start).collect();
+    let start = |&y: &f64| DoubleDouble::exactly(y).plus(DoubleDouble::exactly(intercept), -1.0);
+    let mut residuals: Vec<DoubleDouble> = values.iter().map(start).collect();
     vectorised(
         #[inline(always)]
         || {
@@ -111,12 +112,13 @@ fn gradient(
                 data.read(term.column, rows, &mut values[..rows.len()]);
                 let slope = slopes[term.column];
                 for (residual, &x) in residuals.iter_mut().zip(&values) {
-                    *residual = residual.plus(Wide::exactly(x), -slope);
+                    *residual = residual.plus(DoubleDouble::exactly(x), -slope);
                 }
             }
             for (residual, &row) in residuals.iter_mut().zip(rows) {
                 let (high, low) = two_sum(residual.high, residual.low);
-                *residual = Wide::default().plus(Wide { high, low }, data.weight(row));
+                *residual =
+                    DoubleDouble::default().plus(DoubleDouble { high, low }, data.weight(row));
             }
             let mut sums = Vec::with_capacity(terms.len() + 1);
             for column in terms.iter().map(|term| Some(term.column)).chain([None]) {
@@ -124,7 +126,7 @@ fn gradient(
                     Some(column) => data.read(column, rows, &mut values[..rows.len()]),
                     None => values[..rows.len()].fill(1.0),
                 }
-                let mut lanes = [Wide::default(); LANES];
+                let mut lanes = [DoubleDouble::default(); LANES];
                 for (r, x) in
                     residuals.as_chunks::<LANES>().0.iter().zip(values.as_chunks::<LANES>().0)
                 {
@@ -132,7 +134,11 @@ fn gradient(
                         lanes[lane] = lanes[lane].plus(r[lane], x[lane]);
                     }
                 }
-                sums.push(lanes.into_iter().fold(Wide::default(), |sum, lane| sum.plus(lane, 1.0)));
+                sums.push(
+                    lanes
+                        .into_iter()
+                        .fold(DoubleDouble::default(), |sum, lane| sum.plus(lane, 1.0)),
+                );
             }
             sums
         },

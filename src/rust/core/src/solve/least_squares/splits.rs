@@ -2,11 +2,11 @@
 
 use super::training::{Aim, HeldOut, Solver, Training};
 use crate::data::Data;
-use crate::data::moments::{Moments, Spread};
+use crate::data::moments::{ColumnMoments, Moments};
 use crate::data::split::Folds;
 use crate::data::summary::chunk::share_units;
 use crate::data::summary::pass::summarise;
-use crate::data::summary::tree::Tree;
+use crate::data::summary::tree::SummaryTree;
 use crate::data::summary::{Form, Summary};
 use crate::design::projected::Design;
 use crate::design::sample::{Source, centre_gap};
@@ -34,7 +34,7 @@ struct Context<'a> {
     problem: &'a Problem<'a>,
     /// Absent where only each fold's summary is known.
     rows: Option<(&'a Data<'a>, &'a Folds)>,
-    tree: Tree,
+    tree: SummaryTree,
     /// The moments that set every fold's scales, where folds do not use their own.
     reference: Option<&'a Moments>,
     control: &'a Control,
@@ -50,7 +50,7 @@ impl<'a> KFold<'a> {
         control: &'a Control,
     ) -> Result<Self> {
         let data = problem.rows()?;
-        let tree = Tree::new(data, folds, problem.form_for(data.rows.len()), control);
+        let tree = SummaryTree::new(data, folds, problem.form_for(data.rows.len()), control);
         let kept = Kept::new(keep.min(folds.held));
         Ok(Self {
             context: Context { problem, rows: Some((data, folds)), tree, reference, control },
@@ -67,7 +67,7 @@ impl<'a> KFold<'a> {
     ) -> Self {
         share_units(&mut summaries, problem.model.predictors());
         let kept = Kept::new(keep.min(summaries.len()));
-        let tree = Tree::of_folds(summaries, control);
+        let tree = SummaryTree::of_folds(summaries, control);
         Self { context: Context { problem, rows: None, tree, reference: None, control }, kept }
     }
 
@@ -203,8 +203,8 @@ fn mean_squares(
         cross_squares(summary, &basis.scaling, b, control)?
     };
     let Moments { count, weight, .. } = summary.moments;
-    let spread = |squares: &[f64]| Spread::at(squares.iter().sum::<f64>() / weight);
-    Some(Moments { count, weight, columns: squares.chunks(pooled).map(spread).collect() })
+    let stats = |squares: &[f64]| ColumnMoments::at(squares.iter().sum::<f64>() / weight);
+    Some(Moments { count, weight, columns: squares.chunks(pooled).map(stats).collect() })
 }
 
 /// `u'C u + (g'u)²`, where `u` weighs the columns of `[x y]` into a residual.

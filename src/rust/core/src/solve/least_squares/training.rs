@@ -13,9 +13,9 @@ use crate::linalg::products::{multiply, product};
 use crate::linalg::scale_columns;
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
-use crate::solve::direct::normal::{Normal, Solution};
+use crate::solve::direct::normal::{NormalEquations, Solution};
 use crate::solve::direct::spectrum::Spectrum;
-use crate::solve::direct::system::{System, TRUSTED, scaled_gram};
+use crate::solve::direct::system::{System, TRUSTED_ERROR, scaled_gram};
 use crate::solve::krylov::multishift::Krylov;
 use crate::solve::problem::Problem;
 use faer::{Accum, Mat, MatRef};
@@ -49,7 +49,7 @@ pub struct Training<'a, 'b> {
 }
 
 pub enum Method {
-    Normal(Normal),
+    NormalEquations(NormalEquations),
     Spectral(Spectrum),
     Iterative(Krylov),
 }
@@ -96,9 +96,11 @@ impl<'a> Solver<'a> {
             let method = Method::Iterative(Krylov::new(design, iterations.budget));
             return Ok(Self { basis, source, method, problem, control });
         }
-        let is_wide = basis.room() <= basis.penalised();
+        let is_wide = basis.max_rank() <= basis.penalised();
         let system = match design {
-            _ if model.route == Route::Orthogonal || basis.penalised().min(basis.room()) == 0 => {
+            _ if model.route == Route::Orthogonal
+                || basis.penalised().min(basis.max_rank()) == 0 =>
+            {
                 None
             }
             _ if summary.form == Form::Cross => {
@@ -111,9 +113,12 @@ impl<'a> Solver<'a> {
         let aim = if model.route == Route::Eigen { Aim::Spectrum } else { aim };
         let method = match (system, aim) {
             (None, _) => None,
-            (Some(system), Aim::Path) => Some(Method::Normal(Normal::for_path(system, control))),
+            (Some(system), Aim::Path) => {
+                Some(Method::NormalEquations(NormalEquations::for_path(system, control)))
+            }
             (Some(system), Aim::Penalty(lambda)) => {
-                Normal::for_shift(system, basis.scaling.shift(lambda), control).map(Method::Normal)
+                NormalEquations::for_shift(system, basis.scaling.shift(lambda), control)
+                    .map(Method::NormalEquations)
             }
             (Some(system), Aim::Spectrum) => match design.filter(|_| system.sides.dual.is_some()) {
                 Some(design) => Spectrum::dual(system, design)?.map(Method::Spectral),
@@ -155,7 +160,7 @@ impl<'a> Solver<'a> {
                 .solve(&shifts, design)
                 .map_err(|k| Error::Unconverged { lambda: lambdas[k] });
         }
-        if let Method::Normal(normal) = &self.method {
+        if let Method::NormalEquations(normal) = &self.method {
             match normal.solve(&shifts, self.design(), self.control) {
                 Some(solution) => return Ok(solution),
                 None => self.decompose_orthogonally()?,
@@ -183,15 +188,15 @@ impl<'a> Solver<'a> {
     /// `b` and its residual sum of squares, for each penalty and within it each response.
     pub fn solve(&mut self, lambdas: &[f64]) -> Result<(Mat<f64>, Vec<f64>)> {
         let mut solution = self.solution(lambdas)?;
-        let residual_squares = std::mem::take(&mut solution.residual_squares);
-        Ok((self.primal(solution), residual_squares))
+        let rss = std::mem::take(&mut solution.rss);
+        Ok((self.primal(solution), rss))
     }
 
     /// Solves for the rows named at construction: their residuals where the dual gives them
     /// without another pass over the columns, else `b`.
     pub fn solve_for(&mut self, lambdas: &[f64], held_out: &Source<'_>) -> Result<HeldOut> {
         let solution = self.solution(lambdas)?;
-        let dual = if let Method::Normal(normal) = &self.method {
+        let dual = if let Method::NormalEquations(normal) = &self.method {
             normal.sides.dual.as_ref()
         } else {
             None
@@ -211,7 +216,7 @@ impl<'a> Solver<'a> {
     /// iteration to notice before it stops.
     pub fn suits_iteration(&self, lambda: f64) -> bool {
         let least = match &self.method {
-            Method::Normal(normal) => normal.least,
+            Method::NormalEquations(normal) => normal.least,
             Method::Spectral(spectrum) => spectrum.values.iter().copied().fold(f64::MAX, f64::min),
             Method::Iterative(_) => 0.0,
         };
@@ -221,7 +226,7 @@ impl<'a> Solver<'a> {
     /// Whether unpenalised cross-products fall short of the promise.
     pub fn is_ill_conditioned(&self) -> bool {
         match &self.method {
-            Method::Normal(normal) => normal.error(0.0) > TRUSTED,
+            Method::NormalEquations(normal) => normal.error(0.0) > TRUSTED_ERROR,
             Method::Spectral(spectrum) => spectrum.is_ill_conditioned(),
             Method::Iterative(_) => false,
         }
@@ -231,7 +236,7 @@ impl<'a> Solver<'a> {
     /// and of full column rank.
     pub fn divide(&self, sides: MatRef<'_, f64>) -> Option<Mat<f64>> {
         match &self.method {
-            Method::Normal(normal) if normal.sides.dual.is_none() => {
+            Method::NormalEquations(normal) if normal.sides.dual.is_none() => {
                 let mut solution = crate::runtime::memory::copy(sides);
                 normal.divide(&[0.0], solution.as_mut(), self.control);
                 Some(solution)

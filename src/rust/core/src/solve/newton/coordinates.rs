@@ -13,7 +13,7 @@ use crate::runtime::parallel::for_column_tiles;
 use crate::solve::least_squares::training::Solver;
 use faer::MatRef;
 
-pub struct Frame<'a> {
+pub struct Coordinates<'a> {
     /// A row for each row of positive weight.
     pub design: Box<dyn Design + 'a>,
     pub intercept: usize,
@@ -28,7 +28,7 @@ enum Columns<'a> {
     Principal(Box<Solver<'a>>),
 }
 
-impl<'a> Frame<'a> {
+impl<'a> Coordinates<'a> {
     pub fn standardised(
         data: &Data<'_>,
         scaling: Scaling,
@@ -62,7 +62,7 @@ impl<'a> Frame<'a> {
         control: &Control,
     ) -> Self {
         let (nrows, intercept) = (data.rows.len(), usize::from(intercept));
-        let unpenalised = intercept + solver.basis.free_rank();
+        let unpenalised = intercept + solver.basis.unpenalised_rank();
         let ncols = unpenalised + solver.spectrum().values.len();
         require((nrows * ncols) as f64);
         let mut matrix = zeros(nrows, ncols);

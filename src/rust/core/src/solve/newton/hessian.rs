@@ -12,14 +12,14 @@ use faer::{Mat, MatMut, MatRef};
 const FACTORED_ORDER: usize = 3000;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shape {
+pub enum HessianForm {
     Full,
     /// Without the terms between different outputs, or between the rows of a sparse design.
     Blocks,
     Diagonal,
 }
 
-impl Shape {
+impl HessianForm {
     pub fn affordable(design: &dyn Design, family: &dyn Family) -> Self {
         let (outputs, is_exact) =
             (family.outputs(), family.is_rowwise() || design.as_dense().is_some());
@@ -60,7 +60,7 @@ pub enum Inverse {
 
 impl Hessian {
     pub fn new(
-        shape: Shape,
+        shape: HessianForm,
         design: &dyn Design,
         family: &dyn Family,
         weights: &[f64],
@@ -70,14 +70,14 @@ impl Hessian {
         let (curvature, outputs, size) =
             (family.curvature(weights, eta), family.outputs(), design.ncols());
         let within = |k: usize| curvature.diagonal.col_as_slice(k);
-        if shape == Shape::Diagonal {
+        if shape == HessianForm::Diagonal {
             return Self::Diagonal((0..outputs).flat_map(|k| design.squares(within(k))).collect());
         }
         let mut blocks: Vec<_> = (0..outputs).map(|k| design.gram(within(k), control)).collect();
         if let Some(dense) = design.as_dense() {
-            family.couple(weights, column(eta, 0), dense, blocks[0].as_mut(), control);
+            family.add_row_coupling(weights, column(eta, 0), dense, blocks[0].as_mut(), control);
         }
-        if shape == Shape::Blocks || outputs == 1 {
+        if shape == HessianForm::Blocks || outputs == 1 {
             return Self::Blocks(blocks);
         }
         let mut full = zeros(size * outputs, size * outputs);

@@ -32,7 +32,7 @@ pub struct Objective<'a> {
     /// Each column's curvature under the null model.
     pub sizes: &'a [f64],
     /// Whether the preconditioner lacks part of the Hessian.
-    pub is_rough: bool,
+    pub has_partial_hessian: bool,
     /// The least loss, and how far the null model's is above it.
     pub saturated: f64,
     pub scale: f64,
@@ -42,7 +42,7 @@ pub struct Objective<'a> {
 }
 
 /// The search for one penalty's optimum.
-pub struct Descent {
+pub struct Lbfgs {
     /// The best parameters so far.
     pub theta: Vec<f64>,
     /// For each column of the design. Infinity holds a parameter at zero.
@@ -67,9 +67,9 @@ struct Pair {
     curvature: f64,
 }
 
-impl Descent {
+impl Lbfgs {
     pub fn new(mut theta: Vec<f64>, penalty: Vec<f64>, inverse: Arc<Inverse>) -> Self {
-        hold(&mut theta, &penalty);
+        zero_fixed(&mut theta, &penalty);
         let (step, gradient, history) = (vec![0.0; theta.len()], Vec::new(), VecDeque::new());
         Self {
             theta,
@@ -86,7 +86,13 @@ impl Descent {
     }
 
     /// Takes the trial point if it is better, or else shortens the step. True if it was taken.
-    fn judge(&mut self, trial: &[f64], loss: f64, mut gradient: Vec<f64>, scale: f64) -> bool {
+    fn accept_or_backtrack(
+        &mut self,
+        trial: &[f64],
+        loss: f64,
+        mut gradient: Vec<f64>,
+        scale: f64,
+    ) -> bool {
         let mut value = loss;
         let size = self.penalty.len().max(1);
         for (gradient, theta) in gradient.chunks_mut(size).zip(trial.chunks(size)) {
@@ -101,7 +107,7 @@ impl Descent {
                 *gradient += pull(theta, penalty);
             }
         }
-        hold(&mut gradient, &self.penalty);
+        zero_fixed(&mut gradient, &self.penalty);
         if !self.gradient.is_empty() {
             let (before, after) = (dot(&self.gradient, &self.step), dot(&gradient, &self.step));
             // Near the optimum rounding hides the decrease, but the slopes still show it.
@@ -132,7 +138,7 @@ impl Descent {
 
     /// The first loop of the recursion: what is left of minus the gradient for the preconditioner.
     #[inline(always)]
-    fn unwind(&self, rest: &mut [f64]) -> Vec<f64> {
+    fn first_loop(&self, rest: &mut [f64]) -> Vec<f64> {
         rest.iter_mut().zip(&self.gradient).for_each(|(rest, gradient)| *rest = -gradient);
         let mut shares = Vec::with_capacity(MEMORY);
         for pair in &self.history {
@@ -145,7 +151,7 @@ impl Descent {
 
     /// The second loop, and the test of convergence.
     #[inline(always)]
-    fn rewind(
+    fn second_loop(
         &mut self,
         preconditioned: &[f64],
         shares: &[f64],
@@ -154,7 +160,7 @@ impl Descent {
     ) {
         let first = objective.unpenalised;
         self.step.copy_from_slice(preconditioned);
-        hold(&mut self.step, &self.penalty);
+        zero_fixed(&mut self.step, &self.penalty);
         // A diagonal may be far from the curvature's size, which the last step has measured.
         if let (Inverse::Diagonal(diagonal), Some(last)) =
             (self.inverse.as_ref(), self.history.front())
@@ -173,7 +179,7 @@ impl Descent {
             outputs.map(|part| sum_pairs(&part[first..], &self.penalty[first..], term)).sum()
         };
         // A rough step can be far shorter than the error, which the penalty's own curvature bounds.
-        let (error, size) = if objective.is_rough {
+        let (error, size) = if objective.has_partial_hessian {
             let energy = |theta: f64, penalty: f64| theta * theta * penalty.min(1e300);
             (
                 over_slopes(&self.gradient, |gradient, penalty| gradient * gradient / penalty),
@@ -190,7 +196,8 @@ impl Descent {
         let decrease = -dot(&self.gradient, &self.step) - objective.noise;
         let decrease = decrease / self.value.abs().max(f64::MIN_POSITIVE);
         let bound = tolerance * tolerance;
-        let required = if objective.is_rough { bound } else { bound.max(TOLERANCE * TOLERANCE) };
+        let required =
+            if objective.has_partial_hessian { bound } else { bound.max(TOLERANCE * TOLERANCE) };
         let is_near = (error <= required * size && decrease <= required) || decrease <= 1e-22;
         // A large column's slope is too small to count in that norm, but it moves predictions. It gets
         // a few more steps, and no more, since in a separated direction they may be all rounding.
@@ -212,7 +219,7 @@ impl Descent {
     }
 }
 
-fn hold(values: &mut [f64], penalty: &[f64]) {
+fn zero_fixed(values: &mut [f64], penalty: &[f64]) {
     for output in values.chunks_mut(penalty.len().max(1)) {
         for (value, &penalty) in output.iter_mut().zip(penalty) {
             *value = if penalty == f64::INFINITY { 0.0 } else { *value };
@@ -231,7 +238,7 @@ impl Objective<'_> {
             for_column_tiles(eta, together, &|columns, mut tile| {
                 self.control.step(40 * tile.nrows() * tile.ncols());
                 let descend = |k| {
-                    family.descend(
+                    family.loss_and_gradient(
                         first,
                         self.weights,
                         tile.as_mut().subcols_mut(k * outputs, outputs),
@@ -250,24 +257,24 @@ impl Objective<'_> {
     }
 
     /// Up to `passes` iterations for one descent, and more for as long as it is backtracking.
-    pub fn advance(&self, descent: &mut Descent, passes: usize, tolerance: f64) {
-        self.descend(std::slice::from_mut(descent), passes, tolerance);
+    pub fn advance(&self, search: &mut Lbfgs, passes: usize, tolerance: f64) {
+        self.descend(std::slice::from_mut(search), passes, tolerance);
         for _ in 0..MAX_BACKTRACKS {
-            if descent.is_converged || !descent.is_backtracking {
+            if search.is_converged || !search.is_backtracking {
                 return;
             }
-            self.descend(std::slice::from_mut(descent), 1, tolerance);
+            self.descend(std::slice::from_mut(search), 1, tolerance);
         }
     }
 
     /// Up to `passes` iterations, ending each descent once its next step is below `tolerance`,
     /// relative to its parameters.
-    pub fn descend(&self, descents: &mut [Descent], passes: usize, tolerance: f64) {
+    pub fn descend(&self, searches: &mut [Lbfgs], passes: usize, tolerance: f64) {
         let (dimension, outputs) = (self.design.ncols(), self.family.outputs());
         let length = dimension * outputs;
         for _ in 0..passes {
-            let active: Vec<&mut Descent> =
-                descents.iter_mut().filter(|descent| !descent.is_converged).collect();
+            let active: Vec<&mut Lbfgs> =
+                searches.iter_mut().filter(|search| !search.is_converged).collect();
             if active.is_empty() {
                 return;
             }
@@ -281,15 +288,19 @@ impl Objective<'_> {
                 outputs * active.len(),
             ));
             let mut moved = Vec::new();
-            for (k, descent) in active.into_iter().enumerate() {
+            for (k, search) in active.into_iter().enumerate() {
                 let gradient: Vec<_> = (0..outputs)
                     .map(|output| sweep.gradient.col_as_slice(k * outputs + output))
                     .collect();
                 let trial = &trials[k * length..][..length];
-                descent.is_backtracking =
-                    !descent.judge(trial, sweep.losses[k], gradient.concat(), self.scale);
-                if !descent.is_backtracking {
-                    moved.push(descent);
+                search.is_backtracking = !search.accept_or_backtrack(
+                    trial,
+                    sweep.losses[k],
+                    gradient.concat(),
+                    self.scale,
+                );
+                if !search.is_backtracking {
+                    moved.push(search);
                 }
             }
             // Penalties that share a preconditioner go through it together.
@@ -299,12 +310,17 @@ impl Objective<'_> {
                     #[inline(always)]
                     || {
                         let mut shares = Vec::new();
-                        for (k, descent) in group.iter().enumerate() {
-                            shares.push(descent.unwind(vectors.col_as_slice_mut(k)));
+                        for (k, search) in group.iter().enumerate() {
+                            shares.push(search.first_loop(vectors.col_as_slice_mut(k)));
                         }
                         group[0].inverse.apply(vectors.as_mut());
-                        for (k, descent) in group.iter_mut().enumerate() {
-                            descent.rewind(vectors.col_as_slice(k), &shares[k], self, tolerance);
+                        for (k, search) in group.iter_mut().enumerate() {
+                            search.second_loop(
+                                vectors.col_as_slice(k),
+                                &shares[k],
+                                self,
+                                tolerance,
+                            );
                         }
                     },
                 );

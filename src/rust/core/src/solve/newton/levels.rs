@@ -9,12 +9,12 @@ const MAX_AMPLIFICATION: f64 = 8.0;
 
 /// The positions of decreasing penalties, rung by rung. The first rung also takes the `slowest`,
 /// which are the last: interpolation is at its worst there.
-pub fn rungs(lambdas: &[f64], slowest: usize) -> Vec<Vec<usize>> {
+pub fn levels(lambdas: &[f64], slowest: usize) -> Vec<Vec<usize>> {
     let last = lambdas.iter().rposition(|&lambda| lambda > 0.0).unwrap_or(0);
     let mut is_placed: Vec<bool> =
         (0..lambdas.len()).map(|k| k == 0 || k + slowest > last).collect();
-    let mut rung: Vec<usize> = (0..lambdas.len()).filter(|&k| is_placed[k]).collect();
-    let mut rungs = Vec::new();
+    let mut level: Vec<usize> = (0..lambdas.len()).filter(|&k| is_placed[k]).collect();
+    let mut levels = Vec::new();
     for gap in GAPS {
         let mut above = 0;
         for k in 1..last {
@@ -22,15 +22,15 @@ pub fn rungs(lambdas: &[f64], slowest: usize) -> Vec<Vec<usize>> {
             let is_clear = (lambdas[above] / lambdas[k]).ln() >= gap
                 && (lambdas[k] / lambdas[below]).ln() >= 0.6 * gap;
             if !is_placed[k] && is_clear {
-                rung.push(k);
+                level.push(k);
                 is_placed[k] = true;
             }
             above = if is_placed[k] { k } else { above };
         }
-        rung.sort_unstable();
-        rungs.push(std::mem::take(&mut rung));
+        level.sort_unstable();
+        levels.push(std::mem::take(&mut level));
     }
-    rungs
+    levels
 }
 
 /// Lagrange's weights at `lambda`, on the nearest of the `solved` positions; none if they do not

@@ -1,8 +1,8 @@
 //! Upper bounds on the numbers that fitting a likelihood holds at once. The solver's many vectors
 //! cannot fail softly, so their memory is made sure of before they are allocated.
 
-use super::continuation::Trainer;
-use super::hessian::Shape;
+use super::continuation::Continuation;
+use super::hessian::HessianForm;
 use super::lbfgs::MEMORY;
 use crate::design::dense::Design;
 use crate::family::Family;
@@ -20,12 +20,12 @@ pub fn of_one_penalty(design: &dyn Design, family: &dyn Family) -> f64 {
     let (rows, columns, outputs) = (design.nrows(), design.ncols(), family.outputs());
     let means = if design.as_dense().is_some() { columns } else { 0 };
     let risk_sets = if family.is_rowwise() { 0 } else { RISK_SET_VECTORS + means };
-    let hessians = 4 * Shape::affordable(design, family).size(columns, outputs);
+    let hessians = 4 * HessianForm::affordable(design, family).size(columns, outputs);
     (rows * (ROW_VECTORS * outputs + risk_sets) + PARAMETER_VECTORS * columns * outputs + hessians)
         as f64
 }
 
-impl Trainer<'_> {
+impl Continuation<'_> {
     /// For each penalty of a batch: its share of the preconditioners, and so many vectors of
     /// parameters and, where a loss needs all rows at once, of rows.
     fn per_penalty(
@@ -34,7 +34,7 @@ impl Trainer<'_> {
         parameter_vectors: usize,
         row_vectors: usize,
     ) -> usize {
-        let (design, outputs) = (&self.frame.design, family.outputs());
+        let (design, outputs) = (&self.coordinates.design, family.outputs());
         let rows = if family.is_rowwise() { 0 } else { row_vectors * design.nrows() };
         self.shape.size(design.ncols(), outputs) / 2
             + parameter_vectors * design.ncols() * outputs
@@ -50,6 +50,6 @@ impl Trainer<'_> {
     pub fn footprint(&self, family: &dyn Family, count: usize) -> f64 {
         let batch =
             self.batch_size(family).min(count) * self.per_penalty(family, PARAMETER_VECTORS, 1);
-        of_one_penalty(self.frame.design.as_ref(), family) + batch as f64
+        of_one_penalty(self.coordinates.design.as_ref(), family) + batch as f64
     }
 }

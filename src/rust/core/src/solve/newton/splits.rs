@@ -1,20 +1,20 @@
 //! Cross-validation of a penalised likelihood.
 
-use super::continuation::{Guide, Trainer};
-use super::coordinates::Frame;
+use super::continuation::{Continuation, WarmStarts};
+use super::coordinates::Coordinates;
 use super::fit::{Whole, models};
-use super::hessian::Shape;
+use super::hessian::HessianForm;
 use crate::data::moments::Moments;
 use crate::data::split::Folds;
 use crate::data::summary::Form;
-use crate::data::summary::tree::Tree;
+use crate::data::summary::tree::SummaryTree;
 use crate::design::dense::HEIGHT;
 use crate::design::predict::predict_rows;
 use crate::design::scaling::Scaling;
 use crate::error::{Error, Result};
 use crate::family::Family;
 use crate::family::HeldOut;
-use crate::penalty::path::End;
+use crate::penalty::path::PathEnd;
 use crate::runtime::control::Control;
 use crate::runtime::memory::{fits, require};
 use crate::runtime::parallel::{Kept, blocks, map_bounded};
@@ -61,7 +61,7 @@ pub fn validate(
             request.curve(&path, search, (data.x.nrows(), shown), |lambdas, predictions| {
                 let mut curve = Vec::new();
                 for lambdas in lambdas.chunks(whole.batch_size()) {
-                    let (solutions, guide) = whole.solve(lambdas)?;
+                    let (solutions, warm_starts) = whole.solve(lambdas)?;
                     let first = curve.len();
                     let batch = |k: usize| Batch {
                         lambdas,
@@ -69,8 +69,9 @@ pub fn validate(
                         measure: request.measure,
                         predictions: predictions.get(k),
                     };
-                    let of_repeat =
-                        |(k, repeat): (usize, &mut Repeat<'_>)| repeat.scores(&guide, batch(k));
+                    let of_repeat = |(k, repeat): (usize, &mut Repeat<'_>)| {
+                        repeat.scores(&warm_starts, batch(k))
+                    };
                     curve.extend(match request.scheme {
                         Scheme::KFold(_) => average(
                             &repeats
@@ -93,14 +94,14 @@ pub fn validate(
 }
 
 /// How far below the default path the search may go: under separation the fit never stops changing.
-fn reach(whole: &Whole<'_>, end: End, scheme: &Scheme<'_>) -> f64 {
+fn reach(whole: &Whole<'_>, end: PathEnd, scheme: &Scheme<'_>) -> f64 {
     match (scheme, end) {
         // One Newton step takes a separated row hardly any of the way to its refit.
-        (Scheme::LeaveOneOut, End::Saturated) => 1.0,
+        (Scheme::LeaveOneOut, PathEnd::Saturated) => 1.0,
         (Scheme::LeaveOneOut, _) => 1e-2,
         // Further down an iteration is too slow, and Cox's tiny gradients lose their digits.
-        _ if end == End::Budget
-            || whole.trainer.shape != Shape::Full
+        _ if end == PathEnd::Budget
+            || whole.continuation.shape != HessianForm::Full
             || !whole.family.is_rowwise() =>
         {
             1e-6
@@ -121,14 +122,14 @@ struct Batch<'a> {
 /// Where a fold's coordinates come from.
 enum Origin<'a> {
     /// The full fit's columns, and each training set's moments.
-    Shared(Arc<Frame<'a>>, Tree),
+    Shared(Arc<Coordinates<'a>>, SummaryTree),
     Own(KFold<'a>),
 }
 
 /// One partition's training sets.
 struct Repeat<'a> {
     context: Context<'a>,
-    trainers: Kept<Trainer<'a>>,
+    trainers: Kept<Continuation<'a>>,
     /// How many folds are fitted at once.
     workers: usize,
     left_out: LeftOut,
@@ -147,11 +148,14 @@ struct Context<'a> {
 impl<'a> Repeat<'a> {
     fn new(whole: &Whole<'a>, folds: &'a Folds, sets: usize, penalties: usize) -> Result<Self> {
         let Whole { problem, data, family, control, .. } = *whole;
-        let frame = &whole.trainer.frame;
-        let (nrows, ncols) = (frame.design.nrows(), frame.design.ncols());
-        let (origin, size) = if frame.is_shareable() {
+        let coordinates = &whole.continuation.coordinates;
+        let (nrows, ncols) = (coordinates.design.nrows(), coordinates.design.ncols());
+        let (origin, size) = if coordinates.is_shareable() {
             (
-                Origin::Shared(frame.clone(), Tree::new(data, folds, Form::Diagonal, control)),
+                Origin::Shared(
+                    coordinates.clone(),
+                    SummaryTree::new(data, folds, Form::Diagonal, control),
+                ),
                 nrows + 100 * ncols,
             )
         } else {
@@ -162,7 +166,8 @@ impl<'a> Repeat<'a> {
         };
         // Where memory is short, fewer folds are fitted at once and none is kept.
         let kept = folds.held.min(KEPT_TRAINERS / size * folds.held / sets);
-        let each = size as f64 + whole.trainer.footprint(family, penalties.max(whole.batch_size()));
+        let each =
+            size as f64 + whole.continuation.footprint(family, penalties.max(whole.batch_size()));
         let needed = |workers: usize, kept: usize| {
             whole.coefficients + workers as f64 * each + (kept * sets / folds.held * size) as f64
         };
@@ -175,13 +180,13 @@ impl<'a> Repeat<'a> {
         Ok(Self { context, trainers, workers, left_out: LeftOut::default() })
     }
 
-    fn scores(&mut self, guide: &Guide, batch: Batch<'_>) -> Result<Vec<Score>> {
+    fn scores(&mut self, warm_starts: &WarmStarts, batch: Batch<'_>) -> Result<Vec<Score>> {
         let context = &self.context;
         let outcomes = self.trainers.map(
             0..context.folds.held,
             self.workers,
-            &|fold| context.trainer(fold),
-            &|fold, trainer| context.losses(fold, trainer, guide, batch),
+            &|fold| context.continuation(fold),
+            &|fold, continuation| context.losses(fold, continuation, warm_starts, batch),
         )?;
         let (folds, rows): (Vec<_>, Vec<usize>) = outcomes.into_iter().unzip();
         let is_undefined = |&fold: &usize| {
@@ -201,41 +206,45 @@ impl<'a> Repeat<'a> {
 }
 
 impl<'a> Context<'a> {
-    fn trainer(&self, fold: usize) -> Result<Trainer<'a>> {
+    fn continuation(&self, fold: usize) -> Result<Continuation<'a>> {
         let Self { problem, family, folds, control, .. } = *self;
         let data = problem.rows()?;
-        let (frame, per_lambda) = match &self.origin {
-            Origin::Shared(frame, tree) => {
+        let (coordinates, per_lambda) = match &self.origin {
+            Origin::Shared(coordinates, tree) => {
                 let summary = tree.training(Some((data, folds)), fold, control);
                 (
-                    frame.clone(),
-                    frame.penalties(&Scaling::new(&problem.model, &summary, &summary.moments)?),
+                    coordinates.clone(),
+                    coordinates.penalties(&Scaling::new(
+                        &problem.model,
+                        &summary,
+                        &summary.moments,
+                    )?),
                 )
             }
             Origin::Own(kfold) => {
                 let intercept = problem.model.intercept && family.is_rowwise();
-                let frame = Frame::principal(
+                let coordinates = Coordinates::principal(
                     kfold.solver(fold, Aim::Spectrum)?,
                     data,
                     folds.members(fold),
                     intercept,
                     control,
                 );
-                let per_lambda = frame.penalties(frame.scaling());
-                (Arc::new(frame), per_lambda)
+                let per_lambda = coordinates.penalties(coordinates.scaling());
+                (Arc::new(coordinates), per_lambda)
             }
         };
         let mut weights: Vec<f64> = data.rows.iter().map(|&row| data.weight(row)).collect();
         folds.positions(fold, data).into_iter().for_each(|position| weights[position] = 0.0);
-        Ok(Trainer::new(frame, per_lambda, weights, family, problem, control))
+        Ok(Continuation::new(coordinates, per_lambda, weights, family, problem, control))
     }
 
     /// The held-out losses at each penalty, and the number of rows that could not be predicted.
     fn losses(
         &self,
         fold: usize,
-        trainer: &mut Trainer<'a>,
-        guide: &Guide,
+        continuation: &mut Continuation<'a>,
+        warm_starts: &WarmStarts,
         batch: Batch<'_>,
     ) -> Result<(Vec<Option<Moments>>, usize)> {
         let (data, rows, outputs) =
@@ -245,23 +254,24 @@ impl<'a> Context<'a> {
             return Ok(undefined);
         }
         let solutions = match self.origin {
-            Origin::Shared(..) => trainer.follow(batch.lambdas, guide)?,
-            Origin::Own(_) => trainer.solve(batch.lambdas)?.0,
+            Origin::Shared(..) => continuation.follow(batch.lambdas, warm_starts)?,
+            Origin::Own(_) => continuation.solve(batch.lambdas)?.0,
         };
-        let is_separated = || trainer.check_exists(&solutions[0], batch.lambdas[0]).is_err();
+        let is_separated = || continuation.check_exists(&solutions[0], batch.lambdas[0]).is_err();
         if *self.is_separated[fold].get_or_init(is_separated) {
             return Ok(undefined);
         }
         let positions =
-            self.family.predictable(&self.folds.positions(fold, data), &trainer.weights);
+            self.family.predictable(&self.folds.positions(fold, data), &continuation.weights);
         let weights: Vec<f64> = positions.iter().map(|&i| data.weight(data.rows[i])).collect();
-        let held_out = HeldOut { rows: &positions, weights: &weights, training: &trainer.weights };
+        let held_out =
+            HeldOut { rows: &positions, weights: &weights, training: &continuation.weights };
         let mut losses = Vec::new();
         for solutions in solutions.chunks((2_000_000 / (outputs * data.rows.len())).clamp(4, 128)) {
-            let eta = trainer.eta(solutions);
+            let eta = continuation.eta(solutions);
             if let Some(predictions) = batch.predictions {
                 let first = (batch.first + losses.len()) * self.family.presentation().ncols();
-                let models = models(trainer, self.family, solutions, data, self.control)?;
+                let models = models(continuation, self.family, solutions, data, self.control)?;
                 for rows in [rows, self.folds.weightless(fold)] {
                     predictions.record(
                         rows,
@@ -289,22 +299,22 @@ fn leave_one_out(
     solutions: &[Vec<f64>],
     batch: Batch<'_>,
 ) -> Result<Vec<Score>> {
-    let Whole { data, family, trainer, control, .. } = whole;
-    let (design, weights) = (&trainer.frame.design, &trainer.weights);
-    if trainer.shape == Shape::Diagonal {
+    let Whole { data, family, continuation, control, .. } = whole;
+    let (design, weights) = (&continuation.coordinates.design, &continuation.weights);
+    if continuation.shape == HessianForm::Diagonal {
         return Err(Error::TooLargeToDecompose);
     }
     let workers = rayon::current_num_threads();
     require((3 * workers * design.ncols().pow(2)) as f64);
     let all: Vec<usize> = (0..design.nrows()).collect();
     let score = |(k, solution): (usize, &Vec<f64>)| {
-        let mut eta = trainer.eta(std::slice::from_ref(solution));
-        let inverse = trainer
-            .hessian(Shape::Full, eta.as_ref())
-            .invert(&trainer.penalty(batch.lambdas[k]), control);
+        let mut eta = continuation.eta(std::slice::from_ref(solution));
+        let inverse = continuation
+            .hessian(HessianForm::Full, eta.as_ref())
+            .invert(&continuation.penalty(batch.lambdas[k]), control);
         let (curvature, mut gradient): (Mat<f64>, _) =
             (family.curvature(weights, eta.as_ref()).diagonal, eta.clone());
-        family.descend(0, weights, gradient.as_mut());
+        family.loss_and_gradient(0, weights, gradient.as_mut());
         for span in blocks(0..design.nrows(), HEIGHT) {
             for (i, h) in
                 span.clone().zip(inverse.cholesky().inverse_forms(design.rows(span), control))

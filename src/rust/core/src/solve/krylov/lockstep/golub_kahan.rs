@@ -2,7 +2,7 @@
 
 use crate::data::Data;
 use crate::design::sample::Source;
-use crate::design::scaling::Term;
+use crate::design::scaling::ScaledColumn;
 use crate::linalg::bidiagonal::{Accuracy, Bidiagonal};
 use crate::linalg::products::product;
 use crate::runtime::control::Control;
@@ -25,7 +25,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(data: &Data<'_>, held: Vec<usize>, response: Term, shift: f64) -> Self {
+    pub fn new(data: &Data<'_>, held: Vec<usize>, response: ScaledColumn, shift: f64) -> Self {
         let nrows = data.rows.len();
         let mut roots: Vec<f64> = data.rows.iter().map(|&row| data.weight(row).sqrt()).collect();
         let mut left = vec![0.0; nrows];

@@ -11,7 +11,7 @@ use crate::data::Data;
 use crate::data::moments::Moments;
 use crate::data::split::Folds;
 use crate::data::summary::Form;
-use crate::data::summary::tree::Tree;
+use crate::data::summary::tree::SummaryTree;
 use crate::design::model::Route;
 use crate::design::sample::Source;
 use crate::design::scaling::Scaling;
@@ -78,7 +78,7 @@ impl<'a> Lockstep<'a> {
         control: &Control,
     ) -> Result<Option<Self>> {
         let data = problem.rows()?;
-        let tree = Tree::new(data, folds, Form::Diagonal, control);
+        let tree = SummaryTree::new(data, folds, Form::Diagonal, control);
         let scaling = |fold: usize| {
             let training = tree.training(Some((data, folds)), fold, control);
             Scaling::new(&problem.model, &training, &training.moments)

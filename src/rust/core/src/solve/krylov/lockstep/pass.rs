@@ -3,7 +3,7 @@
 use crate::data::Data;
 use crate::data::moments::{Mean, Moments};
 use crate::design::sample::Source;
-use crate::design::scaling::{Scaling, Term};
+use crate::design::scaling::{ScaledColumn, Scaling};
 use crate::linalg::column_mut;
 use crate::linalg::products::{multiply, sum};
 use crate::runtime::control::Control;
@@ -31,7 +31,7 @@ enum Shared<'a> {
     /// The user's own matrix, which the products read as fast as memory gives it.
     InPlace(MatRef<'a, f64>),
     /// Columns that are copied and centred, a block at a time.
-    Centred(Source<'a>, Vec<Term>),
+    Centred(Source<'a>, Vec<ScaledColumn>),
 }
 
 impl<'a> Columns<'a> {
@@ -44,7 +44,7 @@ impl<'a> Columns<'a> {
     ) -> Option<Self> {
         let term = |column: usize, is_centred: bool| {
             let centre = if is_centred { total.columns[column].mean } else { Mean::default() };
-            Term { column, centre, factor: 1.0, norm: f64::NAN, raw_norm: f64::NAN }
+            ScaledColumn { column, centre, factor: 1.0, norm: f64::NAN, raw_norm: f64::NAN }
         };
         let (predictors, each) = (data.x.ncols(), data.y.ncols());
         let about = |shared: Shared<'a>| {

@@ -8,10 +8,10 @@ mod null;
 mod reference;
 mod separation;
 
-use super::coordinates::Frame;
-use super::hessian::{Hessian, Inverse, Shape};
-use super::lbfgs::{Descent, NOISE, Objective, TOLERANCE};
-use super::levels::{interpolation, rungs};
+use super::coordinates::Coordinates;
+use super::hessian::{Hessian, HessianForm, Inverse};
+use super::lbfgs::{Lbfgs, NOISE, Objective, TOLERANCE};
+use super::levels::{interpolation, levels};
 use crate::design::model::Route;
 use crate::error::{Error, Result};
 use crate::family::Family;
@@ -20,16 +20,16 @@ use crate::runtime::control::Control;
 use crate::solve::problem::Problem;
 use faer::{Mat, MatRef};
 use null::null_model;
-use reference::Anchor;
+use reference::Reference;
 use std::sync::Arc;
 
 /// Under a partial Hessian, a descent ends once its relative error is proved to be below this.
-const ROUGH_TOLERANCE: f64 = 9e-7;
+const PARTIAL_TOLERANCE: f64 = 9e-7;
 /// The penalty, beside its null curvature, that keeps an unpenalised parameter finite.
-const TETHER: f64 = 1e-11;
+const JITTER: f64 = 1e-11;
 const MAX_NEWTON_STEPS: usize = 200;
 /// The passes that a batch gets under a partial Hessian, before its penalties go on one by one.
-const ROUGH_PASSES: usize = 600;
+const PARTIAL_PASSES: usize = 600;
 /// The passes in a round, after which the Hessian is renewed: under a full one, and a partial one.
 const ROUND_PASSES: (usize, usize) = (6, 150);
 /// Under a partial Hessian the default path ends where a penalty takes more than two rounds, or on
@@ -45,13 +45,13 @@ const NEGLIGIBLE_PENALTY: f64 = 1e-12;
 const CHEAP_HESSIAN: usize = 10_000_000;
 
 /// A Hessian, and the linear predictors that it is for.
-type Curved = Option<(Arc<Hessian>, Mat<f64>)>;
+type HessianCache = Option<(Arc<Hessian>, Mat<f64>)>;
 
 /// A start and a preconditioner for each of some penalties.
-pub struct Guide(Vec<(Vec<f64>, Arc<Inverse>)>);
+pub struct WarmStarts(Vec<(Vec<f64>, Arc<Inverse>)>);
 
-pub struct Trainer<'a> {
-    pub frame: Arc<Frame<'a>>,
+pub struct Continuation<'a> {
+    pub coordinates: Arc<Coordinates<'a>>,
     pub weights: Vec<f64>,
     family: &'a dyn Family,
     /// Each column's penalty for each unit of `λ`, and its curvature under the null model.
@@ -63,30 +63,30 @@ pub struct Trainer<'a> {
     pub null_loss: f64,
     /// The null model's curvature for each unit of weight, and a penalty that swamps it.
     pub null_curvature: f64,
-    pub swamping: f64,
-    pub shape: Shape,
+    pub null_lambda: f64,
+    pub shape: HessianForm,
     /// Whether the penalties are the engine's own choice, which it may give up on.
     chooses_penalties: bool,
     /// Those met while the default path's end was sought.
-    anchors: Vec<Anchor>,
+    references: Vec<Reference>,
     /// Solutions so far, by decreasing penalty.
     solved: Vec<(f64, Vec<f64>)>,
     control: &'a Control,
 }
 
-impl<'a> Trainer<'a> {
+impl<'a> Continuation<'a> {
     pub fn new(
-        frame: Arc<Frame<'a>>,
+        coordinates: Arc<Coordinates<'a>>,
         per_lambda: Vec<f64>,
         weights: Vec<f64>,
         family: &'a dyn Family,
         problem: &Problem<'_>,
         control: &'a Control,
     ) -> Self {
-        let (design, outputs) = (frame.design.as_ref(), family.outputs());
+        let (design, outputs) = (coordinates.design.as_ref(), family.outputs());
         let saturated = family.saturated(&weights);
         let (intercepts, null_loss, curvature) =
-            null_model(family, &weights, frame.intercept, saturated, control);
+            null_model(family, &weights, coordinates.intercept, saturated, control);
         let mut null = vec![0.0; design.ncols() * outputs];
         intercepts
             .iter()
@@ -94,23 +94,23 @@ impl<'a> Trainer<'a> {
             .for_each(|(k, &intercept)| null[k * design.ncols()] = intercept);
         let sizes: Vec<f64> =
             design.squares(&weights).into_iter().map(|squares| squares * curvature).collect();
-        let penalised = sizes.iter().zip(&per_lambda).skip(frame.unpenalised);
+        let penalised = sizes.iter().zip(&per_lambda).skip(coordinates.unpenalised);
         Self {
-            swamping: penalised
+            null_lambda: penalised
                 .map(|(size, penalty)| size / penalty)
                 .sum::<f64>()
                 .max(f64::MIN_POSITIVE),
             sizes,
             shape: if problem.model.route == Route::Iterative {
-                Shape::Diagonal
+                HessianForm::Diagonal
             } else {
-                Shape::affordable(design, family)
+                HessianForm::affordable(design, family)
             },
             null_curvature: curvature,
             chooses_penalties: problem.chooses_penalties,
-            anchors: Vec::new(),
+            references: Vec::new(),
             solved: Vec::new(),
-            frame,
+            coordinates,
             weights,
             family,
             per_lambda,
@@ -123,7 +123,8 @@ impl<'a> Trainer<'a> {
 
     pub fn objective(&self) -> Objective<'_> {
         let Self { family, saturated, control, .. } = *self;
-        let (design, unpenalised) = (self.frame.design.as_ref(), self.frame.unpenalised);
+        let (design, unpenalised) =
+            (self.coordinates.design.as_ref(), self.coordinates.unpenalised);
         let scale =
             self.null_loss.max(1e-4 * self.null_curvature * self.weights.iter().sum::<f64>());
         Objective {
@@ -132,7 +133,7 @@ impl<'a> Trainer<'a> {
             weights: &self.weights,
             unpenalised,
             sizes: &self.sizes,
-            is_rough: self.shape != Shape::Full,
+            has_partial_hessian: self.shape != HessianForm::Full,
             saturated,
             scale,
             // Where the rows' losses tend to zero, so do their rounding errors.
@@ -148,20 +149,21 @@ impl<'a> Trainer<'a> {
 
     /// For each penalised column, the penalty that equals its curvature under the null model.
     pub fn column_penalties(&self) -> impl Iterator<Item = f64> {
-        let columns = self.sizes.iter().zip(&self.per_lambda).skip(self.frame.unpenalised);
+        let columns = self.sizes.iter().zip(&self.per_lambda).skip(self.coordinates.unpenalised);
         columns.map(|(size, per_lambda)| size / per_lambda).filter(|&lambda| lambda > 0.0)
     }
 
     pub fn penalty(&self, lambda: f64) -> Vec<f64> {
         // Under separation all curvature falls with the penalty, and the tether must fall with it.
-        let tether = if lambda > 0.0 { TETHER.min(1e-8 * lambda / self.swamping) } else { TETHER };
-        self.penalty_with(lambda, tether)
+        let jitter =
+            if lambda > 0.0 { JITTER.min(1e-8 * lambda / self.null_lambda) } else { JITTER };
+        self.penalty_with(lambda, jitter)
     }
 
-    fn penalty_with(&self, lambda: f64, tether: f64) -> Vec<f64> {
+    fn penalty_with(&self, lambda: f64, jitter: f64) -> Vec<f64> {
         let of_column = |(&per_lambda, &size): (&f64, &f64)| match per_lambda * lambda {
             _ if per_lambda.is_infinite() => per_lambda,
-            0.0 => tether * size,
+            0.0 => jitter * size,
             penalty => penalty.min(1e300),
         };
         self.per_lambda.iter().zip(&self.sizes).map(of_column).collect()
@@ -169,20 +171,20 @@ impl<'a> Trainer<'a> {
 
     /// The linear predictors of every row, a run of columns for each solution.
     pub fn eta(&self, solutions: &[Vec<f64>]) -> Mat<f64> {
-        self.frame.design.times(self.as_columns(solutions).as_ref(), self.control)
+        self.coordinates.design.times(self.as_columns(solutions).as_ref(), self.control)
     }
 
     pub fn as_columns(&self, solutions: &[Vec<f64>]) -> Mat<f64> {
-        let (dimension, outputs) = (self.frame.design.ncols(), self.family.outputs());
+        let (dimension, outputs) = (self.coordinates.design.ncols(), self.family.outputs());
         Mat::from_fn(dimension, outputs * solutions.len(), |j, k| {
             solutions[k / outputs][k % outputs * dimension + j]
         })
     }
 
-    pub fn hessian(&self, shape: Shape, eta: MatRef<'_, f64>) -> Hessian {
+    pub fn hessian(&self, shape: HessianForm, eta: MatRef<'_, f64>) -> Hessian {
         Hessian::new(
             shape,
-            self.frame.design.as_ref(),
+            self.coordinates.design.as_ref(),
             self.family,
             &self.weights,
             eta,
@@ -191,13 +193,13 @@ impl<'a> Trainer<'a> {
     }
 
     /// The optima at decreasing penalties, and a guide to them for the folds.
-    pub fn solve(&mut self, lambdas: &[f64]) -> Result<(Vec<Vec<f64>>, Guide)> {
-        let mut guide = self.scout(lambdas);
+    pub fn solve(&mut self, lambdas: &[f64]) -> Result<(Vec<Vec<f64>>, WarmStarts)> {
+        let mut warm_starts = self.warm_starts(lambdas);
         let results = self.descend(
             lambdas,
-            &guide,
+            &warm_starts,
             false,
-            if self.shape == Shape::Full { 25 } else { ROUGH_PASSES },
+            if self.shape == HessianForm::Full { 25 } else { PARTIAL_PASSES },
         );
         let finish = |((theta, is_converged), &lambda): ((Vec<f64>, bool), &f64)| {
             let (theta, is_converged) = if is_converged {
@@ -209,22 +211,22 @@ impl<'a> Trainer<'a> {
         };
         let solutions: Vec<Vec<f64>> =
             results.into_iter().zip(lambdas).map(finish).collect::<Result<_>>()?;
-        guide
+        warm_starts
             .0
             .iter_mut()
             .zip(&solutions)
             .for_each(|((start, _), solution)| start.clone_from(solution));
         self.remember(lambdas, &solutions);
-        Ok((solutions, guide))
+        Ok((solutions, warm_starts))
     }
 
     /// The optima, from another training set's guide. Those that it serves badly are found afresh.
-    pub fn follow(&mut self, lambdas: &[f64], guide: &Guide) -> Result<Vec<Vec<f64>>> {
+    pub fn follow(&mut self, lambdas: &[f64], warm_starts: &WarmStarts) -> Result<Vec<Vec<f64>>> {
         let results = self.descend(
             lambdas,
-            guide,
+            warm_starts,
             true,
-            if self.shape == Shape::Full { 20 } else { ROUGH_PASSES },
+            if self.shape == HessianForm::Full { 20 } else { PARTIAL_PASSES },
         );
         let slow: Vec<usize> = (0..lambdas.len()).filter(|&k| !results[k].1).collect();
         let mut solutions: Vec<Vec<f64>> = results.into_iter().map(|(theta, _)| theta).collect();
@@ -241,10 +243,10 @@ impl<'a> Trainer<'a> {
 
     /// The rounds within which a penalty must converge to be on the default path.
     fn path_rounds(&self) -> usize {
-        let design = &self.frame.design;
+        let design = &self.coordinates.design;
         let pass = self.family.outputs() * design.nrows() * (design.row_cost() + 1);
         match self.shape {
-            Shape::Full => PATH_ROUNDS,
+            HessianForm::Full => PATH_ROUNDS,
             _ => {
                 (PATH_WORK / (ROUND_PASSES.1 * pass)).clamp(2, MAX_NEWTON_STEPS / SEARCH_ALLOWANCE)
             }
@@ -259,12 +261,12 @@ impl<'a> Trainer<'a> {
 
     fn tolerance(&self) -> f64 {
         // In a small fold one far-off row magnifies the error, and more digits cost nothing.
-        let cells = self.frame.design.nrows() * self.frame.design.row_cost();
+        let cells = self.coordinates.design.nrows() * self.coordinates.design.row_cost();
         match self.shape {
-            Shape::Full if cells < 10_000 => 1e-2 * TOLERANCE,
-            Shape::Full => TOLERANCE,
-            _ if cells < 100_000 => 1e-3 * ROUGH_TOLERANCE,
-            _ => ROUGH_TOLERANCE,
+            HessianForm::Full if cells < 10_000 => 1e-2 * TOLERANCE,
+            HessianForm::Full => TOLERANCE,
+            _ if cells < 100_000 => 1e-3 * PARTIAL_TOLERANCE,
+            _ => PARTIAL_TOLERANCE,
         }
     }
 
@@ -273,16 +275,16 @@ impl<'a> Trainer<'a> {
     fn descend(
         &self,
         lambdas: &[f64],
-        guide: &Guide,
+        warm_starts: &WarmStarts,
         is_smooth: bool,
         passes: usize,
     ) -> Vec<(Vec<f64>, bool)> {
         let mut results = vec![(Vec::new(), false); lambdas.len()];
         let mut solved = Vec::new();
-        for rung in rungs(lambdas, if self.shape == Shape::Diagonal { 3 } else { 1 }) {
+        for level in levels(lambdas, if self.shape == HessianForm::Diagonal { 3 } else { 1 }) {
             let start = |&k: &usize| {
                 let (nodes, (theta, inverse)) =
-                    (interpolation(lambdas, &solved, lambdas[k]), &guide.0[k]);
+                    (interpolation(lambdas, &solved, lambdas[k]), &warm_starts.0[k]);
                 let mut theta = if is_smooth || nodes.is_empty() {
                     theta.clone()
                 } else {
@@ -291,17 +293,17 @@ impl<'a> Trainer<'a> {
                 for (node, weight) in nodes {
                     add_scaled(&mut theta, weight, &results[node].0);
                     if is_smooth {
-                        add_scaled(&mut theta, -weight, &guide.0[node].0);
+                        add_scaled(&mut theta, -weight, &warm_starts.0[node].0);
                     }
                 }
-                Descent::new(theta, self.penalty(lambdas[k]), inverse.clone())
+                Lbfgs::new(theta, self.penalty(lambdas[k]), inverse.clone())
             };
-            let mut descents: Vec<Descent> = rung.iter().map(start).collect();
-            self.objective().descend(&mut descents, passes, self.tolerance());
-            for (k, descent) in rung.into_iter().zip(descents) {
-                solved.extend(descent.is_converged.then_some(k));
-                let theta = self.confirmed(descent.theta, lambdas[k]);
-                results[k] = (theta, descent.is_converged);
+            let mut searches: Vec<Lbfgs> = level.iter().map(start).collect();
+            self.objective().descend(&mut searches, passes, self.tolerance());
+            for (k, search) in level.into_iter().zip(searches) {
+                solved.extend(search.is_converged.then_some(k));
+                let theta = self.confirmed(search.theta, lambdas[k]);
+                results[k] = (theta, search.is_converged);
             }
         }
         results
@@ -310,9 +312,9 @@ impl<'a> Trainer<'a> {
     /// Where a penalty is negligible, a direction that separates the data may have far less curvature
     /// than a shared Hessian shows, and so seem converged too soon. A Hessian of its own settles it.
     fn confirmed(&self, theta: Vec<f64>, lambda: f64) -> Vec<f64> {
-        let is_cheap = self.frame.design.nrows() * theta.len().pow(2) <= CHEAP_HESSIAN;
-        let is_negligible = lambda > 0.0 && lambda < NEGLIGIBLE_PENALTY * self.swamping;
-        if !(self.shape == Shape::Full && is_cheap && is_negligible) {
+        let is_cheap = self.coordinates.design.nrows() * theta.len().pow(2) <= CHEAP_HESSIAN;
+        let is_negligible = lambda > 0.0 && lambda < NEGLIGIBLE_PENALTY * self.null_lambda;
+        if !(self.shape == HessianForm::Full && is_cheap && is_negligible) {
             return theta;
         }
         let (again, is_converged) =
@@ -329,11 +331,11 @@ impl<'a> Trainer<'a> {
     }
 
     /// The Hessian at `theta`; that in hand, if it was for much the same linear predictors.
-    fn refresh(&self, theta: &[f64], curved: &mut Curved) -> Arc<Hessian> {
+    fn refresh(&self, theta: &[f64], cache: &mut HessianCache) -> Arc<Hessian> {
         let eta = self.eta(&[theta.to_vec()]);
-        curved.take_if(|(_, earlier)| (&eta - &*earlier).norm_max() > 0.5);
+        cache.take_if(|(_, earlier)| (&eta - &*earlier).norm_max() > 0.5);
         let renewed = || (Arc::new(self.hessian(self.shape, eta.as_ref())), eta);
-        curved.get_or_insert_with(renewed).0.clone()
+        cache.get_or_insert_with(renewed).0.clone()
     }
 
     /// Descends for one penalty, for up to so many rounds. True if it converged.
@@ -343,9 +345,9 @@ impl<'a> Trainer<'a> {
         lambda: f64,
         tolerance: f64,
         rounds: usize,
-        curved: &mut Curved,
+        cache: &mut HessianCache,
     ) -> (Vec<f64>, bool) {
-        self.minimise(theta, &self.penalty(lambda), tolerance, rounds, curved)
+        self.minimise(theta, &self.penalty(lambda), tolerance, rounds, cache)
     }
 
     fn minimise(
@@ -354,17 +356,17 @@ impl<'a> Trainer<'a> {
         penalty: &[f64],
         tolerance: f64,
         rounds: usize,
-        curved: &mut Curved,
+        cache: &mut HessianCache,
     ) -> (Vec<f64>, bool) {
-        let passes = if self.shape == Shape::Full { ROUND_PASSES.0 } else { ROUND_PASSES.1 };
+        let passes = if self.shape == HessianForm::Full { ROUND_PASSES.0 } else { ROUND_PASSES.1 };
         for _ in 0..rounds {
-            let inverse = self.refresh(&theta, curved).invert(penalty, self.control);
-            let mut descent = Descent::new(theta, penalty.to_vec(), Arc::new(inverse));
-            self.objective().advance(&mut descent, passes, tolerance);
-            if descent.is_converged {
-                return (descent.theta, true);
+            let inverse = self.refresh(&theta, cache).invert(penalty, self.control);
+            let mut search = Lbfgs::new(theta, penalty.to_vec(), Arc::new(inverse));
+            self.objective().advance(&mut search, passes, tolerance);
+            if search.is_converged {
+                return (search.theta, true);
             }
-            theta = descent.theta;
+            theta = search.theta;
         }
         (theta, false)
     }

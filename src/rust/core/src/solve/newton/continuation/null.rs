@@ -1,10 +1,10 @@
 //! The model with no predictors, from which every path starts.
 
-use super::{MAX_NEWTON_STEPS, TETHER, TOLERANCE};
+use super::{JITTER, MAX_NEWTON_STEPS, TOLERANCE};
 use crate::family::Family;
 use crate::runtime::control::Control;
-use crate::solve::newton::hessian::{Hessian, Shape};
-use crate::solve::newton::lbfgs::{Descent, NOISE, Objective};
+use crate::solve::newton::hessian::{Hessian, HessianForm};
+use crate::solve::newton::lbfgs::{Lbfgs, NOISE, Objective};
 use faer::{Mat, MatRef};
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ pub fn null_model(
         weights,
         unpenalised: intercept,
         sizes: &vec![scale; intercept],
-        is_rough: false,
+        has_partial_hessian: false,
         saturated,
         scale,
         noise: NOISE * scale,
@@ -32,20 +32,26 @@ pub fn null_model(
     };
     let mut theta = vec![0.0; intercept * outputs];
     let eta = |theta: &[f64]| &design * MatRef::from_column_major_slice(theta, intercept, outputs);
-    let penalty = vec![1e-3 * TETHER * scale; intercept];
+    let penalty = vec![1e-3 * JITTER * scale; intercept];
     for _ in 0..intercept * 5 * MAX_NEWTON_STEPS {
-        let hessian =
-            Hessian::new(Shape::Full, &design, family, weights, eta(&theta).as_ref(), control);
-        let mut descent =
-            Descent::new(theta, penalty.clone(), Arc::new(hessian.invert(&penalty, control)));
-        objective.advance(&mut descent, 4, TOLERANCE);
-        let Descent { theta: reached, is_converged, .. } = descent;
+        let hessian = Hessian::new(
+            HessianForm::Full,
+            &design,
+            family,
+            weights,
+            eta(&theta).as_ref(),
+            control,
+        );
+        let mut search =
+            Lbfgs::new(theta, penalty.clone(), Arc::new(hessian.invert(&penalty, control)));
+        objective.advance(&mut search, 4, TOLERANCE);
+        let Lbfgs { theta: reached, is_converged, .. } = search;
         theta = reached;
         if is_converged {
             break;
         }
     }
     let trace = family.curvature(weights, eta(&theta).as_ref()).diagonal.sum();
-    let loss = family.descend(0, weights, eta(&theta).as_mut()) - saturated;
+    let loss = family.loss_and_gradient(0, weights, eta(&theta).as_mut()) - saturated;
     (theta, loss, (trace / outputs as f64 / scale).max(1e-8))
 }

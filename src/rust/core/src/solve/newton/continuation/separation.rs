@@ -1,26 +1,28 @@
 //! Whether the likelihood has a maximum. Unpenalised parameters are kept finite by a tiny penalty,
 //! so the question is whether the solution depends on it.
 
-use super::{TETHER, Trainer};
+use super::{Continuation, JITTER};
 use crate::error::{Error, Result};
-use crate::solve::newton::hessian::Shape;
+use crate::solve::newton::hessian::HessianForm;
 use faer::Mat;
 
 /// Under separation a Newton step moves some linear predictor by about 1, and otherwise by nothing.
 const NEWTON_MOVE: f64 = 1e-2;
 /// A larger penalty for the unpenalised parameters, which under separation moves some linear
 /// predictor by `ln(FIRM_TETHER / TETHER)`, and the least move that counts.
-const FIRM_TETHER: f64 = 1e5 * TETHER;
-const FIRM_MOVE: f64 = 2.0;
+const LARGE_JITTER: f64 = 1e5 * JITTER;
+const JITTER_MOVE: f64 = 2.0;
 /// The share of the null model's curvature under which the rows that moved are fitted perfectly.
 const FLAT: f64 = 1e-3;
 
-impl Trainer<'_> {
+impl Continuation<'_> {
     /// Fails if the solution `theta` is finite only because of the tiny penalty.
     pub fn check_exists(&self, theta: &[f64], lambda: f64) -> Result<()> {
         let is_separated = match self.shape {
-            _ if lambda > 0.0 && self.frame.unpenalised == self.frame.intercept => false,
-            Shape::Full => self.newton_step_moves(theta, lambda),
+            _ if lambda > 0.0 && self.coordinates.unpenalised == self.coordinates.intercept => {
+                false
+            }
+            HessianForm::Full => self.newton_step_moves(theta, lambda),
             _ => self.firmer_penalty_moves(theta, lambda),
         };
         if is_separated { Err(Error::Separation { lambda }) } else { Ok(()) }
@@ -41,7 +43,7 @@ impl Trainer<'_> {
             j => loss[(j, k / penalty.len())] + self.per_lambda[j] * lambda * theta[k],
         };
         let mut step = Mat::from_fn(theta.len(), 1, gradient);
-        let hessian = self.hessian(Shape::Full, self.eta(&solution).as_ref());
+        let hessian = self.hessian(HessianForm::Full, self.eta(&solution).as_ref());
         hessian.invert(&penalty, self.control).apply(step.as_mut());
         self.largest_move(step.col_as_slice(0).to_vec()) > NEWTON_MOVE
     }
@@ -49,7 +51,7 @@ impl Trainer<'_> {
     /// A partial Hessian does not see that the loss is flat, so this solves again instead. An
     /// ill-conditioned fit moves too, but at a cost in loss.
     fn firmer_penalty_moves(&self, theta: &[f64], lambda: f64) -> bool {
-        let penalty = self.penalty_with(lambda, FIRM_TETHER);
+        let penalty = self.penalty_with(lambda, LARGE_JITTER);
         let (firm, _) = self.minimise(
             theta.to_vec(),
             &penalty,
@@ -61,7 +63,8 @@ impl Trainer<'_> {
         let losses = self.losses(&[firm, theta.to_vec()]);
         let heaviest = self.weights.iter().copied().fold(0.0, f64::max);
         // The firm penalty's own pull on all the rows is no such cost.
-        let allowed = FLAT * heaviest + 10.0 * FIRM_TETHER * self.weights.iter().sum::<f64>();
-        moved > FIRM_MOVE && losses[0] - losses[1] <= allowed * self.null_curvature * moved * moved
+        let allowed = FLAT * heaviest + 10.0 * LARGE_JITTER * self.weights.iter().sum::<f64>();
+        moved > JITTER_MOVE
+            && losses[0] - losses[1] <= allowed * self.null_curvature * moved * moved
     }
 }
