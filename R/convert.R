@@ -53,8 +53,6 @@ textbook_per_unit <- function(fit, scale) {
       "Without an intercept glmnet scales the columns differently, so no penalty converts. Refit with `lambda.scale`."
     )
   }
-  response <- length(moments$sd)
-  spread <- sqrt(moments$sd[response]^2 + (!settings$intercept) * moments$mean[response]^2)
-  if (settings$glmnet_scale == "per_weight" || spread == 0) spread <- 1
-  moments$weight / spread * penalty_factor_gain(settings, "glmnet")
+  engine_textbook_per_lambda(fit$summary, settings$glmnet_scale, settings$intercept) *
+    penalty_factor_gain(settings, "glmnet")
 }

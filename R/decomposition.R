@@ -12,13 +12,10 @@ decompose <- function(fit, purpose) {
   decompose_problem(problem_of(fit))
 }
 
-decompose_problem <- function(problem) {
+decompose_problem <- function(problem, eta = NULL) {
   predictors <- length(problem$settings$penalty.factor)
-  if (!is.null(problem$data) && as.double(problem$data$x$nrow) * predictors <= 1e5) {
-    # On small data the last digits cost nothing.
-    problem[c("summary", "route")] <- list(NULL, "orthogonal")
-  }
-  parts <- engine_decompose(problem)
+  parts <- engine_decompose(problem, eta)
+  parts[c("free", "free_directions", "free_factors")] <- parts[paste0("unpenalised", c("", "_directions", "_factors"))]
   moments <- moments_of(parts)
   intercept <- problem$settings$intercept
   rank <- length(parts$values)
@@ -39,7 +36,7 @@ decompose_problem <- function(problem) {
     rank = rank,
     free_rank = free_rank,
     is_normal = FALSE,
-    room = parts$summary$count - intercept - free_rank,
+    room = parts$max_rank,
     has_outside = has_outside,
     # The diagonal of I - V V'.
     outside_shares = if (has_outside) pmax(1 - row_squares(parts$vectors, rep(1, rank)), 0) else 0 * parts$factors
@@ -52,19 +49,14 @@ row_squares <- function(rows, weights) as.vector(rows^2 %*% weights)
 # each covariance gives to each column of [M F].
 at_penalty <- function(parts, lambda) {
   values <- parts$values
-  shrunk <- lambda / (values + lambda)
-  squares <- parts$coordinates[, 1L]^2
-  rss <- parts$leftover^2 + sum(squares * shrunk^2)
-  # Where the design has rank n, n - tr(2H - H^2) can vanish; the mixed model's estimate does not.
-  is_saturated <- parts$rank == parts$room && lambda > 0
-  df_residual <- if (is_saturated) parts$room else parts$room - parts$rank + sum(shrunk^2)
+  sums <- engine_shrinkage(parts, lambda)
   ones <- rep(1, parts$free_rank)
   utils::modifyList(parts, list(
     lambda = lambda,
-    df = sum(values / (values + lambda)) + parts$free_rank,
-    rss = rss,
-    df_residual = df_residual,
-    variance = (if (is_saturated) sum(squares * shrunk) else rss) / df_residual,
+    df = sums$df + parts$free_rank,
+    rss = sums$rss,
+    df_residual = sums$df_residual,
+    variance = sums$variance,
     posterior = c(1 / (values + lambda), ones),
     sampling = c(values / (values + lambda) / (values + lambda), ones)
   ))
@@ -168,6 +160,6 @@ row_variances <- function(model, x) {
 
 # Whether a fit has standard errors at a cost that its size allows.
 has_inference <- function(fit) {
-  is_large <- min(fit$nobs, length(fit$predictors)) > 2500L
+  is_large <- min(fit$nobs, length(fit$predictors)) > engine_direct_order()
   is.null(fit$outputs) && !is_large && (fit$settings$family == "gaussian" || !is.null(fit[["data"]]))
 }

@@ -2,27 +2,37 @@
 
 # A problem is list(data, settings, summary), where one of data and summary may be NULL.
 engine_fit <- function(problem, penalties, threads = NULL) {
-  arguments <- c(engine_problem(problem, penalties), penalties)
+  arguments <- c(engine_problem(problem), penalties)
   columns <- length(arguments$penalty_factors) + NCOL(problem$data$y)
   count <- max(length(penalties$lambda), length(penalties$df), penalties$nlambda)
   is_direct <- is.null(arguments$likelihood) && !is.null(arguments$x)
   work <- if (is_direct) as.double(columns)^2 * (arguments$x$nrow + count) else Inf
-  fit <- call_engine(\(input) .Call(wrap__fit_path, input), arguments, threads, problem, work)
-  fit$intercepts <- less_offset_level(fit$intercepts, arguments$likelihood, 1L)
-  fit
+  call_engine(\(input) .Call(wrap__fit_path, input), arguments, threads, problem, work)
 }
 
 engine_validate <- function(problem, penalties, scheme, threads = NULL) {
-  arguments <- c(engine_problem(problem, penalties), penalties, scheme)
-  result <- call_engine(\(input) .Call(wrap__validate_path, input), arguments, threads, problem)
-  result$fit$intercepts <- less_offset_level(result$fit$intercepts, arguments$likelihood, 1L)
-  result$predictions <- lapply(result$predictions, less_offset_level, arguments$likelihood, arguments$x$nrow)
-  result
+  arguments <- c(engine_problem(problem), penalties, scheme)
+  call_engine(\(input) .Call(wrap__validate_path, input), arguments, threads, problem)
 }
 
-engine_decompose <- function(problem) {
-  call_engine(\(input) .Call(wrap__decompose_design, input), engine_problem(problem), NULL, problem)
+# Of least squares; or of a likelihood near `eta`, the linear predictors of the rows of positive weight.
+engine_decompose <- function(problem, eta = NULL) {
+  arguments <- c(engine_problem(problem), list(eta = eta))
+  call_engine(\(input) .Call(wrap__decompose_design, input), arguments, NULL, problem)
 }
+
+# A decomposition's df, df_residual, rss and variance at one penalty.
+engine_shrinkage <- function(parts, lambda) {
+  arguments <- c(parts[c("values", "coordinates", "residual_norms", "max_rank")], list(lambda = lambda))
+  call_engine(\(input) .Call(wrap__shrinkage_at, input), arguments, work = 0)
+}
+
+engine_textbook_per_lambda <- function(summary, scale, intercept) {
+  arguments <- list(summary = summary, scale = scale, intercept = intercept)
+  call_engine(\(input) .Call(wrap__textbook_per_lambda, input), arguments, work = 0)
+}
+
+engine_direct_order <- function() .Call(wrap__direct_order)
 
 engine_predict <- function(x, intercepts, slopes, threads = NULL) {
   if (x$nrow == 0L) {
@@ -43,9 +53,9 @@ engine_quadratic_forms <- function(x, centre, directions, weights) {
   call_engine(\(input) .Call(wrap__quadratic_forms, input), arguments)
 }
 
-engine_expand <- function(problem, weights, eta, columns) {
-  arguments <- list(likelihood = engine_likelihood(problem), weights = weights, eta = eta, columns = columns)
-  call_engine(\(input) .Call(wrap__expand_likelihood, input), arguments)
+engine_loss <- function(problem, weights, eta) {
+  arguments <- list(likelihood = engine_likelihood(problem), weights = weights, eta = eta)
+  call_engine(\(input) .Call(wrap__loss_at, input), arguments, work = 0)
 }
 
 # A summary for each fold of a chunk that has weight.
@@ -81,28 +91,22 @@ engine_likelihood <- function(problem) {
   c(parts, name = problem$settings$family, ties = problem$settings$ties)
 }
 
-engine_problem <- function(problem, penalties = NULL) {
+engine_problem <- function(problem) {
   data <- problem$data
   settings <- problem$settings
-  likelihood <- if (!is_least_squares(settings)) centre_offset(engine_likelihood(problem), problem)
-  factors <- settings$penalty.factor * penalty_factor_gain(settings)
-  if (settings$family == "cox" && any(penalties$lambda == 0)) factors[stratum_columns(data)] <- Inf
+  likelihood <- if (!is_least_squares(settings)) engine_likelihood(problem)
   list(
     likelihood = likelihood,
     x = data$x,
-    # A likelihood's predictors are summarised beside a response of zeros.
-    y = if (!is.null(data)) response_columns(
-      if (is.null(likelihood)) data else list(x = data$x, y = logical(data$x$nrow))
-    ),
+    y = if (!is.null(data) && is.null(likelihood)) response_columns(data),
     weights = data$weights,
     summary = if (is.null(likelihood)) problem$summary,
-    stands_alone = problem$stands_alone,
-    # Cox's model has no intercept, but is the same for centred columns.
-    intercept = settings$intercept || settings$family == "cox",
+    discards_rows = problem$stands_alone,
+    intercept = settings$intercept,
     standardize = settings$standardize,
-    penalty_factors = factors,
+    penalty_factors = settings$penalty.factor * penalty_factor_gain(settings),
     scale = settings$scale,
-    route = problem$route %||% getOption("exactridge.route", "automatic")
+    route = getOption("exactridge.route", "automatic")
   )
 }
 
@@ -156,6 +160,11 @@ signal_failure <- function(failure, problem) {
         "No fold can be scored. Each lacks rows that this measure can compare, or its training set lacks",
         "a class or is separated by unpenalised columns. Use fewer folds, or share out the rare outcomes."
       )
+    ),
+    offset_range = abort(
+      "data", "The offset is on the scale of the linear predictor, so its values from %g to %g are too %s.%s",
+      min(problem$data$offset), max(problem$data$offset), if (problem$settings$intercept) "far apart" else "large",
+      if (problem$settings$family == "poisson") " Give an exposure as its `log()`." else ""
     ),
     unreadable = abort("data", "R could not produce the values of a lazily loaded column. Read the data again."),
     needs_rows = refuse_without_rows("An exact answer"),

@@ -4,58 +4,24 @@
 likelihood_model <- function(fit, lambda, purpose) {
   family <- fit$settings$family
   if (!is.null(fit$outputs)) abort("unavailable", "%s is not available for the %s family.", purpose, family)
-  data <- rows_of(fit, purpose)
-  working <- if (family == "cox") {
-    list(x = cox_root(fit, lambda))
-  } else {
-    list(x = data$x, weights = working_weights(fit, lambda))
-  }
-  working$y <- numeric(working$x$nrow)
-  # The penalty keeps the scales of the fit, which are not those of the working weights.
-  settings <- fit$settings
-  moments <- moments_of(fit)
-  slopes <- seq_along(fit$predictors)
-  is_centred <- settings$intercept || family == "cox" || settings$scale != "textbook"
-  squares <- if (settings$standardize) (moments$sd^2 + (!is_centred) * moments$mean^2)[slopes] else 1
-  factors <- settings$penalty.factor * penalty_factor_gain(settings) * squares *
-    if (settings$scale == "textbook") 1 else moments$weight
-  factors[is.nan(factors) | (is_centred & moments$sd[slopes] == 0)] <- Inf
-  settings[c("family", "standardize", "scale", "lambda.scale", "penalty.factor")] <-
-    list("gaussian", FALSE, "textbook", "textbook", factors)
-  model <- at_penalty(decompose_problem(list(data = working, settings = settings)), lambda)
+  rows_of(fit, purpose)
+  model <- at_penalty(decompose_problem(problem_of(fit), fitted_eta(fit, lambda)), lambda)
   model[c("variance", "df_residual", "is_normal")] <- list(1, fit$nobs - model$df - model$intercept, TRUE)
   model
 }
 
 glm_family <- function(fit) families[[fit$settings$family]]$glm()
 
-working_weights <- function(fit, lambda) {
-  link <- as.vector(linear_predictor(fit, fit$data, lambda))
-  (fit$data$weights %||% 1) * if (fit$settings$family == "binomial") stats::dlogis(link) else exp(link)
-}
+# Without the offset, for the rows of positive weight.
+fitted_eta <- function(fit, lambda) linear_predictor(fit, fit$data["x"], lambda)[positive_rows(fit$data)]
 
-# The loss, its gradient, and its Hessian in the coefficients of `columns`, over the rows of
-# positive weight.
-expand_at <- function(fit, lambda, columns = matrix(0, fit$nobs, 0L)) {
-  data <- fit$data
-  used <- positive_rows(data)
-  eta <- linear_predictor(fit, data["x"], lambda)[used]
-  engine_expand(problem_of(fit), data$weights[used] %||% rep(1, fit$nobs), eta, columns)
+# The loss and its gradient, over the rows of positive weight.
+loss_at <- function(fit, lambda) {
+  weights <- fit$data$weights[positive_rows(fit$data)] %||% rep(1, fit$nobs)
+  engine_loss(problem_of(fit), weights, fitted_eta(fit, lambda))
 }
 
 positive_rows <- function(data) if (is.null(data$weights)) TRUE else data$weights > 0
-
-# Rows whose cross-products are Cox's information, found on the smaller side of the data.
-cox_root <- function(fit, lambda) {
-  moments <- lapply(moments_of(fit)[c("mean", "sd")], `[`, seq_along(fit$predictors))
-  scales <- ifelse(moments$sd > 0, moments$sd, 1)
-  z <- columns_as_matrix(fit$data$x)[positive_rows(fit$data), , drop = FALSE]
-  for (j in seq_along(scales)) z[, j] <- (z[, j] - moments$mean[j]) / scales[j]
-  is_wide <- ncol(z) > nrow(z)
-  root <- symmetric_root(expand_at(fit, lambda, if (is_wide) diag(nrow(z)) else z)$hessian)
-  if (is_wide) root <- product(root, z)
-  new_columns(list(root * rep(scales, each = nrow(root))), nrow(root))
-}
 
 deviance_at <- function(fit, lambda) {
   if (count_models(lambda) < length(lambda) && !is.null(fit[["data"]])) {
@@ -72,8 +38,8 @@ likelihood_at <- function(fit, lambda, model = likelihood_model(fit, lambda, "`l
   value <- switch(family,
     mgaussian = abort("unavailable", "`logLik()` is not available for the mgaussian family."),
     multinomial = sum(weights * data$y * log(data$y + (data$y == 0))) - deviance_at(fit, lambda) / 2,
-    cox = -expand_at(fit, lambda)$loss,
-    poisson = -expand_at(fit, lambda)$loss - sum(weights * lgamma(data$y + 1)),
+    cox = -loss_at(fit, lambda)$loss,
+    poisson = -loss_at(fit, lambda)$loss - sum(weights * lgamma(data$y + 1)),
     binomial = {
       trials <- if (any(data$trials > 1)) data$trials else weights
       chance <- stats::plogis(as.vector(linear_predictor(fit, data, lambda)))
@@ -91,7 +57,7 @@ likelihood_residuals <- function(fit, lambda, type) {
   if (type == "martingale") {
     used <- positive_rows(data)
     values <- linear_predictor(fit, data, lambda) * NA
-    for (k in seq_along(lambda)) values[used, k] <- -expand_at(fit, lambda[k])$gradient / (data$weights[used] %||% 1)
+    for (k in seq_along(lambda)) values[used, k] <- -loss_at(fit, lambda[k])$gradient / (data$weights[used] %||% 1)
     return(values)
   }
   mean <- families[[fit$settings$family]]$mean(linear_predictor(fit, data, lambda))

@@ -15,23 +15,3 @@ row_products <- function(a) {
   values <- product(a, t(a))
   (values + t(values)) / 2
 }
-
-# R with R'R = H, from the lower triangle of a positive semi-definite H. The engine decomposes a design's
-# cross-products, here (H + cI)^2. With c at least the norm of H their condition number is at most 4, so the
-# square costs no accuracy: each eigenvalue of H is found to a few ulps of c, much as by eigen().
-symmetric_root <- function(lower) {
-  order <- nrow(lower)
-  for (j in seq_len(order)) lower[j, j:order] <- lower[j:order, j]
-  shift <- norm(lower, "F")
-  if (shift == 0) {
-    return(lower)
-  }
-  design <- list(x = new_columns(list(lower / shift + diag(order)), order), y = numeric(order))
-  settings <- list(
-    family = "gaussian", intercept = FALSE, standardize = FALSE, penalty.factor = rep(1, order),
-    lambda.scale = "textbook", scale = "textbook"
-  )
-  parts <- engine_decompose(list(data = design, settings = settings))
-  values <- sqrt(parts$values) - 1
-  t(parts$vectors) * sqrt(shift * values * (values > 1e-14))
-}

@@ -41,19 +41,6 @@ cross_strata <- function(codes, stratum) {
   match(pairs, unique(pairs))
 }
 
-# The columns that are constant within every stratum. The likelihood does not depend on their slopes, so any
-# penalty makes those 0, and that is their limit at `lambda = 0` too.
-stratum_columns <- function(data) {
-  rows <- seq_len(data$x$nrow)[positive_rows(data)]
-  strata <- data$y[rows, 3L]
-  if (all(strata == strata[1L])) {
-    return(integer())
-  }
-  x <- if (is.null(data$x$sparse)) columns_as_matrix(data$x) else columns_as_sparse(data$x)
-  differences <- abs(x[rows, , drop = FALSE] - x[rows[match(strata, strata)], , drop = FALSE])
-  which(as.vector(rep(1, length(rows)) %*% differences) == 0)
-}
-
 # Takes strata() out of a Cox model's terms. Its variables stay, so that rows are dropped in step.
 split_strata <- function(terms) {
   calls <- as.list(attr(terms, "variables"))[-1L]

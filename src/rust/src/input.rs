@@ -1,169 +1,100 @@
-//! From R's lists to the engine's types.
+//! From R's lists to the engine's problem and request.
 
+use crate::storage::storage;
 use crate::value::Value;
-use exactridge_core::data::moments::{ColumnMoments, Mean, Moments};
-use exactridge_core::data::storage::dense::{Column, Dense};
-use exactridge_core::data::storage::sparse::Sparse;
-use exactridge_core::data::summary::{Form, Summary};
-use exactridge_core::data::{Data, Storage, Units};
-use exactridge_core::design::model::{LambdaScale, Model, Route};
+use crate::{family, summary};
+use exactridge_core::data::Data;
+use exactridge_core::data::partition::Partition;
+use exactridge_core::data::split::Groups;
+use exactridge_core::data::storage::Storage;
+use exactridge_core::design::model::Model;
+use exactridge_core::error::Result;
+use exactridge_core::family::gaussian::Gaussian;
+use exactridge_core::family::measure::Measure;
+use exactridge_core::penalty::Penalty;
 use exactridge_core::penalty::path::Grid;
-use exactridge_core::runtime::memory::copy;
-use exactridge_core::solve::problem::Problem;
+use exactridge_core::penalty::ridge::Ridge;
+use exactridge_core::penalty::scale::LambdaScale;
+use exactridge_core::solve::problem::{Forced, Problem};
 use exactridge_core::validate::criteria::Criterion;
-use exactridge_core::validate::{Measure, Request, Scheme};
-use faer::MatRef;
-use std::sync::Arc;
+use exactridge_core::validate::splits::k_fold::k_fold;
+use exactridge_core::validate::{Request, Scheme};
 
-/// Columns: `blocks` of `nrow` rows each, side by side, of which `select` picks some or all;
-/// or the slots of a `sparse` matrix.
-pub fn storage<'a>(x: Value<'a>) -> Box<dyn Storage + 'a> {
-    let nrows = x.get("nrow").count();
-    if let Some(sparse) = x.get("sparse").present() {
-        let [starts, rows] = ["p", "i"].map(|name| sparse.get(name).integers());
-        return Box::new(Sparse { nrows, starts, rows, values: sparse.get("x").reals() });
-    }
-    let mut columns = Vec::new();
-    for block in x.get("blocks").items() {
-        if block.is_real() {
-            columns.extend(block.reals().chunks_exact(nrows).map(Column::Real));
-        } else {
-            columns.extend(block.integers().chunks_exact(nrows).map(Column::Integer));
-        }
-    }
-    let select = x.get("select").present();
-    if let Some(select) = select {
-        columns = select.integers().iter().map(|&j| columns[j as usize - 1]).collect();
-    }
-    let matrix = match (x.get("blocks").items().collect::<Vec<_>>().as_slice(), select) {
-        ([only], None) if only.is_real() => {
-            Some(MatRef::from_column_major_slice(only.reals(), nrows, columns.len()))
-        }
-        _ => None,
-    };
-    Box::new(Dense { nrows, columns, matrix })
-}
-
-/// The parts of a problem, still borrowed from R.
-pub struct Inputs<'a> {
-    model: Model,
-    columns: Option<[Box<dyn Storage + 'a>; 2]>,
+/// The rows, still borrowed from R.
+pub struct Rows<'a> {
+    x: Option<Box<dyn Storage + 'a>>,
+    y: Option<Box<dyn Storage + 'a>>,
     weights: Option<&'a [f64]>,
-    saved: Option<SavedSummary<'a>>,
-    stands_alone: bool,
 }
 
-impl<'a> Inputs<'a> {
+impl<'a> Rows<'a> {
     pub fn new(arguments: Value<'a>) -> Self {
-        Self {
-            model: model(arguments),
-            columns: arguments
-                .get("x")
-                .present()
-                .map(|x| [storage(x), storage(arguments.get("y"))]),
-            weights: arguments.get("weights").present().map(Value::reals),
-            saved: arguments.get("summary").present().map(SavedSummary::new),
-            stands_alone: arguments.get("stands_alone").flag(),
-        }
+        let [x, y] = ["x", "y"].map(|name| arguments.get(name).present().map(storage));
+        Self { x, y, weights: arguments.get("weights").present().map(Value::reals) }
     }
 
-    pub fn problem(&self) -> Problem<'_> {
-        let data =
-            self.columns.as_ref().map(|[x, y]| Data::new(x.as_ref(), y.as_ref(), self.weights));
-        Problem::new(
-            self.model.clone(),
-            data,
-            self.saved.as_ref().map(SavedSummary::load),
-            self.stands_alone,
-        )
+    pub fn data(&self) -> Option<Data<'_>> {
+        Some(Data::new(self.x.as_deref()?, self.y.as_deref(), self.weights))
     }
 }
 
-fn model(arguments: Value<'_>) -> Model {
-    Model {
+pub fn problem<'a>(arguments: Value<'_>, rows: &'a Rows<'a>) -> Result<Problem<'a>> {
+    let model = Model {
         intercept: arguments.get("intercept").flag(),
         standardize: arguments.get("standardize").flag(),
-        penalty_factors: arguments.get("penalty_factors").reals().to_vec(),
-        scale: match arguments.get("scale").text() {
-            "textbook" => LambdaScale::Textbook,
-            "per_weight" => LambdaScale::PerWeight,
-            "per_weight_and_response" => LambdaScale::PerWeightAndResponse,
-            other => panic!("unknown scale {other}"),
-        },
-        route: match arguments.get("route").text() {
-            "automatic" => Route::Automatic,
-            "factor" => Route::Factor,
-            "eigen" => Route::Eigen,
-            "orthogonal" => Route::Orthogonal,
-            "iterative" => Route::Iterative,
-            "lockstep" => Route::Lockstep,
-            other => panic!("unknown route {other}"),
-        },
-    }
+        penalty: penalty(arguments),
+        scale: scale(arguments),
+        excluded: Vec::new(),
+    };
+    let (data, summary) = (rows.data(), arguments.get("summary").present().map(summary::read));
+    let summarised =
+        summary.as_ref().map_or(0, |all| all.moments.columns.len() - model.predictors());
+    let family = match (family::likelihood(arguments), &data) {
+        (Some(likelihood), _) => likelihood,
+        (None, Some(data)) => Box::new(Gaussian::of_rows(data)) as Box<_>,
+        (None, None) => Box::new(Gaussian::of_summary(summarised)),
+    };
+    let mut problem = Problem::new(model, family, data, summary)?;
+    problem.discards_rows = arguments.get("discards_rows").flag();
+    problem.forced = arguments.get("route").choice([
+        ("automatic", None),
+        ("factor", Some(Forced::Factor)),
+        ("eigen", Some(Forced::Eigen)),
+        ("orthogonal", Some(Forced::Svd)),
+        ("iterative", Some(Forced::Iterative)),
+        ("lockstep", Some(Forced::Lockstep)),
+    ]);
+    Ok(problem)
 }
 
-/// The list that [`crate::output::summary`] writes, which is part of the saved format.
-struct SavedSummary<'a> {
-    form: Form,
-    count: usize,
-    weight: f64,
-    moments: MatRef<'a, f64>,
-    scatter: MatRef<'a, f64>,
-    units: Arc<Units>,
+fn penalty(arguments: Value<'_>) -> Box<dyn Penalty> {
+    Box::new(Ridge { factors: arguments.get("penalty_factors").reals().to_vec() })
 }
 
-impl<'a> SavedSummary<'a> {
-    fn new(summary: Value<'a>) -> Self {
-        let columns = summary.get("units").reals().to_vec();
-        Self {
-            form: match summary.get("form").text() {
-                "diagonal" => Form::Diagonal,
-                "cross" => Form::Cross,
-                "factor" => Form::Factor,
-                other => panic!("unknown form {other}"),
-            },
-            count: summary.get("count").count(),
-            weight: summary.get("weight").number(),
-            moments: summary.get("moments").matrix(),
-            scatter: summary.get("scatter").matrix(),
-            units: Arc::new(Units { columns, weight: summary.get("weight_unit").number() }),
-        }
-    }
-
-    fn load(&self) -> Summary {
-        let stats = |row: faer::RowRef<'_, f64>| {
-            let mean = Mean { base: row[0], offset: row[1] };
-            ColumnMoments { mean, squares: row[2], min: row[3], max: row[4] }
-        };
-        let columns = self.moments.row_iter().map(stats).collect();
-        let moments = Moments { count: self.count, weight: self.weight, columns };
-        Summary { form: self.form, moments, scatter: copy(self.scatter), units: self.units.clone() }
-    }
+pub fn scale(arguments: Value<'_>) -> LambdaScale {
+    arguments.get("scale").choice([
+        ("textbook", LambdaScale::Textbook),
+        ("per_weight", LambdaScale::PerWeight),
+        ("per_weight_and_response", LambdaScale::PerWeightAndResponse),
+    ])
 }
 
-pub fn summaries(list: Value<'_>) -> Vec<Summary> {
-    list.items().map(|summary| SavedSummary::new(summary).load()).collect()
-}
-
-pub fn penalties(arguments: Value<'_>) -> Grid {
+pub fn grid(arguments: Value<'_>) -> Grid {
     let values = |name| arguments.get(name).present().map(|values| values.reals().to_vec());
     match (values("lambda"), values("df")) {
         (Some(lambdas), _) => Grid::Given(lambdas),
         (_, Some(targets)) => Grid::DegreesOfFreedom(targets),
-        _ => Grid::Path {
+        _ => Grid::Default {
             count: arguments.get("nlambda").count(),
             min_ratio: arguments.get("min_ratio").present().map(Value::number),
         },
     }
 }
 
-pub fn request(arguments: Value<'_>) -> Request<'_> {
+pub fn request(arguments: Value<'_>, problem: &Problem<'_>) -> Request {
     Request {
         scheme: match arguments.get("method").text() {
-            "kfold" if arguments.get("summaries").present().is_some() => {
-                Scheme::Summarised(summaries(arguments.get("summaries")))
-            }
-            "kfold" => Scheme::KFold(arguments.get("folds").items().map(Value::integers).collect()),
+            "kfold" => Scheme::Splits(groups(arguments, problem).into_iter().map(k_fold).collect()),
             "loo" => Scheme::LeaveOneOut,
             "gcv" => Scheme::Criterion(Criterion::Gcv),
             "reml" => Scheme::Criterion(Criterion::Reml),
@@ -171,16 +102,26 @@ pub fn request(arguments: Value<'_>) -> Request<'_> {
             "bic" => Scheme::Criterion(Criterion::Bic),
             other => panic!("unknown method {other}"),
         },
-        measure: match arguments.get("measure").text() {
-            "deviance" => Measure::Deviance,
-            "mse" => Measure::Squared,
-            "mae" => Measure::Absolute,
-            "class" => Measure::Misclassified,
-            "auc" | "C" => Measure::Discordance,
-            other => panic!("unknown measure {other}"),
-        },
+        measure: arguments.get("measure").choice([
+            ("deviance", Measure::Deviance),
+            ("mse", Measure::Squared),
+            ("mae", Measure::Absolute),
+            ("class", Measure::Misclassified),
+            ("auc", Measure::Discordance),
+            ("C", Measure::Discordance),
+        ]),
         is_per_response: arguments.get("per_response").flag(),
-        penalties: penalties(arguments),
+        grid: grid(arguments),
         keeps_predictions: arguments.get("keep").flag(),
     }
+}
+
+/// The groups of each repeat: from each row's label, or as summaries where there are no rows.
+fn groups(arguments: Value<'_>, problem: &Problem<'_>) -> Vec<Groups> {
+    let Some(data) = &problem.data else {
+        let summaries = arguments.get("summaries").items().map(summary::read).collect();
+        return vec![Groups::of_summaries(summaries, problem.model.predictors())];
+    };
+    let of_labels = |labels: Value<'_>| Groups::Rows(Partition::new(labels.integers(), data));
+    arguments.get("folds").items().map(of_labels).collect()
 }

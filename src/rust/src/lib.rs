@@ -8,31 +8,39 @@ mod family;
 mod input;
 mod output;
 mod runtime;
+mod storage;
+mod summary;
 mod value;
 
+use exactridge_core::data::storage::Storage;
 use exactridge_core::data::summary::chunk;
-use exactridge_core::data::{Data, Storage};
 use exactridge_core::design::predict;
+use exactridge_core::infer::shrinkage::Shrinkage;
+use exactridge_core::infer::{decomposition, likelihood};
 use exactridge_core::runtime::control::Control;
-use exactridge_core::solve::{least_squares, newton};
-use exactridge_core::validate::assignment;
-use exactridge_core::{infer, validate};
+use exactridge_core::runtime::memory::copy;
+use exactridge_core::solve::direct::spectrum::Spectrum;
+use exactridge_core::solve::plan::cost::DIRECT_ORDER;
+use exactridge_core::validate::splits::assignment;
+use exactridge_core::{solve, validate};
 use extendr_api::prelude::*;
-use input::Inputs;
+use input::Rows;
 use rayon::prelude::*;
 use runtime::{Outcome, respond, run};
 use std::mem::MaybeUninit;
 use value::Value;
 
+/// The entries of a result that one parallel task touches first.
+const TASK_ENTRIES: usize = 1 << 18;
+
 #[extendr]
 fn fit_path(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
-        let (inputs, penalties) = (Inputs::new(arguments), input::penalties(arguments));
-        let family = family::family(arguments);
-        let family = family.as_deref();
-        let fit = run(arguments, |control| match family {
-            None => least_squares::fit::fit(inputs.problem(), &penalties, control),
-            Some(family) => newton::fit::fit(inputs.problem(), family, &penalties, control),
+        let (rows, grid) = (Rows::new(arguments), input::grid(arguments));
+        let mut problem = input::problem(arguments, &rows)?;
+        let fit = run(arguments, |control| {
+            problem.prepare_for(&grid, control);
+            solve::fit(&problem, &grid, control)
         })??;
         Ok(output::fit(&fit))
     })
@@ -41,62 +49,91 @@ fn fit_path(arguments: Robj) -> Robj {
 #[extendr]
 fn validate_path(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
-        let (inputs, request) = (Inputs::new(arguments), input::request(arguments));
-        let family = family::family(arguments);
-        let family = family.as_deref();
-        let result = run(arguments, |control| match family {
-            None => validate::least_squares::validate(inputs.problem(), &request, control),
-            Some(family) => newton::splits::validate(inputs.problem(), family, &request, control),
+        let rows = Rows::new(arguments);
+        let mut problem = input::problem(arguments, &rows)?;
+        let request = input::request(arguments, &problem);
+        let result = run(arguments, |control| {
+            problem.prepare_for(&request.grid, control);
+            validate::validate(&problem, &request, control)
         })??;
         Ok(output::validation(&result))
     })
 }
 
+/// Of least squares; or, given `eta`, of a likelihood near those linear predictors.
 #[extendr]
 fn decompose_design(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
-        let inputs = Inputs::new(arguments);
-        let result =
-            run(arguments, |control| infer::decomposition::decompose(inputs.problem(), control))??;
+        let (rows, eta) = (Rows::new(arguments), arguments.get("eta").present().map(Value::matrix));
+        let problem = input::problem(arguments, &rows)?;
+        let result = run(arguments, |control| match eta {
+            None => decomposition::decompose(&problem, control),
+            Some(eta) => likelihood::decompose_at(&problem, eta, control),
+        })??;
         Ok(output::decomposition(&result))
     })
 }
 
+/// A decomposition's degrees of freedom and residual variance at `lambda`.
 #[extendr]
-fn expand_likelihood(arguments: Robj) -> Robj {
+fn shrinkage_at(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
-        let family = family::family(arguments).expect("a likelihood is given");
-        let (family, weights) = (family.as_ref(), arguments.get("weights").reals());
-        let [eta, columns] = ["eta", "columns"].map(|name| arguments.get(name).matrix());
-        let result = run(arguments, |control| {
-            infer::likelihood::expand(family, weights, eta, columns, control)
-        })?;
-        Ok(output::expansion(&result))
+        let rss = arguments.get("residual_norms").reals().iter().map(|norm| norm * norm).collect();
+        let coordinates = copy(arguments.get("coordinates").matrix());
+        let spectrum = Spectrum::new(arguments.get("values").reals().to_vec(), coordinates, rss);
+        let (max_rank, lambda) =
+            (arguments.get("max_rank").count(), arguments.get("lambda").number());
+        Ok(output::shrinkage(&Shrinkage::new(&spectrum, max_rank, lambda)))
     })
+}
+
+/// A likelihood's loss at `eta`, and its gradient there.
+#[extendr]
+fn loss_at(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let family = family::likelihood(arguments).expect("a likelihood is given");
+        let mut eta = copy(arguments.get("eta").matrix());
+        let loss = family.loss_and_gradient(0, arguments.get("weights").reals(), eta.as_mut());
+        Ok(list!(loss = loss, gradient = eta.col_as_slice(0)).into())
+    })
+}
+
+/// The textbook penalty that a value of 1 on another scale stands for.
+#[extendr]
+fn textbook_per_lambda(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let (saved, intercept) = (arguments.get("summary"), arguments.get("intercept").flag());
+        let (moments, units) = (summary::read_moments(saved), summary::read_units(saved));
+        Ok(input::scale(arguments).textbook_per_lambda(&moments, &units, intercept).into())
+    })
+}
+
+/// The order up to which a decomposition is quick.
+#[extendr]
+fn direct_order() -> f64 {
+    DIRECT_ORDER as f64
 }
 
 #[extendr]
 fn summarise_chunk(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
-        let [x, y] = ["x", "y"].map(|name| input::storage(arguments.get(name)));
-        let (x, y, labels) = (x.as_ref(), y.as_ref(), arguments.get("labels").integers());
-        let weights = arguments.get("weights").present().map(Value::reals);
-        let summaries = run(arguments, |control| {
-            chunk::summarise_chunk(Data::new(x, y, weights), labels, control)
-        })??;
-        Ok(List::from_values(summaries.iter().map(output::summary)).into())
+        let (rows, labels) = (Rows::new(arguments), arguments.get("labels").integers());
+        let data = rows.data().expect("a chunk has rows");
+        let summaries = run(arguments, |control| chunk::summarise_chunk(data, labels, control))??;
+        Ok(List::from_values(summaries.iter().map(summary::write)).into())
     })
 }
 
 #[extendr]
 fn merge_summaries(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
-        let groups: Vec<_> = arguments.get("groups").items().map(input::summaries).collect();
+        let read = |group: Value<'_>| group.items().map(summary::read).collect();
+        let groups: Vec<Vec<_>> = arguments.get("groups").items().map(read).collect();
         let predictors = arguments.get("predictors").count();
         let merged: Vec<_> = run(arguments, |control| {
             groups.into_par_iter().map(|group| chunk::merge(group, predictors, control)).collect()
         })?;
-        Ok(List::from_values(merged.iter().map(output::summary)).into())
+        Ok(List::from_values(merged.iter().map(summary::write)).into())
     })
 }
 
@@ -153,11 +190,11 @@ fn fill_rows(
     ncols: usize,
     fill: impl FnOnce(&dyn Storage, faer::MatMut<'_, f64>, &Control) + Send,
 ) -> Outcome<Robj> {
-    let x = input::storage(arguments.get("x"));
+    let x = storage::storage(arguments.get("x"));
     output::filled(x.nrows(), ncols, |values| {
         run(arguments, |control| {
-            control.plan((2 * x.nrows() * x.ncols() * ncols) as f64);
-            values.par_chunks_mut(1 << 18).for_each(|part| part.fill(MaybeUninit::new(0.0)));
+            control.expect((2 * x.nrows() * x.ncols() * ncols) as f64);
+            values.par_chunks_mut(TASK_ENTRIES).for_each(|part| part.fill(MaybeUninit::new(0.0)));
             // SAFETY: every entry has just been written.
             let values = unsafe { &mut *(std::ptr::from_mut(values) as *mut [f64]) };
             let out = faer::MatMut::from_column_major_slice_mut(values, x.nrows(), ncols);
@@ -171,7 +208,10 @@ extendr_module! {
     fn fit_path;
     fn validate_path;
     fn decompose_design;
-    fn expand_likelihood;
+    fn shrinkage_at;
+    fn loss_at;
+    fn textbook_per_lambda;
+    fn direct_order;
     fn summarise_chunk;
     fn merge_summaries;
     fn draw_folds;

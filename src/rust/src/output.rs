@@ -1,19 +1,22 @@
 //! From the engine's results to R's lists. Names and classes are set in R.
 
-use exactridge_core::data::summary::{Form, Summary};
-use exactridge_core::design::coefficients::Fit;
+use crate::summary;
 use exactridge_core::infer::decomposition::Decomposition;
-use exactridge_core::infer::likelihood::Expansion;
+use exactridge_core::infer::shrinkage::Shrinkage;
 use exactridge_core::linalg::column;
 use exactridge_core::penalty::path::PathEnd;
 use exactridge_core::runtime::memory::{prefer_huge_pages, require};
+use exactridge_core::solve::solver::Fit;
 use exactridge_core::validate::Validation;
 use exactridge_core::validate::search::{Limit, ScoredPath};
 use extendr_api::prelude::*;
 use extendr_ffi::{REAL, Rf_allocMatrix, SEXPTYPE};
-use faer::{Mat, MatRef};
+use faer::MatRef;
 use std::convert::Infallible;
 use std::mem::MaybeUninit;
+
+/// A failed R allocation would jump past every destructor, so from this size on it is made sure of first.
+const LARGE_RESULT: usize = 1 << 20;
 
 /// A double matrix, by columns, of which `fill` must write every entry unless it fails.
 pub fn filled<E>(
@@ -21,8 +24,7 @@ pub fn filled<E>(
     ncols: usize,
     fill: impl FnOnce(&mut [MaybeUninit<f64>]) -> std::result::Result<(), E>,
 ) -> std::result::Result<Robj, E> {
-    // A failed R allocation would jump past every destructor, so make sure of a large one first.
-    if nrows * ncols > 1 << 20 {
+    if nrows * ncols > LARGE_RESULT {
         require((nrows * ncols) as f64);
     }
     let [rows, columns] = [nrows, ncols].map(|len| i32::try_from(len).expect("a dimension fits R"));
@@ -38,7 +40,7 @@ pub fn filled<E>(
     Ok(result)
 }
 
-fn matrix(source: MatRef<'_, f64>) -> Robj {
+pub fn matrix(source: MatRef<'_, f64>) -> Robj {
     let Ok(result) = filled::<Infallible>(source.nrows(), source.ncols(), |values| {
         for (j, target) in values.chunks_mut(source.nrows()).enumerate() {
             target
@@ -55,29 +57,6 @@ fn positions(indices: &[usize]) -> Vec<i32> {
     indices.iter().map(|&index| index as i32 + 1).collect()
 }
 
-pub fn summary(summary: &Summary) -> Robj {
-    let columns = &summary.moments.columns;
-    let moments = Mat::from_fn(columns.len(), 5, |j, k| {
-        let stats = &columns[j];
-        [stats.mean.base, stats.mean.offset, stats.squares, stats.min, stats.max][k]
-    });
-    let form = match summary.form {
-        Form::Diagonal => "diagonal",
-        Form::Cross => "cross",
-        Form::Factor => "factor",
-    };
-    list!(
-        form = form,
-        count = summary.moments.count as f64,
-        weight = summary.moments.weight,
-        moments = matrix(moments.as_ref()),
-        scatter = matrix(summary.scatter.as_ref()),
-        units = &summary.units.columns,
-        weight_unit = summary.units.weight
-    )
-    .into()
-}
-
 pub fn fit(fit: &Fit) -> Robj {
     list!(
         lambda = &fit.lambdas,
@@ -88,15 +67,15 @@ pub fn fit(fit: &Fit) -> Robj {
         null_deviance = fit.null_deviance,
         df = &fit.degrees_of_freedom,
         explained = &fit.explained,
+        route = &fit.route[..],
         full_rank = fit.full_rank as f64,
-        summary = summary(&fit.summary)
+        summary = summary::write(&fit.summary)
     )
     .into()
 }
 
 pub fn validation(validation: &Validation) -> Robj {
-    let curve = &validation.curve;
-    let ScoredPath { path, scores, limits } = &curve.scored;
+    let ScoredPath { path, scores, limits } = &validation.curve;
     let limit = |limit: &Option<Limit>| match limit {
         Some(Limit::Largest) => "largest",
         Some(Limit::Smallest) => "smallest",
@@ -115,9 +94,10 @@ pub fn validation(validation: &Validation) -> Robj {
         error = scores.iter().map(|score| score.error).collect::<Vec<_>>(),
         limits = limits.iter().map(limit).collect::<Vec<_>>(),
         end = end,
-        rows_left_out = curve.left_out.rows as f64,
-        folds_left_out = curve.left_out.folds as f64,
-        predictions = List::from_values(curve.predictions.iter().map(|kept| matrix(kept.as_ref())))
+        rows_left_out = validation.left_out.rows as f64,
+        folds_left_out = validation.left_out.splits as f64,
+        predictions =
+            List::from_values(validation.predictions.iter().map(|kept| matrix(kept.as_ref())))
     )
     .into()
 }
@@ -127,23 +107,25 @@ pub fn decomposition(parts: &Decomposition) -> Robj {
         values = &parts.values,
         vectors = matrix(parts.vectors.as_ref()),
         penalised = positions(&parts.penalised),
-        free = positions(&parts.free),
+        unpenalised = positions(&parts.unpenalised),
         factors = &parts.factors,
         coupling = matrix(parts.coupling.as_ref()),
-        free_directions = matrix(parts.free_directions.as_ref()),
-        free_factors = &parts.free_factors,
+        unpenalised_directions = matrix(parts.unpenalised_directions.as_ref()),
+        unpenalised_factors = &parts.unpenalised_factors,
         coordinates = matrix(parts.coordinates.as_ref()),
-        leftover = &parts.least_squares_rss,
-        summary = summary(&parts.summary)
+        residual_norms = &parts.residual_norms,
+        max_rank = parts.max_rank as f64,
+        summary = summary::write(&parts.summary)
     )
     .into()
 }
 
-pub fn expansion(parts: &Expansion) -> Robj {
+pub fn shrinkage(shrinkage: &Shrinkage) -> Robj {
     list!(
-        loss = parts.loss,
-        gradient = parts.gradient.col_as_slice(0),
-        hessian = matrix(parts.hessian.as_ref())
+        df = shrinkage.degrees_of_freedom,
+        df_residual = shrinkage.residual_degrees_of_freedom,
+        rss = &shrinkage.rss,
+        variance = &shrinkage.variances
     )
     .into()
 }

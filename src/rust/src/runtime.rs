@@ -10,6 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
+/// How often R is asked whether to go on: too brief for a user to notice.
 const TICK: Duration = Duration::from_millis(100);
 
 pub enum Failure {
@@ -65,8 +66,9 @@ impl Failure {
             Self::Engine(Error::PathOutOfRange) => list!(kind = "path_range"),
             Self::Engine(Error::TooLargeToDecompose) => list!(kind = "too_large"),
             Self::Engine(Error::NothingToScore) => list!(kind = "nothing_to_score"),
-            Self::Engine(Error::Inexact) => list!(kind = "needs_rows"),
-            Self::Engine(error @ (Error::NoConvergence | Error::Units(_))) => {
+            Self::Engine(Error::NeedsRows) => list!(kind = "needs_rows"),
+            Self::Engine(Error::OffsetOutOfRange) => list!(kind = "offset_range"),
+            Self::Engine(error @ Error::NoConvergence) => {
                 list!(kind = "internal", text = format!("{error:?}"))
             }
             Self::Halted(Halt::Cancelled) => list!(kind = "cancelled"),

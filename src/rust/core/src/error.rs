@@ -5,16 +5,16 @@
 pub enum Error {
     /// A cell is NaN or infinite.
     NonFinite { row: usize, column: usize },
-    /// A column's spread, slope or loss cannot be represented beside the others.
+    /// A column's variance, slope or loss cannot be represented beside the others.
     OutOfRange { column: usize },
     /// The default path's penalties cannot be represented.
     PathOutOfRange,
     /// A requested number of degrees of freedom lies outside `(least, most]`.
     DegreesOfFreedom { requested: f64, least: f64, most: f64 },
-    /// Cross-products cannot give the promised accuracy; the rows are needed.
-    Inexact,
-    /// Squares overflow or underflow unless the columns are multiplied by these units.
-    Units(Vec<f64>),
+    /// A summary cannot give the promised accuracy, and the rows are not at hand.
+    NeedsRows,
+    /// An offset lies too far from the intercept for a likelihood to be fitted.
+    OffsetOutOfRange,
     /// The likelihood has no maximum at this penalty.
     Separation { lambda: f64 },
     /// An iterative solver did not reach its tolerance at this penalty.

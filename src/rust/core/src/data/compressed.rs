@@ -4,14 +4,32 @@
 //! spread has few zeros, and is stored centred.
 
 use super::Data;
-use crate::design::scaling::ScaledColumn;
+use super::column::ScaledColumn;
 use crate::linalg::simd::{LANES, add_scaled, dot, vectorised};
 use crate::linalg::{column, column_mut};
-use crate::runtime::control::Control;
+use crate::runtime::control::{Control, POLL_INTERVAL};
 use crate::runtime::memory::{copy, require, zeros};
-use crate::runtime::parallel::{blocks, for_row_tiles, reduce};
+use crate::runtime::parallel::{blocks, for_column_tiles, reduce};
 use faer::{Mat, MatMut, MatRef};
 use std::ops::Range;
+
+/// A column is stored centred once centring shrinks its norm by this ratio.
+const MAX_CANCELLATION: f64 = 3.0;
+/// Rows that are transposed at a time, between the packed layout and column-major matrices.
+const TRANSPOSED_ROWS: usize = 32;
+/// Rows of another matrix that are multiplied at a time, for a kernel: two whole vectors.
+const KERNEL_ROWS: usize = 2 * LANES;
+/// A kernel is cut into so many parallel tasks, of at least so many columns.
+const KERNEL_TASKS: (usize, usize) = (4, 64);
+/// A parallel task holds its own result. It repays that from so many non-zeros for each column, plus
+/// so many in all. There are at most `MAX_STRIPES`.
+const STRIPE_NON_ZEROS: (usize, usize) = (40, 50_000);
+const MAX_STRIPES: usize = 16;
+/// For the progress count, what a non-zero costs in dense operations: to fetch, for each right-hand
+/// side, and paired with another in a Gram matrix.
+const FETCH_COST: usize = 60;
+const SIDE_COST: usize = 6;
+const PAIR_COST: usize = 30;
 
 pub struct Compressed {
     starts: Vec<usize>,
@@ -23,13 +41,13 @@ pub struct Compressed {
 /// A matrix of right-hand sides laid out for the rows of `S`: transposed, padded to whole
 /// vectors, and with `c'B` beside it.
 pub struct Packed {
-    rows: Rows,
+    rows: PackedRows,
     centred: Vec<f64>,
 }
 
 /// `A'S` and the column sums of `A`, on the way to `Z'A`.
 pub struct TransposeProduct {
-    rows: Rows,
+    rows: PackedRows,
     totals: Vec<f64>,
 }
 
@@ -39,12 +57,12 @@ fn padded(sides: usize) -> usize {
 }
 
 /// Packed rows, one after another from the start of a cache line.
-struct Rows {
+struct PackedRows {
     values: Mat<f64>,
     width: usize,
 }
 
-impl Rows {
+impl PackedRows {
     fn zeros(sides: usize, count: usize) -> Self {
         Self { values: zeros(padded(sides) * count, 1), width: padded(sides) }
     }
@@ -66,12 +84,12 @@ impl TransposeProduct {
 }
 
 impl Compressed {
-    /// Some increasing rows of `ones` columns of ones and then `terms`, for sparse data.
+    /// Some increasing rows of `ones` columns of ones and then `scaled_columns`, for sparse data.
     pub fn new(
         data: &Data<'_>,
         rows: &[u32],
         ones: usize,
-        terms: &[ScaledColumn],
+        scaled_columns: &[ScaledColumn],
         control: &Control,
     ) -> Self {
         let x = data.x.as_sparse().expect("the data are sparse");
@@ -79,13 +97,14 @@ impl Compressed {
         let spare = rows.len();
         let mut positions = vec![spare as u32; x.nrows];
         (0..).zip(rows).for_each(|(position, &row)| positions[row as usize] = position);
-        let is_filled =
-            |term: &ScaledColumn| term.column >= data.x.ncols() || term.raw_norm > 3.0 * term.norm;
+        let is_filled = |scaled: &ScaledColumn| {
+            scaled.index >= data.x.ncols() || scaled.raw_norm > MAX_CANCELLATION * scaled.norm
+        };
 
-        let filled = ones + terms.iter().filter(|term| is_filled(term)).count();
+        let filled = ones + scaled_columns.iter().filter(|scaled| is_filled(scaled)).count();
         let mut next = vec![filled; spare + 1];
-        for term in terms.iter().filter(|term| !is_filled(term)) {
-            x.column(term.column)
+        for scaled in scaled_columns.iter().filter(|scaled| !is_filled(scaled)) {
+            x.column(scaled.index)
                 .0
                 .iter()
                 .for_each(|&row| next[positions[row as usize] as usize] += 1);
@@ -101,23 +120,23 @@ impl Compressed {
             next[position] += usize::from(position != spare);
         };
         (0..ones).for_each(|j| (0..spare).for_each(|position| push(position, j, 1.0)));
-        let (mut centres, mut dense) = (vec![0.0; ones + terms.len()], vec![0.0; spare]);
-        for (j, term) in (ones..).zip(terms) {
-            if j % 256 == 0 {
+        let (mut centres, mut dense) = (vec![0.0; ones + scaled_columns.len()], vec![0.0; spare]);
+        for (j, scaled) in (ones..).zip(scaled_columns) {
+            if j % POLL_INTERVAL == 0 {
                 control.step(0);
             }
-            if is_filled(term) {
-                data.read(term.column, rows, &mut dense);
-                for (position, x) in dense.iter().enumerate() {
-                    push(position, j, ((x - term.centre.base) - term.centre.offset) * term.factor);
+            if is_filled(scaled) {
+                data.read(scaled.index, rows, &mut dense);
+                for (position, &x) in dense.iter().enumerate() {
+                    push(position, j, scaled.apply(x));
                 }
             } else {
                 let ((stored_rows, stored), unit) =
-                    (x.column(term.column), data.units.columns[term.column]);
+                    (x.column(scaled.index), data.units.columns[scaled.index]);
                 for (&row, x) in stored_rows.iter().zip(stored) {
-                    push(positions[row as usize] as usize, j, x * unit * term.factor);
+                    push(positions[row as usize] as usize, j, x * unit * scaled.factor);
                 }
-                centres[j] = term.centre.value() * term.factor;
+                centres[j] = scaled.centre.value() * scaled.factor;
             }
         }
         Self { starts, columns, values, centres }
@@ -146,7 +165,12 @@ impl Compressed {
 
     /// Row `i` of `S` times `WIDTH` packed columns, from `first` on, summed in registers.
     #[inline(always)]
-    fn combine<const WIDTH: usize>(&self, i: usize, packed: &Rows, first: usize) -> [f64; WIDTH] {
+    fn row_times<const WIDTH: usize>(
+        &self,
+        i: usize,
+        packed: &PackedRows,
+        first: usize,
+    ) -> [f64; WIDTH] {
         let (values, stride) = (&packed.values.col_as_slice(0)[first..], packed.width);
         let mut sums = [0.0; WIDTH];
         for (j, value) in self.row(i) {
@@ -158,13 +182,13 @@ impl Compressed {
         std::hint::black_box(sums)
     }
 
-    /// The transpose of [`Self::combine`].
+    /// The transpose of [`Self::row_times`].
     #[inline(always)]
     fn scatter<const WIDTH: usize>(
         &self,
         i: usize,
         values: [f64; WIDTH],
-        packed: &mut Rows,
+        packed: &mut PackedRows,
         first: usize,
     ) {
         let (width, sums) = (packed.width, packed.values.col_as_slice_mut(0));
@@ -175,19 +199,21 @@ impl Compressed {
         }
     }
 
-    /// Sparse arithmetic is counted at what it costs in dense operations.
     fn step(&self, span: &Range<usize>, sides: usize, control: &Control) {
-        control.step((self.starts[span.end] - self.starts[span.start]) * (60 + 6 * sides));
+        control.step(
+            (self.starts[span.end] - self.starts[span.start]) * (FETCH_COST + SIDE_COST * sides),
+        );
     }
 
     /// The most rows in one of the parallel tasks that each hold a result of `ncols` rows.
     pub fn grain(&self) -> usize {
-        let stripes = (self.stored() / (40 * self.ncols() + 50_000)).clamp(1, 16);
+        let least = STRIPE_NON_ZEROS.0 * self.ncols() + STRIPE_NON_ZEROS.1;
+        let stripes = (self.stored() / least).clamp(1, MAX_STRIPES);
         self.nrows().div_ceil(stripes)
     }
 
     pub fn pack(&self, b: MatRef<'_, f64>) -> Packed {
-        let mut rows = Rows::zeros(b.ncols(), b.nrows());
+        let mut rows = PackedRows::zeros(b.ncols(), b.nrows());
         rows.as_matrix().get_mut(..b.ncols(), ..).copy_from(b.transpose());
         Packed { rows, centred: (0..b.ncols()).map(|k| dot(&self.centres, column(b, k))).collect() }
     }
@@ -203,8 +229,8 @@ impl Compressed {
         if self.ncols() == 0 {
             return out.fill(0.0);
         }
-        let mut buffer = zeros(b.rows.width, 32);
-        for part in blocks(0..out.nrows(), 32) {
+        let mut buffer = zeros(b.rows.width, TRANSPOSED_ROWS);
+        for part in blocks(0..out.nrows(), TRANSPOSED_ROWS) {
             self.step(&(first + part.start..first + part.end), out.ncols(), control);
             vectorised(
                 #[inline(always)]
@@ -213,12 +239,12 @@ impl Compressed {
                         let sums = buffer.col_as_slice_mut(k);
                         let (pairs, rest) = sums.as_chunks_mut::<{ 2 * LANES }>();
                         for (position, pair) in pairs.iter_mut().enumerate() {
-                            *pair = self.combine(first + i, &b.rows, position * 2 * LANES);
+                            *pair = self.row_times(first + i, &b.rows, position * 2 * LANES);
                         }
                         if let Some(single) = rest.first_chunk_mut::<LANES>() {
-                            *single = self.combine(first + i, &b.rows, b.rows.width - LANES);
+                            *single = self.row_times(first + i, &b.rows, b.rows.width - LANES);
                         } else if let Some(half) = rest.first_chunk_mut::<{ LANES / 2 }>() {
-                            *half = self.combine(first + i, &b.rows, 0);
+                            *half = self.row_times(first + i, &b.rows, 0);
                         }
                         add_scaled(sums, -1.0, &b.centred);
                     }
@@ -230,29 +256,20 @@ impl Compressed {
         }
     }
 
-    /// `Z B` over a span of rows.
-    pub fn times(&self, span: Range<usize>, b: MatRef<'_, f64>, control: &Control) -> Mat<f64> {
-        let (packed, mut out) = (self.pack(b), zeros(span.len(), b.ncols()));
-        for_row_tiles(out.as_mut(), 2048, &|part, tile| {
-            self.write_product(span.start + part.start, &packed, tile, control)
-        });
-        out
-    }
-
-    pub fn start_gathering(&self, sides: usize) -> TransposeProduct {
-        TransposeProduct { rows: Rows::zeros(sides, self.ncols()), totals: vec![0.0; sides] }
+    pub fn start_transpose_product(&self, sides: usize) -> TransposeProduct {
+        TransposeProduct { rows: PackedRows::zeros(sides, self.ncols()), totals: vec![0.0; sides] }
     }
 
     /// Adds the rows of `A` that go with the rows of `Z` from `first` on.
-    pub fn gather(
+    pub fn add_transpose_product(
         &self,
         first: usize,
         a: MatRef<'_, f64>,
         into: &mut TransposeProduct,
         control: &Control,
     ) {
-        let mut buffer = zeros(into.rows.width, 32);
-        for part in blocks(0..a.nrows(), 32) {
+        let mut buffer = zeros(into.rows.width, TRANSPOSED_ROWS);
+        for part in blocks(0..a.nrows(), TRANSPOSED_ROWS) {
             self.step(&(first + part.start..first + part.end), a.ncols(), control);
             buffer
                 .get_mut(..a.ncols(), ..part.len())
@@ -262,7 +279,7 @@ impl Compressed {
                 || {
                     for (k, i) in part.clone().enumerate() {
                         let row = buffer.col_as_slice(k);
-                        // As for every row that a fold holds out.
+                        // As for every row outside a training set.
                         if row.iter().all(|&value| value == 0.0) {
                             continue;
                         }
@@ -283,25 +300,20 @@ impl Compressed {
     }
 
     /// `Z'A`.
-    pub fn finish_gathering(&self, mut gathered: TransposeProduct) -> Mat<f64> {
+    pub fn finish_transpose_product(&self, mut product: TransposeProduct) -> Mat<f64> {
         let mut result =
-            copy(gathered.rows.as_matrix().as_ref().get(..gathered.totals.len(), ..).transpose());
-        for (k, total) in gathered.totals.iter().enumerate() {
+            copy(product.rows.as_matrix().as_ref().get(..product.totals.len(), ..).transpose());
+        for (k, total) in product.totals.iter().enumerate() {
             add_scaled(result.col_as_slice_mut(k), -total, &self.centres);
         }
         result
     }
 
     /// `Z' diag(weights) Z v`, reading each row once.
-    pub fn normal_product(
-        &self,
-        weights: Option<&[f64]>,
-        v: &[f64],
-        control: &Control,
-    ) -> Vec<f64> {
+    pub fn gram_times(&self, weights: Option<&[f64]>, v: &[f64], control: &Control) -> Vec<f64> {
         let centred = dot(&self.centres, v);
         let stripe = |span: Range<usize>| {
-            self.step(&span, 10, control);
+            self.step(&span, LANES, control);
             let (mut result, mut total) = (vec![0.0; v.len()], 0.0);
             for i in span {
                 let image = self.row(i).fold(-centred, |sum, (j, value)| sum + value * v[j]);
@@ -332,7 +344,7 @@ impl Compressed {
     pub fn gram(&self, weights: &[f64], control: &Control) -> Mat<f64> {
         let mut gram = zeros(self.ncols(), self.ncols());
         for (i, weight) in weights.iter().enumerate() {
-            control.step(30 * (self.starts[i + 1] - self.starts[i]).pow(2));
+            control.step(PAIR_COST * (self.starts[i + 1] - self.starts[i]).pow(2));
             let mut rest = self.row(i);
             while let Some((j, value)) = rest.clone().next() {
                 let (below, factor) = (gram.col_as_slice_mut(j), weight * value);
@@ -355,8 +367,7 @@ impl Compressed {
         gram
     }
 
-    /// The diagonal of [`Self::gram`].
-    pub fn squares(&self, weights: &[f64]) -> Vec<f64> {
+    pub fn gram_diagonal(&self, weights: &[f64]) -> Vec<f64> {
         let total: f64 = weights.iter().sum();
         let mut squares: Vec<f64> =
             self.centres.iter().map(|centre| total * centre * centre).collect();
@@ -367,50 +378,45 @@ impl Compressed {
         squares
     }
 
-    /// `out = Z T'`, for the rows `T` of `other`, which has the same terms.
+    /// `out = Z T'`, for the rows `T` of `other`, which has the same columns.
     pub fn write_kernel(&self, other: &Self, out: MatMut<'_, f64>, control: &Control) {
-        let lean =
+        let along_centres =
             |of: &Self, i: usize| of.row(i).map(|(j, value)| value * self.centres[j]).sum::<f64>();
         let squares = dot(&self.centres, &self.centres);
-        let leans: Vec<f64> = (0..self.nrows()).map(|i| lean(self, i)).collect();
-        crate::runtime::parallel::for_column_tiles(
+        let own_along: Vec<f64> = (0..self.nrows()).map(|i| along_centres(self, i)).collect();
+        for_column_tiles(
             out,
-            other.nrows().div_ceil(4).max(64),
+            other.nrows().div_ceil(KERNEL_TASKS.0).max(KERNEL_TASKS.1),
             &|stripe, mut tile| {
-                let mut packed =
-                    Packed { rows: Rows::zeros(16, self.ncols()), centred: Vec::new() };
-                let mut block = zeros(self.nrows(), 16);
-                for part in blocks(stripe.clone(), 16) {
+                let mut packed = Packed {
+                    rows: PackedRows::zeros(KERNEL_ROWS, self.ncols()),
+                    centred: Vec::new(),
+                };
+                let mut block = zeros(self.nrows(), KERNEL_ROWS);
+                for part in blocks(stripe.clone(), KERNEL_ROWS) {
                     let entries = part
                         .clone()
                         .enumerate()
                         .flat_map(|(k, i)| other.row(i).map(move |entry| (k, entry)));
-                    entries
-                        .clone()
-                        .for_each(|(k, (j, value))| packed.rows.values[(16 * j + k, 0)] = value);
+                    entries.clone().for_each(|(k, (j, value))| {
+                        packed.rows.values[(KERNEL_ROWS * j + k, 0)] = value
+                    });
                     packed.centred = part
                         .clone()
-                        .map(|i| lean(other, i) - squares)
-                        .chain([0.0; 16])
-                        .take(16)
+                        .map(|i| along_centres(other, i) - squares)
+                        .chain([0.0; KERNEL_ROWS])
+                        .take(KERNEL_ROWS)
                         .collect();
                     self.write_product(0, &packed, block.as_mut(), control);
-                    entries.for_each(|(k, (j, _))| packed.rows.values[(16 * j + k, 0)] = 0.0);
+                    entries
+                        .for_each(|(k, (j, _))| packed.rows.values[(KERNEL_ROWS * j + k, 0)] = 0.0);
                     for (k, i) in part.enumerate() {
                         let target = column_mut(tile.as_mut(), i - stripe.start);
                         target.copy_from_slice(block.col_as_slice(k));
-                        add_scaled(target, -1.0, &leans);
+                        add_scaled(target, -1.0, &own_along);
                     }
                 }
             },
         );
-    }
-
-    /// A span of rows of `Z`, dense.
-    pub fn rows(&self, span: Range<usize>) -> Mat<f64> {
-        let mut block = Mat::from_fn(span.len(), self.ncols(), |_, j| -self.centres[j]);
-        span.enumerate()
-            .for_each(|(k, i)| self.row(i).for_each(|(j, value)| block[(k, j)] += value));
-        block
     }
 }

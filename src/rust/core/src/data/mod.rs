@@ -1,34 +1,28 @@
-//! The storage axis: borrowed predictors, responses and weights, read a column at a time.
+//! The rows: how they are stored, their mergeable summaries, and their splits into training and
+//! test sets.
 
+pub mod column;
 pub mod compressed;
 pub mod moments;
+pub mod partition;
 pub mod split;
 pub mod storage;
 pub mod summary;
 
-use crate::data::moments::Moments;
 use crate::error::{Error, Result};
 use crate::linalg::spectral::power_of_two;
 use faer::MatRef;
+use moments::Moments;
+use std::ops::Range;
 use std::sync::Arc;
+use storage::Storage;
 
-/// Columns of numbers, however they are stored.
-pub trait Storage: Sync {
-    fn nrows(&self) -> usize;
-    fn ncols(&self) -> usize;
-    /// Writes the values of `column` at `rows`, which are strictly increasing, to `out`.
-    fn read(&self, column: usize, rows: &[u32], out: &mut [f64]);
-    /// Adds `factor` times the values of `column`, from `first_row` on, to `out`.
-    fn add_scaled(&self, column: usize, first_row: usize, factor: f64, out: &mut [f64]);
-    /// All the columns, if they are one matrix of doubles.
-    fn as_matrix(&self) -> Option<MatRef<'_, f64>> {
-        None
-    }
-    /// The non-zeros, for work that can skip the zeros.
-    fn as_sparse(&self) -> Option<&storage::sparse::Sparse<'_>> {
-        None
-    }
-}
+/// The sizes of values whose weighted squares, and products of those, stay far from overflow and
+/// underflow.
+const SAFE_MAGNITUDES: Range<f64> = 1e-50..1e50;
+
+/// Strictly increasing row numbers, shared.
+pub type RowList = Arc<Vec<u32>>;
 
 /// Powers of two by which columns and weights are multiplied as they are read, so that their
 /// squares neither overflow nor underflow.
@@ -39,22 +33,31 @@ pub struct Units {
     pub weight: f64,
 }
 
-/// One regression's inputs. Its columns are the predictors followed by the responses.
+impl Units {
+    /// The unit of the responses, which follow so many predictors.
+    pub fn response(&self, predictors: usize) -> f64 {
+        self.columns.get(predictors).copied().unwrap_or(1.0)
+    }
+}
+
+/// One regression's rows. Its columns are the predictors, followed by any responses that are
+/// summarised with them.
 #[derive(Clone)]
 pub struct Data<'a> {
     pub x: &'a dyn Storage,
-    pub y: &'a dyn Storage,
+    y: Option<&'a dyn Storage>,
     weights: Option<&'a [f64]>,
     /// The rows of positive weight; the others take no part in any fit.
-    pub rows: Arc<Vec<u32>>,
+    pub rows: RowList,
     pub units: Arc<Units>,
 }
 
 impl<'a> Data<'a> {
     /// Weights must be finite, none negative and one at least positive.
-    pub fn new(x: &'a dyn Storage, y: &'a dyn Storage, weights: Option<&'a [f64]>) -> Self {
+    pub fn new(x: &'a dyn Storage, y: Option<&'a dyn Storage>, weights: Option<&'a [f64]>) -> Self {
         let nrows = u32::try_from(x.nrows()).expect("row numbers fit in 32 bits");
-        assert!(y.nrows() == x.nrows() && weights.is_none_or(|w| w.len() == x.nrows()));
+        assert!(y.is_none_or(|y| y.nrows() == x.nrows()));
+        assert!(weights.is_none_or(|w| w.len() == x.nrows()));
         let (rows, heaviest) = match weights {
             None => ((0..nrows).collect(), 1.0),
             Some(w) => {
@@ -63,18 +66,22 @@ impl<'a> Data<'a> {
             }
         };
         let weight = power_of_two(heaviest.sqrt()).recip().powi(2);
-        let units = Arc::new(Units { columns: vec![1.0; x.ncols() + y.ncols()], weight });
-        Self { x, y, weights, rows: Arc::new(rows), units }
+        let columns = vec![1.0; x.ncols() + y.map_or(0, Storage::ncols)];
+        Self { x, y, weights, rows: Arc::new(rows), units: Arc::new(Units { columns, weight }) }
     }
 
     pub fn ncols(&self) -> usize {
-        self.x.ncols() + self.y.ncols()
+        self.units.columns.len()
+    }
+
+    pub fn responses(&self) -> usize {
+        self.ncols() - self.x.ncols()
     }
 
     pub fn read(&self, column: usize, rows: &[u32], out: &mut [f64]) {
-        match column.checked_sub(self.x.ncols()) {
+        match column.checked_sub(self.x.ncols()).zip(self.y) {
             None => self.x.read(column, rows, out),
-            Some(response) => self.y.read(response, rows, out),
+            Some((response, y)) => y.read(response, rows, out),
         }
         let unit = self.units.columns[column];
         if unit != 1.0 {
@@ -97,28 +104,43 @@ impl<'a> Data<'a> {
         self.weights.map(|_| rows.iter().map(|&row| self.weight(row)).collect())
     }
 
-    /// Checks the moments of all the rows for cells that are not finite, and for columns
-    /// that must be read in other units.
-    pub fn check(&self, moments: &Moments) -> Result<()> {
-        let columns = &moments.columns;
+    /// For each row of positive weight, that weight if it is among `rows`, and otherwise 0.
+    pub fn weights_within(&self, rows: &[u32]) -> Vec<f64> {
+        let mut wanted = rows.iter().peekable();
+        let weight = |row| wanted.next_if_eq(&row).map_or(0.0, |&row| self.weight(row));
+        self.rows.iter().map(weight).collect()
+    }
+
+    /// Where `rows` stand among the rows of positive weight.
+    pub fn positions(&self, rows: &[u32]) -> Vec<usize> {
+        rows.iter().map(|row| self.rows.partition_point(|other| other < row)).collect()
+    }
+
+    /// The first pass over all the rows. Its moments reveal any cell that is not finite, and any
+    /// column whose squares leave the range of doubles; for those the units change, and the pass
+    /// is made again.
+    pub fn checked_pass<T>(
+        &mut self,
+        pass: impl Fn(&Self) -> T,
+        moments_of: impl Fn(&T) -> Moments,
+    ) -> Result<T> {
+        let result = pass(self);
+        let columns = moments_of(&result).columns;
         let mut suspects = (0..columns.len()).filter(|&j| !columns[j].squares.is_finite());
         if let Some(error) = suspects.find_map(|j| self.find_non_finite(j)) {
             return Err(error);
         }
         let (predictors, responses) = columns.split_at(self.x.ncols());
-        let response = responses.iter().map(|stats| stats.magnitude()).fold(0.0, f64::max);
+        let response = responses.iter().map(|y| y.magnitude()).fold(0.0, f64::max);
         let sizes =
             predictors.iter().map(|x| x.magnitude()).chain(responses.iter().map(|_| response));
-        let is_safe = |size: f64| size == 0.0 || (1e-50..1e50).contains(&size);
-        if sizes.clone().all(is_safe) {
-            return Ok(());
+        if sizes.clone().all(|size| size == 0.0 || SAFE_MAGNITUDES.contains(&size)) {
+            return Ok(result);
         }
-        Err(Error::Units(sizes.map(|size| power_of_two(size).recip()).collect()))
-    }
-
-    /// Reads the columns in the units that [`Self::check`] asked for.
-    pub fn change_units(&mut self, columns: Vec<f64>) {
-        self.units = Arc::new(Units { columns, weight: self.units.weight });
+        drop(result);
+        let columns = sizes.zip(&self.units.columns).map(|(size, unit)| unit / power_of_two(size));
+        self.units = Arc::new(Units { columns: columns.collect(), weight: self.units.weight });
+        Ok(pass(self))
     }
 
     /// The first cell of `column` that is not finite.

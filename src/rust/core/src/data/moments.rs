@@ -2,6 +2,9 @@
 
 use crate::linalg::simd::{dot, extremes, sum_pairs, two_sum, vectorised};
 
+/// A column whose range is within so many ulps of its size is constant.
+const CONSTANT_ULPS: f64 = 4.0;
+
 /// A mean held as an unevaluated sum, so that data far from zero keep all their digits.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mean {
@@ -102,9 +105,8 @@ impl ColumnMoments {
         self.min.abs().max(self.max.abs())
     }
 
-    /// Whether the range is within a few ulps of the values' size.
     pub fn is_constant(&self) -> bool {
-        self.max - self.min <= 4.0 * f64::EPSILON * self.magnitude()
+        self.max - self.min <= CONSTANT_ULPS * f64::EPSILON * self.magnitude()
     }
 }
 
@@ -132,6 +134,19 @@ impl Moments {
         let correction = self.columns.iter_mut().zip(&other.columns).map(merge_column).collect();
         (self.count, self.weight) = (self.count + other.count, self.weight + other.weight);
         correction
+    }
+
+    /// The weighted norm of a column, about its mean or about zero.
+    pub fn norm(&self, column: usize, is_centred: bool) -> f64 {
+        let stats = &self.columns[column];
+        let mean = if is_centred { 0.0 } else { stats.mean.value() };
+        (stats.squares + self.weight * mean * mean).sqrt()
+    }
+
+    /// With more columns over the same rows.
+    pub fn beside(mut self, other: Self) -> Self {
+        self.columns.extend(other.columns);
+        self
     }
 
     pub fn merged(mut self, other: Self) -> Self {

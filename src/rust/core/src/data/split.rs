@@ -1,91 +1,64 @@
-//! A partition of the rows.
+//! Training and test sets, over groups that are held as rows or only as summaries.
 
-use crate::data::Data;
-use crate::data::moments::Moments;
-use crate::validate::curve::as_one_observation;
-use std::borrow::Cow;
+use super::partition::Partition;
+use super::summary::Summary;
+use super::summary::chunk::share_units;
+use std::ops::Range;
 
-pub struct Folds {
-    /// Each fold's rows of positive weight, increasing and never empty.
-    members: Vec<Vec<u32>>,
-    /// Each fold's rows of zero weight, which are predicted but not scored.
-    weightless: Vec<Vec<u32>>,
-    /// The leading folds that are held out in turn. Any others only ever train.
-    pub held: usize,
-    /// Under three rows a fold, rows take the place of folds in the standard error.
-    pub are_scored_by_row: bool,
+/// With fewer rows than this in the average test set, a set's mean loss says too little, and the
+/// standard error is taken between rows.
+const LEAST_TEST_ROWS: usize = 3;
+
+/// A training set and a test set, each of one or more groups, with no group in both.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Split {
+    pub train: Vec<Range<usize>>,
+    pub test: Vec<Range<usize>>,
 }
 
-impl Folds {
-    /// `labels` numbers each row's fold from 1. Folds without weight are dropped.
-    pub fn new(labels: &[i32], data: &Data<'_>) -> Self {
-        assert_eq!(labels.len(), data.x.nrows());
-        let count = labels.iter().copied().max().unwrap_or(0) as usize;
-        let room = labels.len() / count.max(1) + 1;
-        let mut folds: Vec<_> =
-            (0..count).map(|_| (Vec::with_capacity(room), Vec::new())).collect();
-        for (row, &label) in (0..).zip(labels) {
-            let (members, weightless) = &mut folds[label as usize - 1];
-            if data.weight(row) > 0.0 { members } else { weightless }.push(row);
-        }
-        let (members, weightless): (Vec<_>, _) =
-            folds.into_iter().filter(|(members, _)| !members.is_empty()).unzip();
-        let held = members.len();
-        Self { held, members, weightless, are_scored_by_row: data.rows.len() < 3 * held }
-    }
+pub enum Groups {
+    Rows(Partition),
+    /// For rows that cannot be read again: a factor of each group, all in the same units.
+    Summaries(Vec<Summary>),
+}
 
-    /// Holds out each of `rows`, which are increasing, on its own.
-    pub fn singletons(rows: &[u32], data: &Data<'_>) -> Self {
-        let mut members: Vec<_> = rows.iter().map(|&row| vec![row]).collect();
-        let others = data.rows.iter().copied().filter(|row| rows.binary_search(row).is_err());
-        members.extend(Some(others.collect::<Vec<_>>()).filter(|others| !others.is_empty()));
-        Self {
-            held: rows.len(),
-            weightless: vec![Vec::new(); members.len()],
-            members,
-            are_scored_by_row: true,
-        }
+impl Groups {
+    pub fn of_summaries(mut summaries: Vec<Summary>, predictors: usize) -> Self {
+        share_units(&mut summaries, predictors);
+        Self::Summaries(summaries)
     }
 
     pub fn count(&self) -> usize {
-        self.members.len()
-    }
-
-    pub fn members(&self, fold: usize) -> &[u32] {
-        &self.members[fold]
-    }
-
-    pub fn weightless(&self, fold: usize) -> &[u32] {
-        &self.weightless[fold]
-    }
-
-    /// The rows of some folds, increasing.
-    pub fn rows_of(&self, folds: impl Iterator<Item = usize>) -> Cow<'_, [u32]> {
-        let parts: Vec<&[u32]> = folds.map(|fold| self.members(fold)).collect();
-        if let [only] = parts[..] {
-            return Cow::Borrowed(only);
+        match self {
+            Self::Rows(partition) => partition.groups(),
+            Self::Summaries(summaries) => summaries.len(),
         }
-        let mut rows = parts.concat();
-        rows.sort();
-        Cow::Owned(rows)
+    }
+}
+
+/// One round of validation: one repeat of k-fold, for example.
+pub struct Resampling {
+    pub groups: Groups,
+    pub splits: Vec<Split>,
+    /// Whether the standard error is taken between rows, and not between test sets.
+    pub is_scored_by_row: bool,
+}
+
+impl Resampling {
+    pub fn new(groups: Groups, splits: Vec<Split>) -> Self {
+        let mut resampling = Self { groups, splits, is_scored_by_row: false };
+        resampling.is_scored_by_row = resampling.partition().is_some_and(|partition| {
+            let tested = resampling.splits.iter().map(|split| partition.count(&split.test));
+            tested.sum::<usize>() < LEAST_TEST_ROWS * resampling.splits.len()
+        });
+        resampling
     }
 
-    /// The rows outside `fold`, increasing.
-    pub fn training_rows(&self, fold: usize, data: &Data<'_>) -> Vec<u32> {
-        let mut held = self.members(fold).iter().peekable();
-        data.rows.iter().copied().filter(|row| held.next_if_eq(&row).is_none()).collect()
-    }
-
-    /// What one fold's losses add to the standard error's observations.
-    pub fn observations(&self, losses: Moments) -> Moments {
-        if self.are_scored_by_row { losses } else { as_one_observation(losses) }
-    }
-
-    /// Where the members of `fold` stand among the rows of positive weight.
-    pub fn positions(&self, fold: usize, data: &Data<'_>) -> Vec<usize> {
-        self.members(fold)
-            .iter()
-            .map(|row| data.rows.partition_point(|other| other < row))
-            .collect()
+    /// `None` where only the groups' summaries are known.
+    pub fn partition(&self) -> Option<&Partition> {
+        match &self.groups {
+            Groups::Rows(partition) => Some(partition),
+            Groups::Summaries(_) => None,
+        }
     }
 }

@@ -1,47 +1,41 @@
-//! What defines the objective, besides the data and the penalty.
+//! What defines the standardised design, besides the rows.
 
-/// The meaning of a penalty.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum LambdaScale {
-    Textbook,
-    /// The textbook penalty is `W g`, with `W` the total weight of the training rows.
-    PerWeight,
-    /// The textbook penalty is `W g / s`, with `s` the training response's standard deviation.
-    PerWeightAndResponse,
-}
+use crate::penalty::scale::LambdaScale;
+use crate::penalty::{Penalty, Role};
 
-/// Which decomposition solves the problem. All give the same answer; tests force each in turn.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Route {
-    /// The cheapest that is accurate enough.
-    Automatic,
-    /// Summarise the rows by a triangular factor.
-    Factor,
-    /// Solve through eigenvectors of the cross-products, where those are accurate enough.
-    Eigen,
-    /// Solve through the singular value decomposition.
-    Orthogonal,
-    /// Iterate, with no decomposition.
-    Iterative,
-    /// Iterate on all the folds together, where that converges.
-    Lockstep,
-}
-
-#[derive(Clone, Debug)]
 pub struct Model {
+    /// Whether the columns are centred.
     pub intercept: bool,
     pub standardize: bool,
-    /// One for each predictor: 0 leaves it unpenalised, infinity excludes it.
-    pub penalty_factors: Vec<f64>,
+    pub penalty: Box<dyn Penalty>,
     /// Off the textbook scale, columns are divided by their centred standard deviation even
     /// without an intercept, as glmnet does.
     pub scale: LambdaScale,
-    pub route: Route,
+    /// Predictors, in increasing order, that are left out whatever the penalty says.
+    pub excluded: Vec<usize>,
 }
 
 impl Model {
+    /// With an intercept and standardised columns, on the textbook scale.
+    pub fn new(penalty: impl Penalty + 'static) -> Self {
+        Self {
+            intercept: true,
+            standardize: true,
+            penalty: Box::new(penalty),
+            scale: LambdaScale::Textbook,
+            excluded: Vec::new(),
+        }
+    }
+
     pub fn predictors(&self) -> usize {
-        self.penalty_factors.len()
+        self.penalty.predictors()
+    }
+
+    pub fn role(&self, predictor: usize) -> Role {
+        match self.excluded.binary_search(&predictor) {
+            Ok(_) => Role::Excluded,
+            Err(_) => self.penalty.role(predictor),
+        }
     }
 
     /// Whether `rows` rows are too few to call for a predictors × predictors matrix.

@@ -1,14 +1,25 @@
-//! Linear predictors for new rows.
+//! Linear predictors, and quadratic forms, of any rows.
 
-use crate::data::Storage;
-use crate::design::coefficients::Coefficients;
+use super::coefficients::Coefficients;
+use super::operator::BLOCK_ROWS;
+use super::streamed::Streamed;
+use super::{Design, of_rows};
+use crate::data::column::ScaledColumn;
+use crate::data::moments::Mean;
+use crate::data::storage::Storage;
+use crate::data::{Data, RowList};
 use crate::linalg::column_mut;
 use crate::linalg::products::multiply;
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
-use crate::runtime::parallel::{blocks, for_column_tiles, for_row_tiles};
+use crate::runtime::parallel::{for_column_tiles, for_row_tiles};
 use faer::{Accum, Mat, MatMut, MatRef};
-use std::ops::Range;
+use std::sync::Arc;
+
+/// One model's rows are cut into so many parallel tasks. The limits on a task's rows keep its reads
+/// long, and its sums in the first-level cache.
+const TASKS: usize = 8;
+const TASK_ROWS: (usize, usize) = (256, 4096);
 
 /// `out = 1 intercepts' + x slopes`. A row with a missing value gives NaN.
 pub fn predict(
@@ -18,42 +29,33 @@ pub fn predict(
     out: MatMut<'_, f64>,
     control: &Control,
 ) {
-    // A sparse column is searched once for each tile, so there the tiles are whole columns.
+    let by_columns = |model: usize, first_row: usize, sums: &mut [f64]| {
+        control.step(2 * sums.len() * x.ncols());
+        sums.fill(intercepts[model]);
+        (0..x.ncols()).for_each(|j| x.add_scaled(j, first_row, slopes[(j, model)], sums));
+    };
     if x.as_sparse().is_some() {
-        return for_column_tiles(out, 1, &|columns, tile| {
-            let (k, sums) = (columns.start, column_mut(tile, 0));
-            control.step(0);
-            sums.fill(intercepts[k]);
-            (0..x.ncols()).for_each(|j| x.add_scaled(j, 0, slopes[(j, k)], sums));
-        });
+        // A sparse column is searched once for each task, so a task takes all the rows.
+        for_column_tiles(out, 1, &|models, tile| by_columns(models.start, 0, column_mut(tile, 0)));
+    } else if intercepts.len() == 1 {
+        let height = (x.nrows() / TASKS).clamp(TASK_ROWS.0, TASK_ROWS.1);
+        for_row_tiles(out, height, &|rows, tile| by_columns(0, rows.start, column_mut(tile, 0)));
+    } else {
+        write_predictions(&all_rows(x, |_| 0.0), intercepts, slopes, out, control);
     }
-    let is_single = intercepts.len() == 1;
-    let height = if is_single { (x.nrows() / 8).clamp(256, 4096) } else { 480 };
-    for_row_tiles(out, height, &|span, mut tile| {
-        for (k, &intercept) in intercepts.iter().enumerate() {
-            column_mut(tile.as_mut(), k).fill(intercept);
-        }
-        if is_single {
-            control.step(2 * span.len() * x.ncols());
-            let sums = column_mut(tile, 0);
-            (0..x.ncols()).for_each(|j| x.add_scaled(j, span.start, slopes[(j, 0)], sums));
-            return;
-        }
-        add_product(x, &numbered(span), None, slopes, tile, control);
-    });
 }
 
-/// The linear predictors of some increasing rows.
+/// The linear predictors of some rows.
 pub fn predict_rows(
     x: &dyn Storage,
-    rows: &[u32],
+    rows: RowList,
     models: &Coefficients,
     control: &Control,
 ) -> Mat<f64> {
-    let mut out = Mat::from_fn(rows.len(), models.intercepts.len(), |_, k| models.intercepts[k]);
-    for_row_tiles(out.as_mut(), 480, &|span, tile| {
-        add_product(x, &rows[span], None, models.slopes.as_ref(), tile, control)
-    });
+    let mut out = zeros(rows.len(), models.intercepts.len());
+    let design = of_rows(&Data::new(x, None, None), rows, centred(x, |_| 0.0), control);
+    let Coefficients { intercepts, slopes } = models;
+    write_predictions(design.as_ref(), intercepts, slopes.as_ref(), out.as_mut(), control);
     out
 }
 
@@ -67,37 +69,36 @@ pub fn quadratic_forms(
     out: MatMut<'_, f64>,
     control: &Control,
 ) {
-    for_row_tiles(out, 480, &|span, tile| {
-        let mut scores = zeros(span.len(), directions.ncols());
-        add_product(x, &numbered(span), Some(centre), directions, scores.as_mut(), control);
+    let design = all_rows(x, |j| centre[j]);
+    for_row_tiles(out, BLOCK_ROWS, &|rows, tile| {
+        let mut scores = zeros(rows.len(), directions.ncols());
+        design.write_product(rows, directions, scores.as_mut(), control);
         faer::zip!(&mut scores).for_each(|faer::unzip!(score)| *score *= *score);
         multiply(tile, Accum::Replace, scores.as_ref(), weights, 1.0, control);
     });
 }
 
-fn numbered(span: Range<usize>) -> Vec<u32> {
-    span.map(|row| row as u32).collect()
-}
-
-/// `out += (x[rows, ] − centre) matrix`.
-fn add_product(
-    x: &dyn Storage,
-    rows: &[u32],
-    centre: Option<&[f64]>,
-    matrix: MatRef<'_, f64>,
-    mut out: MatMut<'_, f64>,
+fn write_predictions(
+    design: &dyn Design,
+    intercepts: &[f64],
+    slopes: MatRef<'_, f64>,
+    out: MatMut<'_, f64>,
     control: &Control,
 ) {
-    let mut buffer = zeros(rows.len(), x.ncols().min(256));
-    for columns in blocks(0..x.ncols(), 256) {
-        for (k, j) in columns.clone().enumerate() {
-            let values = buffer.col_as_slice_mut(k);
-            x.read(j, rows, values);
-            if let Some(centre) = centre {
-                values.iter_mut().for_each(|value| *value -= centre[j]);
-            }
+    for_row_tiles(out, design.block_rows(), &|rows, mut tile| {
+        design.write_product(rows, slopes, tile.as_mut(), control);
+        for (k, intercept) in intercepts.iter().enumerate() {
+            column_mut(tile.as_mut(), k).iter_mut().for_each(|value| *value += intercept);
         }
-        let block = buffer.get(.., ..columns.len());
-        multiply(out.as_mut(), Accum::Add, block, matrix.get(columns, ..), 1.0, control);
-    }
+    });
+}
+
+fn centred(x: &dyn Storage, centre: impl Fn(usize) -> f64) -> Arc<[ScaledColumn]> {
+    let column = |j| ScaledColumn::centred(j, Mean { base: centre(j), offset: 0.0 });
+    (0..x.ncols()).map(column).collect()
+}
+
+fn all_rows(x: &dyn Storage, centre: impl Fn(usize) -> f64) -> Streamed<'_> {
+    let data = Data::new(x, None, None);
+    Streamed::new(&data, data.rows.clone(), 0, centred(x, centre))
 }

@@ -1,6 +1,6 @@
 //! The singular value decomposition of a design, without the directions that rounding made.
 
-use crate::design::scaling::ScaledColumn;
+use crate::data::column::ScaledColumn;
 use crate::error::Result;
 use crate::linalg::jacobi::graded_svd;
 use crate::linalg::products::product;
@@ -12,18 +12,22 @@ use faer::Mat;
 
 /// Columns whose norms differ by less than this are treated as alike.
 const EVEN_NORMS: f64 = 64.0;
+/// The rounding error of a singular value is taken as so many ulps of the largest for each root of
+/// the order, and at least `LEAST_ULPS`. That of the data is so many ulps of their uncentred norm.
+const ULPS: f64 = 4.0;
+const LEAST_ULPS: f64 = 64.0;
 
-/// Decomposes the columns of `terms`, whose rank is at most `max_rank`. Rank is judged on columns of
+/// Decomposes a matrix of `columns`, whose rank is at most `max_rank`. Rank is judged on columns of
 /// like size, so that a small column is never mistaken for a dependent one.
 pub fn reveal_rank(
     matrix: Mat<f64>,
-    terms: &[ScaledColumn],
+    columns: &[ScaledColumn],
     max_rank: usize,
     control: &Control,
 ) -> Result<Svd> {
-    let largest = terms.iter().map(|term| term.norm).fold(0.0, f64::max);
-    let is_graded = terms.iter().any(|term| term.norm * EVEN_NORMS < largest);
-    let factor = |j: usize| if is_graded { largest / terms[j].norm } else { 1.0 };
+    let largest = columns.iter().map(|column| column.norm).fold(0.0, f64::max);
+    let is_graded = columns.iter().any(|column| column.norm * EVEN_NORMS < largest);
+    let factor = |j: usize| if is_graded { largest / columns[j].norm } else { 1.0 };
     let original = is_graded.then(|| copy(matrix.as_ref()));
     let mut even = matrix;
     scale_columns(even.as_mut(), factor);
@@ -31,12 +35,12 @@ pub fn reveal_rank(
 
     // Noise comes from the arithmetic, and from the rounding of the uncentred data themselves.
     let size = svd.values.first().map_or(0.0, |first| first.max(largest));
-    let arithmetic = size * (4.0 * (max_rank.max(terms.len()) as f64).sqrt()).max(64.0);
+    let arithmetic = size * (ULPS * (max_rank.max(columns.len()) as f64).sqrt()).max(LEAST_ULPS);
     let is_signal = |&k: &usize| {
-        let along = |(j, term): (usize, &ScaledColumn)| {
-            (term.raw_norm * factor(j) * svd.right[(j, k)] / size).powi(2)
+        let along = |(j, column): (usize, &ScaledColumn)| {
+            (column.raw_norm * factor(j) * svd.right[(j, k)] / size).powi(2)
         };
-        let data = 4.0 * size * terms.iter().enumerate().map(along).sum::<f64>().sqrt();
+        let data = ULPS * size * columns.iter().enumerate().map(along).sum::<f64>().sqrt();
         svd.values[k] > f64::EPSILON * arithmetic.max(data)
     };
     let kept: Vec<usize> = (0..svd.values.len()).filter(is_signal).take(max_rank).collect();

@@ -1,31 +1,28 @@
-//! How one training set centres and scales its columns, so that the penalty becomes `s ‖b‖²`.
+//! How one training set centres and scales its columns, so that the penalty becomes `s ‖b‖²`. The
+//! shift `s` is what `λ` adds to the diagonal of the normal equations.
 
+use super::model::Model;
+use crate::data::column::ScaledColumn;
 use crate::data::moments::{Mean, Moments};
 use crate::data::summary::Summary;
-use crate::design::model::{LambdaScale, Model};
 use crate::error::{Error, Result};
 use crate::linalg::spectral::power_of_two;
+use crate::penalty::Role;
+use crate::penalty::scale::LambdaScale;
+use std::sync::Arc;
 
-/// A column as the solvers see it: `(x − centre) · factor`.
-#[derive(Clone, Copy, Debug)]
-pub struct ScaledColumn {
-    pub column: usize,
-    pub centre: Mean,
-    pub factor: f64,
-    /// Its weighted norm over the training rows.
-    pub norm: f64,
-    /// That norm without centring: the scale of the rounding errors in the data themselves.
-    pub raw_norm: f64,
-}
+/// The least ratio between two columns' norms whose squares can both be represented.
+const LEAST_NORM_RATIO: f64 = 1e-200;
+/// A shift that gives the null model on any data, and can still be added to.
+pub const MAX_SHIFT: f64 = 1e300;
 
+/// Constant and excluded predictors are in none of the lists.
 pub struct Scaling {
-    /// The penalised predictors, followed by the responses.
-    pub terms: Vec<ScaledColumn>,
-    pub penalised: usize,
-    /// The unpenalised predictors. Constant and excluded ones are in neither list.
-    pub free: Vec<ScaledColumn>,
-    /// The square root of the shift `s` that a penalty of 1 gives.
-    shift_root: f64,
+    pub penalised: Arc<[ScaledColumn]>,
+    pub unpenalised: Arc<[ScaledColumn]>,
+    pub responses: Arc<[ScaledColumn]>,
+    /// The square root of the shift that a penalty of 1 gives.
+    pub shift_root: f64,
 }
 
 impl Scaling {
@@ -33,76 +30,55 @@ impl Scaling {
     /// except in leave-one-out.
     pub fn new(model: &Model, training: &Summary, reference: &Moments) -> Result<Self> {
         let (moments, units) = (&training.moments, &training.units);
-        let size = |moments: &Moments, column: usize, centred: bool| {
-            let stats = &moments.columns[column];
-            let mean = if centred { 0.0 } else { stats.mean.value() };
-            (stats.squares + moments.weight * mean * mean).sqrt()
-        };
-        let term = |column: usize, factor: f64| ScaledColumn {
-            column,
-            centre: if model.intercept { moments.columns[column].mean } else { Mean::default() },
+        let scaled = |index: usize, factor: f64| ScaledColumn {
+            index,
+            centre: if model.intercept { moments.columns[index].mean } else { Mean::default() },
             factor,
-            norm: factor * size(moments, column, model.intercept),
-            raw_norm: factor * size(moments, column, false),
+            norm: factor * moments.norm(index, model.intercept),
+            raw_norm: factor * moments.norm(index, false),
         };
-
-        let centred_scale = model.intercept || model.scale != LambdaScale::Textbook;
-        let (mut penalised, mut free) = (Vec::new(), Vec::new());
-        for (column, &penalty) in model.penalty_factors.iter().enumerate() {
-            let stats = &moments.columns[column];
-            let is_void =
-                if centred_scale { stats.is_constant() } else { stats.magnitude() == 0.0 };
-            if is_void || penalty == f64::INFINITY {
-                continue;
-            }
-            let scale = if model.standardize {
-                size(reference, column, centred_scale) / reference.weight.sqrt()
-            } else {
-                units.columns[column]
-            };
-            if penalty == 0.0 {
-                free.push(term(column, scale.recip()));
-            } else {
-                penalised.push(term(column, (scale * penalty.sqrt()).recip()));
+        let is_scale_centred = model.intercept || model.scale != LambdaScale::Textbook;
+        let scale = |index: usize| match model.standardize {
+            true => reference.norm(index, is_scale_centred) / reference.weight.sqrt(),
+            false => units.columns[index],
+        };
+        let (mut penalised, mut unpenalised) = (Vec::new(), Vec::new());
+        for (index, stats) in moments.columns[..model.predictors()].iter().enumerate() {
+            match model.role(index) {
+                _ if stats.magnitude() == 0.0 || (is_scale_centred && stats.is_constant()) => {}
+                Role::Excluded => {}
+                Role::Unpenalised => unpenalised.push(scaled(index, scale(index).recip())),
+                Role::Penalised { factor } => {
+                    penalised.push(scaled(index, (scale(index) * factor.sqrt()).recip()));
+                }
             }
         }
         let gain = balance(&mut penalised)?;
-        balance(&mut free)?;
-
-        let response = model.predictors();
-        let total_weight = reference.weight / units.weight;
-        let textbook_per_lambda = match model.scale {
-            LambdaScale::Textbook => 1.0,
-            LambdaScale::PerWeight => total_weight,
-            LambdaScale::PerWeightAndResponse => {
-                let sd = size(reference, response, model.intercept) / reference.weight.sqrt();
-                total_weight * if sd > 0.0 { units.columns[response] / sd } else { 1.0 }
-            }
-        };
-        let count = penalised.len();
-        penalised.extend((response..moments.columns.len()).map(|column| term(column, 1.0)));
-        let shift_root = gain * textbook_per_lambda.sqrt() * units.weight.sqrt();
-        Ok(Self { terms: penalised, penalised: count, free, shift_root })
-    }
-
-    pub fn responses(&self) -> &[ScaledColumn] {
-        &self.terms[self.penalised..]
+        balance(&mut unpenalised)?;
+        let per_lambda = model.scale.textbook_per_lambda(reference, units, model.intercept);
+        Ok(Self {
+            penalised: penalised.into(),
+            unpenalised: unpenalised.into(),
+            responses: (model.predictors()..moments.columns.len())
+                .map(|y| scaled(y, 1.0))
+                .collect(),
+            shift_root: gain * per_lambda.sqrt() * units.weight.sqrt(),
+        })
     }
 
     /// The trace of the penalised columns' cross-products.
     pub fn trace(&self) -> f64 {
-        self.terms[..self.penalised].iter().map(|term| term.norm * term.norm).sum()
+        self.penalised.iter().map(|column| column.norm * column.norm).sum()
     }
 
     /// The least entry on their diagonal.
     pub fn least_squared_norm(&self) -> f64 {
-        let norms = self.terms[..self.penalised].iter().map(|term| term.norm);
-        norms.fold(f64::INFINITY, f64::min).powi(2)
+        self.penalised.iter().map(|column| column.norm).fold(f64::INFINITY, f64::min).powi(2)
     }
 
-    /// The shift `s` for a penalty.
+    /// The shift for a penalty.
     pub fn shift(&self, lambda: f64) -> f64 {
-        (lambda * self.shift_root * self.shift_root).min(1e300)
+        (lambda * self.shift_root * self.shift_root).min(MAX_SHIFT)
     }
 
     pub fn shifts(&self, lambdas: &[f64]) -> Vec<f64> {
@@ -115,19 +91,19 @@ impl Scaling {
     }
 }
 
-/// Multiplies all terms by the one power of two that centres their norms on 1, and returns it.
-fn balance(terms: &mut [ScaledColumn]) -> Result<f64> {
-    let largest = terms.iter().map(|term| term.norm).fold(0.0, f64::max);
-    let smallest = terms.iter().map(|term| term.norm).fold(largest, f64::min);
-    let is_lost = |term: &&ScaledColumn| !term.norm.is_normal() || term.norm / largest < 1e-200;
-    if let Some(term) = terms.iter().find(is_lost) {
-        return Err(Error::OutOfRange { column: term.column });
+/// Multiplies all columns by the one power of two that centres their norms on 1, and returns it.
+fn balance(columns: &mut [ScaledColumn]) -> Result<f64> {
+    let largest = columns.iter().map(|column| column.norm).fold(0.0, f64::max);
+    let smallest = columns.iter().map(|column| column.norm).fold(largest, f64::min);
+    let is_lost = |norm: f64| !norm.is_normal() || norm / largest < LEAST_NORM_RATIO;
+    if let Some(lost) = columns.iter().find(|column| is_lost(column.norm)) {
+        return Err(Error::OutOfRange { column: lost.index });
     }
     let gain = power_of_two(smallest.sqrt() * largest.sqrt()).recip();
-    for term in terms {
-        term.factor *= gain;
-        term.norm *= gain;
-        term.raw_norm *= gain;
+    for column in columns {
+        column.factor *= gain;
+        column.norm *= gain;
+        column.raw_norm *= gain;
     }
     Ok(gain)
 }

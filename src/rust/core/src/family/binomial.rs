@@ -1,11 +1,11 @@
 //! Logistic regression. The response is a proportion, whose weight counts its trials.
 
+use super::concordance::{Outcome, concordance};
+use super::entropy;
+use super::measure::{Measure, TestSet};
 use super::rowwise::Likelihood;
-use super::{HeldOut, entropy, error_loss};
 use crate::data::moments::Moments;
-use crate::family::concordance::{Outcome, concordance};
 use crate::linalg::elementary::{exp, ln_1p};
-use crate::validate::Measure;
 
 pub struct Binomial;
 
@@ -33,7 +33,7 @@ impl Likelihood for Binomial {
         measure: Measure,
         y: &[f64],
         eta: impl Fn(usize) -> f64,
-        held_out: HeldOut<'_>,
+        test: TestSet<'_>,
     ) -> Option<Moments> {
         match measure {
             Measure::Discordance => {
@@ -46,19 +46,18 @@ impl Likelihood for Binomial {
                     };
                     [outcome(true, 0.0, y[i]), outcome(false, 1.0, 1.0 - y[i])]
                 };
-                let outcomes = held_out.rows.iter().zip(held_out.weights).flat_map(both);
-                held_out.whole(
+                let outcomes = test.rows.iter().zip(test.weights).flat_map(both);
+                test.jointly(
                     concordance(outcomes.filter(|outcome| outcome.weight > 0.0).collect())
                         .map(|auc| -auc),
                 )
             }
-            Measure::Misclassified => {
-                held_out.tally(|i| if eta(i) > 0.0 { 1.0 - y[i] } else { y[i] })
+            Measure::Misclassified => test.by_row(|i| if eta(i) > 0.0 { 1.0 - y[i] } else { y[i] }),
+            Measure::Deviance => {
+                test.by_row(|i| 2.0 * (Self::derivatives(y[i], eta(i))[0] - Self::saturated(y[i])))
             }
-            Measure::Deviance => held_out
-                .tally(|i| 2.0 * (Self::derivatives(y[i], eta(i))[0] - Self::saturated(y[i]))),
             // Both classes count, and each one's error is the gradient.
-            _ => held_out.tally(|i| 2.0 * error_loss(measure, Self::derivatives(y[i], eta(i))[1])),
+            _ => test.by_row(|i| 2.0 * measure.of_error(Self::derivatives(y[i], eta(i))[1])),
         }
     }
 }

@@ -3,9 +3,10 @@
 //! At a time with `d` events of mean weight `w̄`, risk `S` and risk among the events `E`, the loss
 //! has a term `w̄ ln(S − (j/d) E)` for each `j < d`. Breslow's approximation leaves `E` out.
 
-use super::{Curvature, Family, HeldOut};
+use super::concordance::{Outcome, concordance};
+use super::measure::{Measure, TestSet};
+use super::{Curvature, Family};
 use crate::data::moments::Moments;
-use crate::family::concordance::{Outcome, concordance};
 use crate::linalg::elementary::{exp, ln};
 use crate::linalg::products::add_outer;
 use crate::linalg::simd::{dot, vectorised};
@@ -13,9 +14,13 @@ use crate::linalg::{column, column_mut};
 use crate::runtime::control::Control;
 use crate::runtime::memory::{copy, zeros};
 use crate::runtime::parallel::for_column_tiles;
-use crate::validate::Measure;
 use faer::{MatMut, MatRef};
 use std::ops::Range;
+
+/// How far a linear predictor may exceed its level, so that risks within `e³⁰` share one scale.
+const LEVEL_RANGE: f64 = 30.0;
+/// For the progress count, the operations that a subject costs in one pass over the risk sets.
+const SUBJECT_COST: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ties {
@@ -35,6 +40,7 @@ pub struct Cox {
     times: Vec<Range<usize>>,
     /// By row.
     time: Vec<f64>,
+    stratum: Vec<f64>,
     is_event: Vec<bool>,
     offset: Vec<f64>,
     ties: Ties,
@@ -45,7 +51,7 @@ pub struct Cox {
 struct Segment {
     subjects: Range<usize>,
     level: f64,
-    /// Carries sums over from the stretch before; 0 at a new stratum.
+    /// Carries sums over from the segment before; 0 at a new stratum.
     carry: f64,
 }
 
@@ -94,6 +100,7 @@ impl Cox {
             events: rows.iter().map(|&row| status[row as usize]).collect(),
             is_event: status.iter().map(|&status| status > 0.0).collect(),
             time: time.to_vec(),
+            stratum: stratum.to_vec(),
             offset: column(offset, 0).to_vec(),
             rows,
             first_tied,
@@ -108,7 +115,7 @@ impl Cox {
         for stratum in &self.strata {
             let mut open = Segment { subjects: stratum.clone(), level: f64::MIN, carry: 0.0 };
             for k in stratum.clone() {
-                if eta[k] > open.level + 30.0 && weights[k] > 0.0 {
+                if eta[k] > open.level + LEVEL_RANGE && weights[k] > 0.0 {
                     // Tied events share a level.
                     let start = self.first_tied[k] as usize;
                     let rise = (open.level - eta[k]).exp();
@@ -143,7 +150,7 @@ impl Cox {
                 for Segment { subjects, level, .. } in &segments {
                     risks[subjects.clone()]
                         .iter_mut()
-                        .for_each(|eta| *eta = (*eta - level).min(30.0));
+                        .for_each(|eta| *eta = (*eta - level).min(LEVEL_RANGE));
                 }
                 let linear = -dot(&risks, &event_weights);
                 risks.iter_mut().zip(&weights).for_each(|(risk, w)| *risk = w * exp(*risk));
@@ -264,6 +271,10 @@ impl Family for Cox {
         false
     }
 
+    fn strata(&self) -> Option<&[f64]> {
+        (self.strata.len() > 1).then_some(&self.stratum)
+    }
+
     fn loss_and_gradient(&self, _first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
         let eta = column_mut(eta, 0);
         let sets = self.risk_sets(weights, eta, self.ties);
@@ -301,7 +312,7 @@ impl Family for Cox {
             sets.terms.iter().map(|term| term.weight.sqrt() / term.sum).collect();
         let mut means = zeros(sets.terms.len(), design.ncols());
         for_column_tiles(means.as_mut(), 1, &|columns, tile| {
-            control.step(8 * self.rows.len());
+            control.step(SUBJECT_COST * self.rows.len());
             let values = column(design, columns.start);
             let parts: Vec<f64> = self
                 .rows
@@ -323,15 +334,10 @@ impl Family for Cox {
         add_outer(to, means.transpose(), -1.0, control);
     }
 
-    /// As in glmnet, a fold's deviance is what its rows add to Breslow's deviance of the training
+    /// As in glmnet, a test set's deviance is what its rows add to Breslow's deviance of the training
     /// set, and concordance pools the strata.
-    fn score(
-        &self,
-        measure: Measure,
-        eta: MatRef<'_, f64>,
-        held_out: HeldOut<'_>,
-    ) -> Option<Moments> {
-        let (eta, rows) = (column(eta, 0), held_out.rows.iter().zip(held_out.weights));
+    fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments> {
+        let (eta, rows) = (column(eta, 0), test.rows.iter().zip(test.weights));
         if measure == Measure::Discordance {
             let outcome = |(&i, &weight): (&usize, &f64)| Outcome {
                 time: self.time[i],
@@ -339,12 +345,12 @@ impl Family for Cox {
                 risk: eta[i] + self.offset[i],
                 weight,
             };
-            return held_out.whole(concordance(rows.map(outcome).collect()).map(|share| -share));
+            return test.jointly(concordance(rows.map(outcome).collect()).map(|share| -share));
         }
-        let mut all = held_out.training.to_vec();
+        let mut all = test.training.to_vec();
         rows.for_each(|(&i, &weight)| all[i] = weight);
-        let added = self.excess(&all, eta, Ties::Breslow)
-            - self.excess(held_out.training, eta, Ties::Breslow);
-        held_out.whole(Some(2.0 * added / held_out.weights.iter().sum::<f64>()))
+        let added =
+            self.excess(&all, eta, Ties::Breslow) - self.excess(test.training, eta, Ties::Breslow);
+        test.jointly(Some(2.0 * added / test.weights.iter().sum::<f64>()))
     }
 }

@@ -1,63 +1,98 @@
-//! Losses of held-out residuals.
+//! Least squares, for one response or several. Its responses are columns of the data, already less
+//! any offset, so that they can be summarised with the predictors.
 
+use super::measure::{Measure, TestSet};
+use super::{Curvature, Family};
 use crate::data::Data;
 use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
-use crate::linalg::column;
 use crate::linalg::simd::vectorised;
-use crate::solve::least_squares::training::Aim;
-use crate::solve::predictions::Predictions;
-use crate::validate::Measure;
-use faer::{Mat, MatRef};
+use crate::linalg::{column, column_mut};
+use crate::runtime::memory::{copy, zeros};
+use faer::{Mat, MatMut, MatRef};
 
-/// What to compute for a batch of penalties.
-#[derive(Clone, Copy)]
-pub struct Batch<'a> {
-    pub lambdas: &'a [f64],
-    pub aim: Aim,
-    pub measure: Measure,
-    /// The responses whose losses are added up: all, or each alone.
-    pub pooled: usize,
-    /// Where to record predictions, and from which column on.
-    pub predictions: Option<(&'a Predictions, usize)>,
+pub struct Gaussian<'a> {
+    /// `None` where only a summary is known.
+    data: Option<Data<'a>>,
+    responses: usize,
 }
 
-impl Batch<'_> {
-    /// The moments over `rows` of each loss. The columns of `residuals` cycle through the responses.
-    pub fn tally(&self, residuals: MatRef<'_, f64>, rows: &[u32], data: &Data<'_>) -> Moments {
-        if rows.is_empty() {
-            return Moments::default();
+impl<'a> Gaussian<'a> {
+    pub fn of_rows(data: &Data<'a>) -> Self {
+        Self { responses: data.responses(), data: Some(data.clone()) }
+    }
+
+    pub fn of_summary(responses: usize) -> Self {
+        Self { data: None, responses }
+    }
+
+    /// `eta ← eta − y`, for the rows from `first` on.
+    fn subtract_responses(&self, first: usize, mut eta: MatMut<'_, f64>) {
+        let data = self.data.as_ref().expect("only a solver that has the rows asks for a loss");
+        let mut y = vec![0.0; eta.nrows()];
+        for k in 0..self.responses {
+            data.read(data.x.ncols() + k, &data.rows[first..][..y.len()], &mut y);
+            column_mut(eta.as_mut(), k).iter_mut().zip(&y).for_each(|(eta, y)| *eta -= y);
         }
-        if let Some((predictions, first)) = self.predictions {
-            predictions.record(rows, first, predicted(residuals, rows, data).as_ref());
-        }
-        let weights = BlockWeights::new(rows.len(), data.weights_of(rows));
-        let mut losses = vec![0.0; rows.len()];
-        let stats = |first: usize| {
-            losses.fill(0.0);
-            for k in first..first + self.pooled {
-                let pairs = losses.iter_mut().zip(column(residuals, k));
-                vectorised(
-                    #[inline(always)]
-                    || match self.measure {
-                        Measure::Absolute => pairs.for_each(|(loss, r)| *loss += r.abs()),
-                        _ => pairs.for_each(|(loss, r)| *loss += r * r),
-                    },
-                );
-            }
-            ColumnMoments::centre(&mut losses, &weights)
-        };
-        let columns = (0..residuals.ncols()).step_by(self.pooled).map(stats).collect();
-        Moments { count: rows.len(), weight: weights.total, columns }
     }
 }
 
-/// `y − residuals`, in the units of the data.
-fn predicted(residuals: MatRef<'_, f64>, rows: &[u32], data: &Data<'_>) -> Mat<f64> {
-    let (first, each) = (data.x.ncols(), data.y.ncols());
-    let mut y = Mat::zeros(rows.len(), each);
-    (0..each).for_each(|k| data.read(first + k, rows, y.col_as_slice_mut(k)));
-    let per_unit = data.units.columns[first].recip();
-    Mat::from_fn(rows.len(), residuals.ncols(), |i, k| {
-        (y[(i, k % each)] - residuals[(i, k)]) * per_unit
-    })
+/// The moments over rows of the loss in each run of `pooled` columns of residuals.
+pub fn residual_losses(
+    measure: Measure,
+    residuals: MatRef<'_, f64>,
+    pooled: usize,
+    weights: &BlockWeights,
+) -> Moments {
+    let mut losses = vec![0.0; residuals.nrows()];
+    let of_run = |first: usize| {
+        losses.fill(0.0);
+        for k in first..first + pooled {
+            let pairs = losses.iter_mut().zip(column(residuals, k));
+            vectorised(
+                #[inline(always)]
+                || pairs.for_each(|(loss, &r)| *loss += measure.of_error(r)),
+            );
+        }
+        ColumnMoments::centre(&mut losses, weights)
+    };
+    let columns = (0..residuals.ncols()).step_by(pooled).map(of_run).collect();
+    Moments { count: weights.count, weight: weights.total, columns }
+}
+
+impl Family for Gaussian<'_> {
+    fn outputs(&self) -> usize {
+        self.responses
+    }
+
+    fn is_least_squares(&self) -> bool {
+        true
+    }
+
+    fn loss_and_gradient(&self, first: usize, weights: &[f64], mut eta: MatMut<'_, f64>) -> f64 {
+        self.subtract_responses(first, eta.as_mut());
+        let mut squares = 0.0;
+        for errors in eta.col_iter_mut() {
+            for (error, w) in errors.iter_mut().zip(&weights[first..]) {
+                squares += w * *error * *error;
+                *error *= w;
+            }
+        }
+        squares / 2.0
+    }
+
+    fn saturated(&self, _weights: &[f64]) -> f64 {
+        0.0
+    }
+
+    fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature {
+        let (nrows, outputs) = eta.shape();
+        let diagonal = Mat::from_fn(nrows, outputs, |i, _| weights[i]);
+        Curvature { diagonal, factors: [(); 2].map(|()| zeros(nrows, outputs)) }
+    }
+
+    fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments> {
+        let mut errors = copy(eta);
+        self.subtract_responses(0, errors.as_mut());
+        test.by_row(|i| errors.row(i).iter().map(|&error| measure.of_error(error)).sum())
+    }
 }

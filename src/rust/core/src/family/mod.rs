@@ -1,26 +1,23 @@
-//! The family axis. Rows are numbered among those of positive weight; a training set gives the
-//! rows that it holds out a weight of zero.
+//! The family axis: a loss, its derivatives in the linear predictors, and its measures.
+//!
+//! Rows are numbered among those of positive weight. A training set gives the rows outside it a
+//! weight of zero.
 
 pub mod binomial;
 pub mod concordance;
 pub mod cox;
 pub mod gaussian;
+pub mod measure;
 pub mod multinomial;
+mod offset;
 pub mod poisson;
 pub mod rowwise;
 
-use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
+use crate::data::moments::Moments;
+use crate::error::Result;
 use crate::runtime::control::Control;
-use crate::validate::Measure;
 use faer::{Mat, MatMut, MatRef};
-
-/// Rows to score, with their weights, and the weights of the training set that left them out.
-#[derive(Clone, Copy)]
-pub struct HeldOut<'a> {
-    pub rows: &'a [usize],
-    pub weights: &'a [f64],
-    pub training: &'a [f64],
-}
+use measure::{Measure, TestSet};
 
 /// The second derivatives of each row's loss, in matrices of rows by outputs.
 pub struct Curvature {
@@ -41,7 +38,7 @@ impl Curvature {
 }
 
 /// `eta` has a column for each output, and never includes the offset, which the family holds.
-pub trait Family: Sync {
+pub trait Family: Send + Sync {
     /// Linear predictors for each row.
     fn outputs(&self) -> usize {
         1
@@ -50,6 +47,23 @@ pub trait Family: Sync {
     /// Whether the loss is a sum over rows. If not it is shift-invariant, and has no intercept.
     fn is_rowwise(&self) -> bool {
         true
+    }
+
+    /// Whether the loss is half the weighted squared error of the data's response columns. Such a
+    /// family is fitted from summaries, by faster solvers than Newton's.
+    fn is_least_squares(&self) -> bool {
+        false
+    }
+
+    /// Newton's method starts from a linear predictor of zero. So where there are intercepts, this
+    /// takes a typical level out of the offset, and returns it for each reported output.
+    fn centre_offset(&mut self, _has_intercept: bool) -> Result<Vec<f64>> {
+        Ok(Vec::new())
+    }
+
+    /// Each row's stratum, where the loss is the same for any shift within a stratum.
+    fn strata(&self) -> Option<&[f64]> {
+        None
     }
 
     /// Returns the loss of the rows from `first` on, and replaces `eta` by its gradient.
@@ -79,32 +93,11 @@ pub trait Family: Sync {
     }
 
     /// The losses of held-out rows, given `eta` for all rows; `None` where they have none.
-    fn score(
-        &self,
-        measure: Measure,
-        eta: MatRef<'_, f64>,
-        held_out: HeldOut<'_>,
-    ) -> Option<Moments>;
+    fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments>;
 
-    /// Outputs by the linear predictors that users see; the identity unless they differ.
-    fn presentation(&self) -> Mat<f64> {
-        Mat::identity(1, 1)
-    }
-}
-
-impl HeldOut<'_> {
-    /// The moments of a loss for each row.
-    pub fn tally(&self, loss: impl FnMut(usize) -> f64) -> Option<Moments> {
-        let mut losses: Vec<f64> = self.rows.iter().copied().map(loss).collect();
-        let weights = BlockWeights::new(losses.len(), Some(self.weights.to_vec()));
-        let columns = vec![ColumnMoments::centre(&mut losses, &weights)];
-        Some(Moments { count: losses.len(), weight: weights.total, columns })
-    }
-
-    /// A loss that belongs to the rows together.
-    pub fn whole(&self, loss: Option<f64>) -> Option<Moments> {
-        let columns = vec![ColumnMoments::at(loss?)];
-        Some(Moments { count: 1, weight: self.weights.iter().sum(), columns })
+    /// The matrix that turns the outputs into the linear predictors that are reported.
+    fn contrasts(&self) -> Mat<f64> {
+        Mat::identity(self.outputs(), self.outputs())
     }
 }
 
@@ -124,9 +117,4 @@ fn in_known_classes(
         |class: usize| (0..training.len()).any(|i| training[i] > 0.0 && share(i, class) > 0.0);
     let unknown: Vec<usize> = (0..classes).filter(|&class| !is_known(class)).collect();
     rows.iter().copied().filter(|&i| unknown.iter().all(|&class| share(i, class) == 0.0)).collect()
-}
-
-/// The squared or absolute size of an error.
-fn error_loss(measure: Measure, error: f64) -> f64 {
-    if measure == Measure::Squared { error * error } else { error.abs() }
 }

@@ -3,13 +3,14 @@
 //! Adding one number to every class changes no probability, so the optimum sums to zero over the
 //! classes. The outputs are its coordinates on an orthonormal basis of that subspace.
 
-use super::{Curvature, Family, HeldOut, entropy, error_loss, in_known_classes};
+use super::measure::{Measure, TestSet};
+use super::{Curvature, Family, entropy, in_known_classes, offset};
 use crate::data::moments::Moments;
+use crate::error::Result;
 use crate::linalg::elementary::{exp, ln};
 use crate::linalg::simd::{dot, vectorised};
 use crate::linalg::{column_mut, select_columns};
 use crate::runtime::memory::{copy, zeros};
-use crate::validate::Measure;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
@@ -118,6 +119,18 @@ impl Family for Multinomial {
         self.contrasts.nrows()
     }
 
+    fn centre_offset(&mut self, has_intercept: bool) -> Result<Vec<f64>> {
+        let mut levels = vec![0.0; self.order.len()];
+        for (k, &class) in self.order.iter().enumerate() {
+            let values = self.offset.col_as_slice_mut(k);
+            levels[class] = offset::centre(values, has_intercept, offset::median);
+            offset::check_range(values.iter().copied())?;
+        }
+        // The classes' intercepts sum to zero.
+        let mean = levels.iter().sum::<f64>() / levels.len() as f64;
+        Ok(levels.into_iter().map(|level| level - mean).collect())
+    }
+
     fn loss_and_gradient(&self, first: usize, weights: &[f64], mut eta: MatMut<'_, f64>) -> f64 {
         let (errors, losses) = self.errors(first, eta.as_ref());
         let (weights, mut tails) = (&weights[first..first + losses.len()], vec![0.0; losses.len()]);
@@ -164,9 +177,9 @@ impl Family for Multinomial {
             for (i, (head, w)) in heads.iter_mut().zip(weights).enumerate() {
                 *head += p[(i, k)];
                 let (next, tail) = (p[(i, k + 1)], gaps[(i, k)]);
-                let spread =
+                let variance =
                     *head * next * (size + 1.0).powi(2) + tail * (*head + next * size * size);
-                diagonal[(i, k)] = w * a * a * spread;
+                diagonal[(i, k)] = w * a * a * variance;
                 gaps[(i, k)] = w * a * (tail + (size + 1.0) * next);
                 means[(i, k)] = a * (*head - size * next);
             }
@@ -178,16 +191,11 @@ impl Family for Multinomial {
         in_known_classes(rows, training, self.y.ncols(), |i, class| self.y[(i, class)])
     }
 
-    fn score(
-        &self,
-        measure: Measure,
-        eta: MatRef<'_, f64>,
-        held_out: HeldOut<'_>,
-    ) -> Option<Moments> {
+    fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments> {
         let classes = 0..self.y.ncols();
         if measure == Measure::Misclassified {
             let (p, ..) = self.probabilities(0, eta);
-            return held_out.tally(|i| {
+            return test.by_row(|i| {
                 // A tie goes to the caller's first.
                 let by_chance = |&a: &usize, &b: &usize| {
                     p[(i, a)].total_cmp(&p[(i, b)]).then(self.order[b].cmp(&self.order[a]))
@@ -196,15 +204,15 @@ impl Family for Multinomial {
             });
         }
         let (errors, losses) = self.errors(0, eta);
-        held_out.tally(|i| match measure {
+        test.by_row(|i| match measure {
             Measure::Deviance => {
                 2.0 * (losses[i] + self.y.row(i).iter().map(|&y| entropy(y)).sum::<f64>())
             }
-            _ => classes.clone().map(|class| error_loss(measure, errors[(i, class)])).sum(),
+            _ => classes.clone().map(|class| measure.of_error(errors[(i, class)])).sum(),
         })
     }
 
-    fn presentation(&self) -> Mat<f64> {
+    fn contrasts(&self) -> Mat<f64> {
         let mut positions: Vec<usize> = (0..self.order.len()).collect();
         positions.sort_by_key(|&position| self.order[position]);
         select_columns(self.contrasts.as_ref(), &positions)

@@ -1,10 +1,13 @@
 //! Log-linear regression of counts.
 
+use super::entropy;
+use super::measure::{Measure, TestSet};
 use super::rowwise::Likelihood;
-use super::{HeldOut, entropy, error_loss};
 use crate::data::moments::Moments;
-use crate::linalg::elementary::exp;
-use crate::validate::Measure;
+use crate::linalg::elementary::{MAX_EXPONENT, exp};
+
+/// A wild prediction is held here, so that its loss is huge but the square of that is finite.
+const MAX_SCORED_ETA: f64 = 150.0;
 
 pub struct Poisson;
 
@@ -12,7 +15,7 @@ impl Likelihood for Poisson {
     #[inline(always)]
     fn derivatives(y: f64, eta: f64) -> [f64; 3] {
         let mean = exp(eta);
-        [mean - y * eta.min(700.0), mean - y, mean]
+        [mean - y * eta.min(MAX_EXPONENT), mean - y, mean]
     }
 
     fn saturated(y: f64) -> f64 {
@@ -23,19 +26,27 @@ impl Likelihood for Poisson {
         [y, 0.0]
     }
 
+    /// The largest counts outweigh the rest.
+    fn offset_level(offset: &[f64]) -> f64 {
+        offset.iter().copied().fold(f64::MIN, f64::max)
+    }
+
+    fn is_fitted_by(y: f64, offset: f64) -> bool {
+        y == 0.0 && offset <= 0.0
+    }
+
     fn score(
         measure: Measure,
         y: &[f64],
         eta: impl Fn(usize) -> f64,
-        held_out: HeldOut<'_>,
+        test: TestSet<'_>,
     ) -> Option<Moments> {
-        held_out.tally(|i| {
-            // A wild prediction must give a huge loss whose square is still finite.
-            let eta = eta(i).min(150.0);
+        test.by_row(|i| {
+            let eta = eta(i).min(MAX_SCORED_ETA);
             let error = eta.exp() - y[i];
             match measure {
                 Measure::Deviance => 2.0 * (error + entropy(y[i]) - y[i] * eta),
-                _ => error_loss(measure, error),
+                _ => measure.of_error(error),
             }
         })
     }

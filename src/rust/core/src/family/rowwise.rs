@@ -1,14 +1,20 @@
 //! Families of one response and one linear predictor for each row.
 
-use super::{Curvature, Family, HeldOut, in_known_classes};
+use super::measure::{Measure, TestSet};
+use super::{Curvature, Family, in_known_classes, offset};
 use crate::data::moments::Moments;
+use crate::error::Result;
 use crate::linalg::simd::{dot, vectorised};
 use crate::linalg::{column, column_mut};
-use crate::validate::Measure;
+use crate::runtime::memory::copy;
 use faer::{MatMut, MatRef};
 use std::marker::PhantomData;
 
-pub trait Likelihood: Sync {
+/// Rows whose losses are held on the stack at a time.
+const CHUNK: usize = 256;
+
+/// One row's loss.
+pub trait Likelihood: Send + Sync {
     /// Minus the log-likelihood, up to a constant, and its first two derivatives in `eta`. It must
     /// be `#[inline(always)]` and free of branches.
     fn derivatives(y: f64, eta: f64) -> [f64; 3];
@@ -16,11 +22,19 @@ pub trait Likelihood: Sync {
     fn saturated(y: f64) -> f64;
     /// How much a response holds of each outcome that a training set could lack altogether.
     fn shares(y: f64) -> [f64; 2];
+    /// The level of an offset that the intercept should take up.
+    fn offset_level(offset: &[f64]) -> f64 {
+        offset::median(offset)
+    }
+    /// Whether a row is already fitted, however far out its offset is.
+    fn is_fitted_by(_y: f64, _offset: f64) -> bool {
+        false
+    }
     fn score(
         measure: Measure,
         y: &[f64],
         eta: impl Fn(usize) -> f64,
-        held_out: HeldOut<'_>,
+        test: TestSet<'_>,
     ) -> Option<Moments>;
 }
 
@@ -41,11 +55,17 @@ impl<L> Rowwise<L> {
 }
 
 impl<L: Likelihood> Family for Rowwise<L> {
+    fn centre_offset(&mut self, has_intercept: bool) -> Result<Vec<f64>> {
+        let level = offset::centre(&mut self.offset, has_intercept, L::offset_level);
+        let rows = self.y.iter().zip(&self.offset);
+        offset::check_range(rows.filter(|&(&y, &o)| !L::is_fitted_by(y, o)).map(|(_, &o)| o))?;
+        Ok(vec![level])
+    }
+
     fn loss_and_gradient(&self, first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
-        const STRETCH: usize = 256;
-        let mut losses = [0.0; STRETCH];
+        let mut losses = [0.0; CHUNK];
         let mut total = 0.0;
-        for (start, eta) in (first..).step_by(STRETCH).zip(column_mut(eta, 0).chunks_mut(STRETCH)) {
+        for (start, eta) in (first..).step_by(CHUNK).zip(column_mut(eta, 0).chunks_mut(CHUNK)) {
             let rows = start..start + eta.len();
             let (y, offset, w) =
                 (&self.y[rows.clone()], &self.offset[rows.clone()], &weights[rows]);
@@ -69,7 +89,7 @@ impl<L: Likelihood> Family for Rowwise<L> {
     }
 
     fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature {
-        let mut curvature = crate::runtime::memory::copy(eta);
+        let mut curvature = copy(eta);
         let rows = self.y.iter().zip(&self.offset).zip(weights);
         vectorised(
             #[inline(always)]
@@ -87,12 +107,7 @@ impl<L: Likelihood> Family for Rowwise<L> {
         in_known_classes(rows, training, 2, |i, class| L::shares(self.y[i])[class])
     }
 
-    fn score(
-        &self,
-        measure: Measure,
-        eta: MatRef<'_, f64>,
-        held_out: HeldOut<'_>,
-    ) -> Option<Moments> {
-        L::score(measure, &self.y, |i| eta[(i, 0)] + self.offset[i], held_out)
+    fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments> {
+        L::score(measure, &self.y, |i| eta[(i, 0)] + self.offset[i], test)
     }
 }

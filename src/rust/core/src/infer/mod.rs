@@ -1,4 +1,6 @@
-//! Inference.
+//! What standard errors, leverages and degrees of freedom are built from.
 
 pub mod decomposition;
+pub mod leverage;
 pub mod likelihood;
+pub mod shrinkage;

@@ -19,7 +19,7 @@ pub enum Accuracy {
     /// An estimate of the relative error.
     Within(f64),
     /// Rounding would keep it from ever being final.
-    Hopeless,
+    Unattainable,
 }
 
 impl Bidiagonal {
@@ -38,8 +38,8 @@ impl Bidiagonal {
                 let c = self.solve(shift);
                 // The residual of the normal equations, for each unit of the solution's norm.
                 let residual = alpha * below * c[c.len() - 1].abs() / dot(&c, &c).sqrt();
-                if !residual.is_finite() || !self.ritz.is_sound(shift) {
-                    Accuracy::Hopeless
+                if !residual.is_finite() || !self.ritz.is_attainable(shift) {
+                    Accuracy::Unattainable
                 } else if residual <= self.ritz.allowed(shift) {
                     Accuracy::Final
                 } else {

@@ -4,6 +4,8 @@
 
 use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
+/// Within this, `eˣ` is a normal double.
+pub const MAX_EXPONENT: f64 = 700.0;
 /// Adding this rounds a number to an integer, which lands in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 /// `ln 2` in two parts. The first has so few bits that its product with an exponent is exact.
@@ -13,7 +15,7 @@ const LN_2_LOW: f64 = (LN_2 - LN_2_HIGH) + 2.319_046_813_846_299_6e-17;
 /// `eˣ` to two ulps, with `x` held within the range of normal results.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
-    let x = x.clamp(-700.0, 700.0);
+    let x = x.clamp(-MAX_EXPONENT, MAX_EXPONENT);
     let rounded = x * LOG2_E + ROUNDER;
     let power = rounded - ROUNDER;
     let rest = (x - power * LN_2_HIGH) - power * LN_2_LOW;

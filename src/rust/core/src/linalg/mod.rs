@@ -15,7 +15,7 @@ pub mod simd;
 pub mod spectral;
 pub mod tridiagonal;
 
-use faer::{MatMut, MatRef};
+use faer::{ColRef, MatMut, MatRef};
 
 /// Column `j` of a column-major matrix.
 #[inline]
@@ -42,6 +42,13 @@ pub fn select_columns(matrix: MatRef<'_, f64>, chosen: &[usize]) -> faer::Mat<f6
 pub fn scale_columns(matrix: MatMut<'_, f64>, factor: impl Fn(usize) -> f64) {
     for (j, mut values) in matrix.col_iter_mut().enumerate() {
         values *= factor(j);
+    }
+}
+
+/// Multiplies row `i` by `factors[i]`.
+pub fn scale_rows(matrix: MatMut<'_, f64>, factors: &[f64]) {
+    for mut values in matrix.col_iter_mut() {
+        faer::zip!(&mut values, ColRef::from_slice(factors)).for_each(|faer::unzip!(x, f)| *x *= f);
     }
 }
 

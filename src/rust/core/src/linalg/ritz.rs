@@ -42,7 +42,7 @@ impl Ritz {
     }
 
     /// Whether rounding lets any iteration reach the tolerance.
-    pub fn is_sound(&self, shift: f64) -> bool {
+    pub fn is_attainable(&self, shift: f64) -> bool {
         f64::EPSILON * self.largest <= TOLERANCE * (shift + self.least)
     }
 }

@@ -1,6 +1,7 @@
-//! Which penalties to fit.
+//! The values of `λ` at which a model is fitted.
 
 use crate::error::{Error, Result};
+use std::ops::Range;
 
 /// The default path starts this many degrees of freedom above the null model, and ends this many
 /// short of least squares, at most.
@@ -8,13 +9,19 @@ pub const END_MARGIN: f64 = 1e-3;
 /// Its ends where nothing is penalised, so that any would do.
 pub const ANY_ENDS: (f64, f64) = (1.0 / END_MARGIN, END_MARGIN);
 
+/// The ends of a path whose reciprocals are still normal doubles.
+const REPRESENTABLE: Range<f64> = 1e-307..1e307;
+/// The ratio by which a path or a search is shortened, above a penalty that the solver failed at.
+pub const SHORTENING: f64 = 3.0;
+
+/// The penalties that a caller asks for.
 #[derive(Clone, Debug)]
 pub enum Grid {
     Given(Vec<f64>),
     /// Effective degrees of freedom, without the intercept.
     DegreesOfFreedom(Vec<f64>),
     /// The default path, cut off at `min_ratio` times its first penalty if that is given.
-    Path {
+    Default {
         count: usize,
         min_ratio: Option<f64>,
     },
@@ -58,14 +65,14 @@ impl Path {
         Self { lambdas, end: PathEnd::Requested }
     }
 
-    /// The default path between its ends, for `Grid::Path { count, min_ratio }`.
+    /// The default path between its ends, for `Grid::Default { count, min_ratio }`.
     pub fn between(
         (first, last): (f64, f64),
         end: PathEnd,
         count: usize,
         min_ratio: Option<f64>,
     ) -> Result<Self> {
-        if ![first, last].iter().all(|end| (1e-307..1e307).contains(end)) {
+        if ![first, last].iter().all(|end| REPRESENTABLE.contains(end)) {
             return Err(Error::PathOutOfRange);
         }
         let first = rounded(first);
@@ -95,14 +102,14 @@ pub fn rounded(lambda: f64) -> f64 {
 
 impl Grid {
     /// Whether the engine itself chooses how far down the penalties go.
-    pub fn are_chosen(&self) -> bool {
-        matches!(self, Self::Path { min_ratio: None, .. })
+    pub fn is_open_ended(&self) -> bool {
+        matches!(self, Self::Default { min_ratio: None, .. })
     }
 
     pub fn count(&self) -> usize {
         match self {
             Self::Given(values) | Self::DegreesOfFreedom(values) => values.len(),
-            Self::Path { count, .. } => *count,
+            Self::Default { count, .. } => *count,
         }
     }
 }

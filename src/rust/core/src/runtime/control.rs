@@ -4,6 +4,15 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
+/// Cheap iterations of a loop between two looks at the stop flag.
+pub const POLL_INTERVAL: usize = 64;
+/// A call of up to so many operations ends within about a second, so an interrupt can wait for it.
+const BRIEF_FLOPS: usize = 20_000_000_000;
+/// How often the stop flag is read while a longer call runs.
+const POLL_PERIOD: Duration = Duration::from_millis(20);
+/// The planned work is an estimate, so progress never claims more than this.
+const MAX_PROGRESS: f64 = 0.99;
+
 /// The payload with which a job unwinds when it must end wherever it is.
 ///
 /// Unwinding frees the job's memory and makes rayon join its tasks, and it keeps `Result` out of
@@ -34,7 +43,7 @@ impl Control {
     }
 
     /// Announces that about `flops` operations remain.
-    pub fn plan(&self, flops: f64) {
+    pub fn expect(&self, flops: f64) {
         self.planned.store(self.done.load(Relaxed).saturating_add(flops as u64), Relaxed);
     }
 
@@ -46,9 +55,10 @@ impl Control {
         self.done.fetch_add(flops as u64, Relaxed);
     }
 
-    /// The share of the planned work that is done. The plan is an estimate, so this stays below 1.
+    /// The share of the planned work that is done.
     pub fn progress(&self) -> f64 {
-        (self.done.load(Relaxed) as f64 / self.planned.load(Relaxed).max(1) as f64).min(0.99)
+        (self.done.load(Relaxed) as f64 / self.planned.load(Relaxed).max(1) as f64)
+            .min(MAX_PROGRESS)
     }
 
     /// Runs a library call that cannot be interrupted. A long one gets a thread of its own, which
@@ -58,7 +68,6 @@ impl Control {
         flops: usize,
         call: impl FnOnce() -> T + Send + 'static,
     ) -> T {
-        const BRIEF_FLOPS: usize = 20_000_000_000;
         self.step(0);
         if flops <= BRIEF_FLOPS {
             let value = call();
@@ -70,7 +79,7 @@ impl Control {
             let _disconnects_on_exit = finished;
             call()
         });
-        while watcher.recv_timeout(Duration::from_millis(20)) == Err(RecvTimeoutError::Timeout) {
+        while watcher.recv_timeout(POLL_PERIOD) == Err(RecvTimeoutError::Timeout) {
             self.step(0);
         }
         self.step(flops);

@@ -3,10 +3,19 @@
 use crate::runtime::control::Halt;
 use faer::{Mat, MatRef};
 
+/// Columns whose stride is a multiple of the first number of doubles all map to the same cache sets,
+/// so they are padded by the second.
+const ALIASED_STRIDE: (usize, usize) = (128, 16);
+/// So many doubles fit on any machine, without the cost of asking the system.
+const SURELY_RESIDENT: f64 = 1e7;
+/// The bytes that a thread maps for faer's packing buffers and a malloc arena, and barely touches.
+const THREAD_BYTES: f64 = 1.4e8;
+
 /// A matrix of zeros. Halts the job if memory has run out.
 pub fn zeros(nrows: usize, ncols: usize) -> Mat<f64> {
-    // A stride that is a multiple of a large power of two maps all columns to the same cache sets.
-    let capacity = if nrows.next_multiple_of(8).is_multiple_of(128) { nrows + 16 } else { nrows };
+    // faer starts each column on a cache line, of eight doubles.
+    let is_aliased = nrows.next_multiple_of(8).is_multiple_of(ALIASED_STRIDE.0);
+    let capacity = if is_aliased { nrows + ALIASED_STRIDE.1 } else { nrows };
     let mut matrix = Mat::new();
     if matrix.try_reserve(capacity, ncols).is_err() {
         Halt::OutOfMemory { bytes: 8.0 * nrows as f64 * ncols as f64 }.raise();
@@ -32,18 +41,16 @@ pub fn require(doubles: f64) {
 
 /// Whether `doubles` more numbers fit in memory.
 pub fn fits(doubles: f64) -> bool {
-    const SURELY_RESIDENT: f64 = 1e7;
     let mut probe = Vec::<u8>::new();
     let is_mappable = probe.try_reserve_exact(address_space(doubles) as usize).is_ok();
     std::hint::black_box(&probe);
     is_mappable && (doubles <= SURELY_RESIDENT || 8.0 * doubles <= free_bytes())
 }
 
-/// Each thread also maps faer's packing buffers and a malloc arena, though it barely touches them.
 fn address_space(doubles: f64) -> f64 {
     // Outside a pool, asking for the number of threads would start rayon's global one.
     let threads = rayon::current_thread_index().map_or(0, |_| rayon::current_num_threads());
-    8.0 * doubles + 1.4e8 * threads as f64
+    8.0 * doubles + THREAD_BYTES * threads as f64
 }
 
 /// Linux grants more than it has and kills the process later, so ask it and the container first.

@@ -85,30 +85,3 @@ pub fn map_bounded<J, T: Send, E: Send>(
     results.sort_by_key(|&(position, _)| position);
     results.into_iter().map(|(_, result)| result).collect()
 }
-
-/// The solvers of the leading folds, kept from one batch of penalties to the next.
-pub struct Kept<S>(Vec<Option<S>>);
-
-impl<S: Send> Kept<S> {
-    pub fn new(count: usize) -> Self {
-        Self((0..count).map(|_| None).collect())
-    }
-
-    /// As [`map_bounded`], giving each fold its solver, which is built unless it was kept.
-    pub fn map<T: Send, E: Send>(
-        &mut self,
-        folds: Range<usize>,
-        workers: usize,
-        build: &(impl Fn(usize) -> Result<S, E> + Sync),
-        task: &(impl Fn(usize, &mut S) -> Result<T, E> + Sync),
-    ) -> Result<Vec<T>, E> {
-        let slots = self.0.iter_mut().skip(folds.start).map(Some);
-        let jobs = folds.zip(slots.chain(std::iter::repeat_with(|| None)));
-        map_bounded(jobs, workers, &|(fold, slot): (usize, Option<&mut Option<S>>)| match slot
-            .unwrap_or(&mut None)
-        {
-            Some(solver) => task(fold, solver),
-            slot => task(fold, slot.insert(build(fold)?)),
-        })
-    }
-}

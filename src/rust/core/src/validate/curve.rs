@@ -9,7 +9,7 @@ pub struct Score {
     pub error: f64,
 }
 
-/// Lets a fold's losses count as a single observation, of the fold's weight.
+/// Lets a test set's losses count as a single observation, of the set's weight.
 pub fn as_one_observation(mut losses: Moments) -> Moments {
     losses.count = 1;
     losses.columns.iter_mut().for_each(|stats| stats.squares = 0.0);

@@ -1,111 +1,110 @@
-//! The validation axis: folds, loss curves and the search for their minimum, for any family.
+//! Choosing the penalty: a loss curve by any scheme, its minimum, and the fit to all the rows.
 
-pub mod assignment;
 pub mod criteria;
 pub mod curve;
-pub mod driver;
-pub mod least_squares;
-pub mod leave_one_out;
+mod driver;
+mod leave_one_out;
+mod one_step;
+mod path;
 pub mod search;
+pub mod splits;
 
-use crate::data::summary::Summary;
-use crate::design::coefficients::Fit;
+use crate::data::split::Resampling;
 use crate::error::Result;
-use crate::penalty::path::{Grid, Path};
-use crate::runtime::memory::require;
-use crate::solve::predictions::Predictions;
-use crate::validate::criteria::Criterion;
-use curve::Score;
+use crate::family::measure::Measure;
+use crate::penalty::path::Grid;
+use crate::runtime::control::Control;
+use crate::solve::attempt::Attempt;
+use crate::solve::least_squares::fit::LeastSquaresFit;
+use crate::solve::least_squares::splits::{self as least_squares, SplitSolvers};
+use crate::solve::newton::fit::NewtonFit;
+use crate::solve::newton::splits::NewtonSplits;
+use crate::solve::plan::job::Job;
+use crate::solve::plan::{Goal, Method, Plan};
+use crate::solve::problem::Problem;
+use crate::solve::solver::Fit;
+use criteria::Criterion;
+use driver::cross_validate;
 use faer::Mat;
-use search::{ScoredPath, Search};
+use path::Scorer;
+use search::ScoredPath;
 
-pub enum Scheme<'a> {
-    /// The fold of each row, numbered from 1, in each repeat.
-    KFold(Vec<&'a [i32]>),
-    /// A summary of each fold, for gaussian data whose rows cannot be read again.
-    Summarised(Vec<Summary>),
+pub enum Scheme {
+    /// Refits on each training set. The curves of several resamplings are averaged.
+    Splits(Vec<Resampling>),
+    /// In closed form for least squares, and otherwise by one Newton step.
     LeaveOneOut,
+    /// For least squares alone.
     Criterion(Criterion),
 }
 
-/// A loss of held-out predictions, as glmnet defines it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Measure {
-    Deviance,
-    Squared,
-    Absolute,
-    Misclassified,
-    /// Minus the area under the ROC curve, or minus Harrell's C.
-    Discordance,
-}
-
-pub struct Request<'a> {
-    pub scheme: Scheme<'a>,
+pub struct Request {
+    pub scheme: Scheme,
     pub measure: Measure,
-    /// Whether each gaussian response has its own curve, in place of their sum.
+    /// For least squares: whether each response has its own curve, in place of their sum.
     pub is_per_response: bool,
-    pub penalties: Grid,
+    pub grid: Grid,
     pub keeps_predictions: bool,
-}
-
-pub struct Curve {
-    pub scored: ScoredPath,
-    pub left_out: LeftOut,
-    /// Held-out predictions for each repeat, where they were asked for.
-    pub predictions: Vec<Mat<f64>>,
-}
-
-/// What could not be scored, over all the repeats.
-#[derive(Clone, Copy, Default)]
-pub struct LeftOut {
-    /// Held-out rows of a class that their training set lacks.
-    pub rows: usize,
-    /// Folds in which the measure is undefined.
-    pub folds: usize,
 }
 
 pub struct Validation {
     pub fit: Fit,
-    pub curve: Curve,
+    pub curve: ScoredPath,
+    pub left_out: LeftOut,
+    /// Held-out predictions for each resampling, where they were asked for.
+    pub predictions: Vec<Mat<f64>>,
 }
 
-impl Request<'_> {
-    /// The search that goes with the default path, for a measure that is continuous.
-    pub fn search(&self, path: &Path, tolerance: f64, first_batch: usize) -> Option<Search> {
-        let Grid::Path { min_ratio, .. } = self.penalties else { return None };
-        let noise = match self.measure {
-            Measure::Misclassified | Measure::Discordance => return None,
-            Measure::Absolute => 1e-13,
-            Measure::Deviance | Measure::Squared => 1e-26,
-        };
-        let floor = if min_ratio.is_some() { path.last() } else { 0.0 };
-        Some(Search { tolerance, first_batch, noise, floor, survives_failure: true })
-    }
+/// What could not be scored, over all the resamplings.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LeftOut {
+    /// Test rows of a class that their training set lacks.
+    pub rows: usize,
+    /// Splits in which the measure is undefined.
+    pub splits: usize,
+}
 
-    /// Scores decreasing penalties, and the best of all if there is a search. `evaluate` is given
-    /// somewhere to record each repeat's predictions, of `nrows` rows and `outputs` columns for
-    /// each penalty, once the penalties are final and only if they are wanted.
-    pub fn curve(
-        &self,
-        path: &Path,
-        search: Option<Search>,
-        (nrows, outputs): (usize, usize),
-        mut evaluate: impl FnMut(&[f64], &[Predictions]) -> Result<Vec<Score>>,
-    ) -> Result<Curve> {
-        let repeats = if let Scheme::KFold(labels) = &self.scheme { labels.len() } else { 1 };
-        let kept = if self.keeps_predictions { repeats } else { 0 };
-        require(2.0 * (kept * nrows * outputs) as f64 * (path.lambdas.len() + 1) as f64);
-        let searched =
-            search.map(|search| search.run(path, |lambdas| evaluate(lambdas, &[]))).transpose()?;
-        let lambdas = &searched.as_ref().map_or(path, |scored| &scored.path).lambdas;
-        let predictions: Vec<_> =
-            (0..kept).map(|_| Predictions::new(nrows, lambdas.len() * outputs)).collect();
-        let is_pending = searched.is_none() || kept > 0;
-        let scores = if is_pending { evaluate(lambdas, &predictions)? } else { Vec::new() };
-        Ok(Curve {
-            scored: searched.unwrap_or_else(|| ScoredPath::new(path.clone(), scores)),
-            left_out: LeftOut::default(),
-            predictions: predictions.into_iter().map(Predictions::into_matrix).collect(),
-        })
+/// Scores decreasing penalties; a default path gains the best penalty of all.
+pub fn validate(problem: &Problem<'_>, request: &Request, control: &Control) -> Result<Validation> {
+    let (grid, keeps_predictions) = (&request.grid, request.keeps_predictions);
+    let goal = match &request.scheme {
+        Scheme::Splits(resamplings) => Goal::Splits { grid, resamplings, keeps_predictions },
+        Scheme::LeaveOneOut => Goal::LeaveOneOut(grid),
+        Scheme::Criterion(_) => Goal::Criterion(grid),
+    };
+    let scorer = Scorer::new(problem, request);
+    Plan::new(problem, goal).run(problem, control, |job| attempt(job, scorer))
+}
+
+fn attempt<'a>(job: Job<'a>, scorer: Scorer<'a>) -> Attempt<Validation> {
+    let Request { scheme, grid, .. } = scorer.request;
+    match (scheme, job.route.method) {
+        (Scheme::Splits(resamplings), Method::Newton(components)) => {
+            let full = NewtonFit::new(job, components, grid)?;
+            let solver = |resampling| NewtonSplits::new(&full, resampling, resamplings.len());
+            let solvers = resamplings.iter().map(solver).collect::<Result<Vec<_>>>()?;
+            let effort = full.effort(None);
+            cross_validate(scorer, full, &solvers, effort)
+        }
+        (Scheme::Splits(resamplings), _) => match least_squares::prepare(job, grid, resamplings)? {
+            (full, SplitSolvers::Lockstep(all), effort) => {
+                cross_validate(scorer, full, &all, effort)
+            }
+            (full, SplitSolvers::Separate(all), effort) => {
+                cross_validate(scorer, full, &all, effort)
+            }
+        },
+        (Scheme::LeaveOneOut, Method::Newton(components)) => {
+            one_step::validate(scorer, NewtonFit::new(job, components, grid)?)
+        }
+        (Scheme::LeaveOneOut, _) => {
+            leave_one_out::validate(scorer, LeastSquaresFit::new(job, grid)?)
+        }
+        (Scheme::Criterion(_), Method::Newton(_)) => {
+            panic!("the caller refuses criteria for a likelihood")
+        }
+        (Scheme::Criterion(criterion), _) => {
+            criterion.validate(scorer, LeastSquaresFit::new(job, grid)?)
+        }
     }
 }

@@ -1,9 +1,11 @@
 //! The minimum of a loss curve over all penalties, found in a few batches of evaluations.
 
 use super::curve::Score;
-use crate::error::{Error, Result};
-use crate::penalty::path::{Path, PathEnd, log_spaced};
+use crate::penalty::path::{Path, PathEnd, SHORTENING, log_spaced};
+use crate::solve::attempt::{Attempt, Shortfall, Stop};
+use crate::solve::solver::Effort;
 
+/// Enough to refine a minimum to rounding, or to go some fifty decades past the path.
 const MAX_ROUNDS: usize = 24;
 /// The relative gains worth leaving the path for, above it and below it.
 const GAIN_ABOVE: f64 = 2e-4;
@@ -12,20 +14,15 @@ const GAIN_BELOW: f64 = 2e-5;
 const CLEAR_RISE: f64 = 1e-2;
 /// Each round extends the path by this ratio, in so many steps.
 const EXTENSION: (f64, usize) = (100.0, 4);
-/// The ratio by which the least penalty is raised above one that the solver failed at.
-pub const RETREAT: f64 = 3.0;
+/// An extension by less than this in `ln λ` is not worth a batch.
+const LEAST_EXTENSION: f64 = 0.1;
+/// Each round cuts the gaps beside a minimum into so many parts.
+const REFINEMENT: usize = 9;
 
 pub struct Search {
-    /// The relative gain below which a minimum is not refined.
-    pub tolerance: f64,
-    /// The fewest penalties in the first batch. A loss varies on a scale of about 1 in log λ.
-    pub first_batch: usize,
+    pub effort: Effort,
     /// Losses below this share of the null model's are rounding errors.
     pub noise: f64,
-    /// The least penalty that may be tried.
-    pub floor: f64,
-    /// Whether a penalty below the path that the solver fails at ends the search, and not the job.
-    pub survives_failure: bool,
 }
 
 /// A limit of the penalty at which the loss is least.
@@ -80,10 +77,10 @@ impl Search {
     pub fn run(
         mut self,
         path: &Path,
-        mut evaluate: impl FnMut(&[f64]) -> Result<Vec<Score>>,
-    ) -> Result<ScoredPath> {
+        mut evaluate: impl FnMut(&[f64]) -> Attempt<Vec<Score>>,
+    ) -> Attempt<ScoredPath> {
         let (mut grid, mut end) = (path.lambdas.clone(), path.end);
-        let parts = (self.first_batch - 1).div_ceil(grid.len().max(2) - 1);
+        let parts = (self.effort.first_batch - 1).div_ceil(grid.len().max(2) - 1);
         let mut batch = grid.clone();
         batch.extend(grid.windows(2).flat_map(|pair| between(pair[0], pair[1], parts)));
         let mut table = Table::new();
@@ -92,8 +89,10 @@ impl Search {
             batch.dedup();
             let least = table.last().map_or(0.0, |(lambda, _)| *lambda);
             match evaluate(&batch) {
-                Err(Error::Unconverged { lambda }) if self.survives_failure && lambda < least => {
-                    (self.floor, end) = (least.min(RETREAT * lambda), PathEnd::Budget);
+                Err(Stop::Shortfall(Shortfall::Unconverged { lambda }))
+                    if self.effort.ends_at_shortfall && lambda < least =>
+                {
+                    (self.effort.floor, end) = (least.min(SHORTENING * lambda), PathEnd::Budget);
                 }
                 scores => table.extend(tabulate(&batch, &scores?)),
             }
@@ -103,7 +102,7 @@ impl Search {
             batch = curves.iter().flat_map(|points| self.refinements(points)).collect();
             if curves.iter().any(|points| self.may_improve_below(points, path.end)) {
                 let least = table[table.len() - 1].0;
-                let steps = extension(least, self.floor.clamp(least / EXTENSION.0, least));
+                let steps = extension(least, self.effort.floor.clamp(least / EXTENSION.0, least));
                 grid.extend(&steps);
                 batch.extend(steps);
             }
@@ -136,7 +135,7 @@ impl Search {
         let (least, [.., inner, last]) = (best(points).score.mean, points) else { return false };
         let is_cut = matches!(end, PathEnd::Saturated | PathEnd::Budget);
         let has_risen = last.score.mean > least + CLEAR_RISE * least.abs();
-        let is_falling = promises(inner, last, least, GAIN_BELOW.max(self.tolerance));
+        let is_falling = promises(inner, last, least, GAIN_BELOW.max(self.effort.tolerance));
         !self.is_exact(points) && (is_falling || (is_cut && !has_risen))
     }
 
@@ -168,8 +167,10 @@ impl Search {
                 }
                 (above, below) => above.or(below).map_or(0.0, |(rise, _)| rise),
             };
-            if here.score.mean - gain < least - self.tolerance * least.abs() {
-                batch.extend(neighbours.flat_map(|other| between(here.lambda, other.lambda, 9)));
+            if here.score.mean - gain < least - self.effort.tolerance * least.abs() {
+                batch.extend(
+                    neighbours.flat_map(|other| between(here.lambda, other.lambda, REFINEMENT)),
+                );
             }
         }
         batch
@@ -190,7 +191,7 @@ fn promises(inner: &Point, outer: &Point, least: f64, gain: f64) -> bool {
 /// The steps that lead from one penalty to another; none where the two are much the same.
 fn extension(from: f64, to: f64) -> Vec<f64> {
     let steps = log_spaced(from, to, EXTENSION.1 + 1).into_iter().skip(1);
-    steps.filter(|lambda| lambda.is_normal() && (to / from).ln().abs() > 0.1).collect()
+    steps.filter(|lambda| lambda.is_normal() && (to / from).ln().abs() > LEAST_EXTENSION).collect()
 }
 
 /// The end of `path` at or past which the loss is least, unless it clearly rises again beyond.

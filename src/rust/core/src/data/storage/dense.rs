@@ -1,6 +1,7 @@
 //! Dense columns held by pointer, so that a matrix and a data frame are the same input.
 
-use crate::data::Storage;
+use super::Storage;
+use crate::linalg::column;
 use crate::linalg::simd::{add_scaled, vectorised};
 use faer::MatRef;
 
@@ -16,6 +17,14 @@ pub struct Dense<'a> {
     pub columns: Vec<Column<'a>>,
     /// The same columns, if they are one matrix of doubles.
     pub matrix: Option<MatRef<'a, f64>>,
+}
+
+impl<'a> Dense<'a> {
+    /// The columns of a column-major matrix.
+    pub fn of_matrix(matrix: MatRef<'a, f64>) -> Self {
+        let columns = (0..matrix.ncols()).map(|j| Column::Real(column(matrix, j))).collect();
+        Self { nrows: matrix.nrows(), columns, matrix: Some(matrix) }
+    }
 }
 
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! Compressed sparse columns, borrowed as R's Matrix package lays them out.
 
-use crate::data::Storage;
+use super::Storage;
 
 pub struct Sparse<'a> {
     pub nrows: usize,

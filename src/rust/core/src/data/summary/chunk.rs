@@ -1,35 +1,38 @@
-//! Data that arrive in chunks: each is reduced to a summary for each fold, and summaries merge.
+//! Data that arrive in chunks: each is reduced to a summary for each group, and summaries merge.
 //!
 //! The rows cannot be read again, so the summaries are factors, which need no refinement.
 
 use crate::data::moments::Moments;
-use crate::data::split::Folds;
+use crate::data::partition::Partition;
 use crate::data::summary::pass::{summarise, summarise_groups};
 use crate::data::summary::{Form, Summary};
 use crate::data::{Data, Units};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::linalg::cholesky::Cholesky;
 use crate::runtime::control::Control;
 use faer::Mat;
 use rayon::prelude::*;
 use std::sync::Arc;
 
-/// A summary for each fold that has weight, in order.
+/// A bound on the condition number of the columns' correlations, up to which their Cholesky factor
+/// is accurate to about 1e-11.
+const MAX_CONDITION: f64 = 5e4;
+
+/// A summary for each group that has weight, in order. `labels` numbers each row's group from 1.
 pub fn summarise_chunk(
     mut data: Data<'_>,
     labels: &[i32],
     control: &Control,
 ) -> Result<Vec<Summary>> {
-    let folds = Folds::new(labels, &data);
-    let groups: Vec<&[u32]> = (0..folds.count()).map(|fold| folds.members(fold)).collect();
-    let summaries = loop {
-        let summaries = summarise_groups(&data, &groups, Form::Cross, control);
-        let moments = summaries.iter().map(|summary| summary.moments.clone());
-        match data.check(&moments.fold(Moments::default(), Moments::merged)) {
-            Err(Error::Units(columns)) => data.change_units(columns),
-            outcome => break outcome.map(|()| summaries)?,
-        }
-    };
+    let partition = Partition::new(labels, &data);
+    let groups: Vec<&[u32]> = partition.members().collect();
+    let summaries = data.checked_pass(
+        |data| summarise_groups(data, &groups, Form::Cross, control),
+        |summaries| {
+            let moments = summaries.iter().map(|summary| summary.moments.clone());
+            moments.fold(Moments::default(), Moments::merged)
+        },
+    )?;
     let factor = |(summary, rows): (Summary, &&[u32])| {
         factored(summary, control).unwrap_or_else(|| summarise(&data, rows, Form::Factor, control))
     };
@@ -39,7 +42,6 @@ pub fn summarise_chunk(
 /// The Cholesky factor of cross-products that are so well conditioned, on unit columns, that it is
 /// as good as the factor of the rows, which costs twice as much.
 fn factored(summary: Summary, control: &Control) -> Option<Summary> {
-    const MAX_CONDITION: f64 = 5e4;
     let order = summary.scatter.ncols();
     let norms: Vec<f64> = (0..order).map(|j| summary.scatter[(j, j)].sqrt()).collect();
     let correlation = |i: usize, j: usize| match norms[i] * norms[j] {
@@ -49,14 +51,11 @@ fn factored(summary: Summary, control: &Control) -> Option<Summary> {
     let lower = Mat::from_fn(order, order, correlation);
     let size = lower.norm_l2();
     let cholesky = Cholesky::new(lower, control)?;
-    let is_sound = size * cholesky.inverse_diagonal(control).iter().sum::<f64>() <= MAX_CONDITION;
-    let scatter =
-        Mat::from_fn(
-            order,
-            order,
-            |i, j| if i <= j { cholesky.lower()[(j, i)] * norms[j] } else { 0.0 },
-        );
-    is_sound.then_some(Summary { form: Form::Factor, scatter, ..summary })
+    let is_accurate =
+        size * cholesky.inverse_diagonal(control).iter().sum::<f64>() <= MAX_CONDITION;
+    let entry = |i: usize, j: usize| if i <= j { cholesky.lower()[(j, i)] * norms[j] } else { 0.0 };
+    let scatter = Mat::from_fn(order, order, entry);
+    is_accurate.then_some(Summary { form: Form::Factor, scatter, ..summary })
 }
 
 /// Brings summaries to the units of whichever holds each column's largest values.

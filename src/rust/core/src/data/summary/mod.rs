@@ -1,10 +1,11 @@
-//! A small, mergeable summary of rows: all that a gaussian fit needs of them.
+//! A small, mergeable summary of rows: all that least squares needs of them.
 
 pub mod chunk;
 pub mod pass;
 mod sparse;
 pub mod tree;
 
+use super::column::ScaledColumn;
 use super::moments::Moments;
 use crate::data::Units;
 use crate::linalg::products::add_outer;
@@ -23,6 +24,17 @@ pub enum Form {
     Cross,
     /// A matrix `F` with `F'F = C` and no more rows than columns.
     Factor,
+}
+
+impl Form {
+    /// Its name in a saved fit.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Diagonal => "diagonal",
+            Self::Cross => "cross",
+            Self::Factor => "factor",
+        }
+    }
 }
 
 pub struct Summary {
@@ -45,6 +57,11 @@ impl Summary {
         let ncols = units.columns.len();
         let scatter = zeros(if form == Form::Cross { ncols } else { 0 }, ncols);
         Self { form, moments: Moments::default(), scatter, units: units.clone() }
+    }
+
+    /// `g`, where the cross-products about the column's centre are the summary's plus `g g'`.
+    pub fn centre_gap(&self, column: &ScaledColumn) -> f64 {
+        self.moments.weight.sqrt() * self.moments.columns[column.index].mean.minus(column.centre)
     }
 
     /// Adds rows with the given moments. `block` holds them centred, followed by one spare row.

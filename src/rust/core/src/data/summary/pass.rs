@@ -5,7 +5,7 @@ use crate::data::Data;
 use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
 use crate::data::storage::sparse::Sparse;
 use crate::linalg::column_mut;
-use crate::runtime::control::Control;
+use crate::runtime::control::{Control, POLL_INTERVAL};
 use crate::runtime::parallel::{blocks, reduce};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -14,13 +14,30 @@ use std::ops::Range;
 const TASK_DOUBLES: usize = 1 << 19;
 /// The most stripes of rows that a pass is cut into.
 const STRIPES: usize = 64;
+/// The most groups that are read together; more would each get too few rows of a block.
+const MAX_GROUPS_TOGETHER: usize = 128;
+/// A stripe repays its own accumulators, and their merge, from so many blocks or rows per column.
+const STRIPE_PAYBACK: usize = 4;
+/// Once one cell in so many is stored, a dense product of blocks outruns a sparse one.
+const CELLS_PER_NON_ZERO: usize = 10;
+/// The cells in a block that stays in the second-level cache, and the limits on its rows that keep
+/// the matrix product efficient.
+const BLOCK_CELLS: usize = 16_384;
+const BLOCK_ROWS: (usize, usize) = (480, 1024);
+/// A block is factored together with the triangle so far, and should outweigh it: it has at least
+/// so many rows for each column, and in all.
+const FACTOR_BLOCK_ROWS: (usize, usize) = (3, 512);
+/// Doubles in a cache line.
+const LINE: usize = 8;
+/// The fewest cells that repay a parallel task.
+const TASK_CELLS: usize = 32_768;
 
 /// The summary of some increasing rows of positive weight.
 pub fn summarise(data: &Data<'_>, rows: &[u32], form: Form, control: &Control) -> Summary {
     summarise_groups(data, &[rows], form, control).remove(0)
 }
 
-/// A summary for each group of rows. Groups are read together, so that interleaved folds fetch
+/// A summary for each group of rows. Groups are read together, so that interleaved groups fetch
 /// each cache line once.
 pub fn summarise_groups(
     data: &Data<'_>,
@@ -31,8 +48,7 @@ pub fn summarise_groups(
     if form == Form::Diagonal {
         return summarise_columns(data, groups, control);
     }
-    // Past a tenth filled, a dense product of blocks outruns a sparse one.
-    let is_thin = |x: &Sparse<'_>| 10 * x.values.len() < x.nrows * data.x.ncols();
+    let is_thin = |x: &Sparse<'_>| CELLS_PER_NON_ZERO * x.values.len() < x.nrows * data.x.ncols();
     if form == Form::Cross && data.x.as_sparse().is_some_and(is_thin) {
         let diagonals = summarise_columns(data, groups, control).into_par_iter().zip(groups);
         return diagonals
@@ -40,14 +56,14 @@ pub fn summarise_groups(
             .collect();
     }
     let ncols = data.ncols();
-    let together = (TASK_DOUBLES / (ncols * ncols)).clamp(1, 128);
+    let together = (TASK_DOUBLES / (ncols * ncols)).clamp(1, MAX_GROUPS_TOGETHER);
     let summarise_together = |groups: &[&[u32]]| {
         // The stretch of the data in which the longest group has one block of rows.
         let longest = groups.iter().map(|rows| rows.len()).max().unwrap_or(0).max(1);
         let nrows = data.x.nrows();
         let stretch = (block_rows(form, ncols) * nrows).div_ceil(longest);
-        // A stripe must be long enough to repay its own accumulators and their merge.
-        let grain = (nrows / STRIPES + 1).max(stretch * 4).max(4 * ncols * nrows / longest);
+        let least = STRIPE_PAYBACK * stretch.max(ncols * nrows / longest);
+        let grain = (nrows / STRIPES + 1).max(least);
         let leaf = |stripe| summarise_stripe(data, groups, stripe, stretch, form, control);
         reduce(0..nrows, grain, &leaf, &|mut left: Vec<Summary>, right| {
             left.iter_mut().zip(&right).for_each(|(left, right)| left.merge(right, control));
@@ -59,9 +75,8 @@ pub fn summarise_groups(
 
 fn block_rows(form: Form, ncols: usize) -> usize {
     match form {
-        // Each block is factored together with the triangle so far, and should outweigh it.
-        Form::Factor => (3 * ncols).max(512),
-        _ => (16_384 / ncols).clamp(480, 1024),
+        Form::Factor => (FACTOR_BLOCK_ROWS.0 * ncols).max(FACTOR_BLOCK_ROWS.1),
+        _ => (BLOCK_CELLS / ncols).clamp(BLOCK_ROWS.0, BLOCK_ROWS.1),
     }
 }
 
@@ -81,9 +96,10 @@ fn summarise_stripe(
             .map(|(rows, summary)| (within(rows, &span), summary))
             .filter(|(rows, _)| !rows.is_empty())
             .collect();
-        let needed = pieces.iter().map(|(rows, _)| stride(rows.len()) * ncols).sum::<usize>() + 8;
+        let needed =
+            pieces.iter().map(|(rows, _)| stride(rows.len()) * ncols).sum::<usize>() + LINE;
         buffer.resize(needed.max(buffer.len()), 0.0);
-        let aligned = buffer.as_ptr().align_offset(64);
+        let aligned = buffer.as_ptr().align_offset(LINE * size_of::<f64>());
         let mut rest = &mut buffer[aligned..];
         let mut blocks: Vec<_> = (pieces.iter())
             .map(|(rows, _)| {
@@ -109,9 +125,9 @@ fn summarise_stripe(
     summaries
 }
 
-/// Room for the rows and a spare one, in an odd number of cache lines.
+/// Space for the rows and a spare one, in an odd number of cache lines.
 fn stride(rows: usize) -> usize {
-    8 * ((rows + 1).div_ceil(8) | 1)
+    LINE * ((rows + 1).div_ceil(LINE) | 1)
 }
 
 fn within<'a>(rows: &'a [u32], span: &Range<usize>) -> &'a [u32] {
@@ -129,7 +145,7 @@ fn summarise_columns(data: &Data<'_>, groups: &[&[u32]], control: &Control) -> V
         rows.iter().for_each(|&row| labels[row as usize] = label);
     }
     let measure = |buffer: &mut Vec<f64>, (j, all_stats): (usize, &mut [ColumnMoments])| {
-        if j % 64 == 0 {
+        if j % POLL_INTERVAL == 0 {
             control.step(0);
         }
         if let Some(x) = data.x.as_sparse().filter(|_| j < data.x.ncols()) {
@@ -142,7 +158,7 @@ fn summarise_columns(data: &Data<'_>, groups: &[&[u32]], control: &Control) -> V
         }
     };
     let columns =
-        all_stats.par_chunks_mut(groups.len()).enumerate().with_min_len(1 + 32_768 / nrows);
+        all_stats.par_chunks_mut(groups.len()).enumerate().with_min_len(1 + TASK_CELLS / nrows);
     columns.for_each_init(Vec::new, measure);
     let summary = |(k, weights): (usize, &BlockWeights)| {
         let columns = all_stats[k..].iter().step_by(groups.len()).copied().collect();

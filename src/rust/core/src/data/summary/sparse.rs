@@ -2,10 +2,10 @@
 
 use super::{Form, Summary};
 use crate::data::Data;
+use crate::data::column::ScaledColumn;
 use crate::data::compressed::Compressed;
 use crate::data::moments::{BlockWeights, ColumnMoments, Mean, Moments};
 use crate::data::storage::sparse::Sparse;
-use crate::design::scaling::ScaledColumn;
 use crate::runtime::control::Control;
 
 /// One column's stored entries within one group.
@@ -68,18 +68,13 @@ pub fn with_cross_products(
     control: &Control,
 ) -> Summary {
     let Moments { weight, columns, .. } = &summary.moments;
-    let term = |(column, stats): (usize, &ColumnMoments)| {
+    let centred = |(index, stats): (usize, &ColumnMoments)| {
         let norm = stats.squares.sqrt();
-        ScaledColumn {
-            column,
-            centre: stats.mean,
-            factor: 1.0,
-            norm,
-            raw_norm: norm.hypot(weight.sqrt() * stats.mean.value()),
-        }
+        let raw_norm = norm.hypot(weight.sqrt() * stats.mean.value());
+        ScaledColumn { index, centre: stats.mean, factor: 1.0, norm, raw_norm }
     };
-    let terms: Vec<ScaledColumn> = columns.iter().enumerate().map(term).collect();
+    let columns: Vec<ScaledColumn> = columns.iter().enumerate().map(centred).collect();
     let weights: Vec<f64> = rows.iter().map(|&row| data.weight(row)).collect();
-    let scatter = Compressed::new(data, rows, 0, &terms, control).gram(&weights, control);
+    let scatter = Compressed::new(data, rows, 0, &columns, control).gram(&weights, control);
     Summary { form: Form::Cross, scatter, ..summary }
 }

@@ -1,44 +1,43 @@
-//! Summaries of groups of folds, from which each training set is merged. Subtracting a fold from
-//! the total would cancel badly when that fold holds an outlier or a column's only non-zeros.
+//! A segment tree of the groups' summaries, from which any union of groups is merged. Subtracting a
+//! test set from the total would cancel badly when it holds an outlier or a column's only non-zeros.
 
 use super::pass::{summarise, summarise_groups};
 use super::{Form, Summary};
 use crate::data::Data;
-use crate::data::split::Folds;
+use crate::data::partition::{GroupSet, Partition};
 use crate::runtime::control::Control;
+use crate::runtime::parallel::blocks;
+use std::borrow::Cow;
 use std::ops::Range;
 
-/// A binary tree of summaries over consecutive folds.
+/// The rows that repay a diagonal summary of their own, whose size is that of five rows.
+const ROWS_PER_DIAGONAL: usize = 64;
+
 pub struct SummaryTree {
     pub total: Summary,
-    folds: Range<usize>,
-    halves: Option<Box<(SummaryTree, SummaryTree)>>,
+    groups: Range<usize>,
+    halves: Option<Box<[SummaryTree; 2]>>,
 }
 
 impl SummaryTree {
-    pub fn new(data: &Data<'_>, folds: &Folds, form: Form, control: &Control) -> Self {
-        // Small folds share a leaf, so that the summaries never outgrow the data by much.
-        let affordable = data.rows.len() / if form == Form::Diagonal { 64 } else { data.ncols() };
-        let leaves =
-            if folds.count() <= 2 * affordable { folds.count() } else { affordable.max(1) };
-        let bundles: Vec<_> =
-            crate::runtime::parallel::blocks(0..folds.count(), folds.count().div_ceil(leaves))
-                .collect();
-        let rows: Vec<_> = bundles.iter().map(|bundle| folds.rows_of(bundle.clone())).collect();
-        let groups: Vec<&[u32]> = rows.iter().map(|rows| &rows[..]).collect();
-        let summaries = summarise_groups(data, &groups, form, control);
-        let leaf = |(total, folds)| Self { total, folds, halves: None };
-        Self::join(summaries.into_iter().zip(bundles).map(leaf).collect(), control)
+    /// Makes one pass over the data.
+    pub fn of_rows(data: &Data<'_>, partition: &Partition, form: Form, control: &Control) -> Self {
+        // Small groups share a leaf, so that the summaries never outgrow the data by much.
+        let rows_per_leaf = if form == Form::Diagonal { ROWS_PER_DIAGONAL } else { data.ncols() };
+        let (count, affordable) = (partition.groups(), data.rows.len() / rows_per_leaf);
+        let leaves = if count <= 2 * affordable { count } else { affordable.max(1) };
+        let ranges: Vec<_> = blocks(0..count, count.div_ceil(leaves)).collect();
+        let rows: Vec<_> = ranges.chunks(1).map(|range| partition.rows(range)).collect();
+        let rows: Vec<&[u32]> = rows.iter().map(|rows| &rows[..]).collect();
+        let summaries = summarise_groups(data, &rows, form, control);
+        let leaf = |(total, groups)| Self { total, groups, halves: None };
+        Self::join(summaries.into_iter().zip(ranges).map(leaf).collect(), control)
     }
 
-    /// From a summary of each fold, all in the same units.
-    pub fn of_folds(summaries: Vec<Summary>, control: &Control) -> Self {
-        let leaf = |(fold, total)| Self { total, folds: fold..fold + 1, halves: None };
+    /// From a summary of each group, all in the same units.
+    pub fn of_summaries(summaries: Vec<Summary>, control: &Control) -> Self {
+        let leaf = |(group, total)| Self { total, groups: group..group + 1, halves: None };
         Self::join(summaries.into_iter().enumerate().map(leaf).collect(), control)
-    }
-
-    pub fn count(&self) -> usize {
-        self.folds.len()
     }
 
     fn join(mut leaves: Vec<Self>, control: &Control) -> Self {
@@ -50,47 +49,58 @@ impl SummaryTree {
             rayon::join(|| Self::join(leaves, control), || Self::join(later, control));
         let mut total = left.total.clone();
         total.merge(&right.total, control);
-        Self {
-            total,
-            folds: left.folds.start..right.folds.end,
-            halves: Some(Box::new((left, right))),
-        }
+        let groups = left.groups.start..right.groups.end;
+        Self { total, groups, halves: Some(Box::new([left, right])) }
     }
 
-    /// The leaf that holds `fold`, and the subtrees that hold all the other leaves.
-    fn descend(&self, fold: usize) -> (&Self, Vec<&Self>) {
-        let (mut node, mut others) = (self, Vec::new());
-        while let Some((left, right)) = node.halves.as_deref() {
-            let (inside, outside) =
-                if left.folds.contains(&fold) { (left, right) } else { (right, left) };
-            others.push(outside);
-            node = inside;
-        }
-        (node, others)
+    /// The summary of a set of groups; `None` if the set takes only a part of some leaf.
+    pub fn stored(&self, set: &GroupSet, control: &Control) -> Option<Cow<'_, Summary>> {
+        let (mut nodes, mut rest) = (Vec::new(), Vec::new());
+        self.cover(set, &mut nodes, &mut rest);
+        rest.is_empty().then(|| merge_all(nodes, control))
     }
 
-    /// The summary of `fold` alone, unless it shares its leaf.
-    pub fn held_out(&self, fold: usize) -> Option<&Summary> {
-        let (leaf, _) = self.descend(fold);
-        (leaf.folds.len() == 1).then_some(&leaf.total)
-    }
-
-    /// The summary of every row outside `fold`. `rows` are needed where folds share a leaf.
-    pub fn training(
+    /// The summary of any set of groups. The rows are read for a part of a leaf.
+    pub fn summary(
         &self,
-        rows: Option<(&Data<'_>, &Folds)>,
-        fold: usize,
+        set: &GroupSet,
+        data: &Data<'_>,
+        partition: &Partition,
         control: &Control,
-    ) -> Summary {
-        let (leaf, mut others) = self.descend(fold);
-        let mut summary = match rows.filter(|_| leaf.folds.len() > 1) {
-            None => others.pop().expect("there are two folds or more").total.clone(),
-            Some((data, folds)) => {
-                let neighbours = folds.rows_of(leaf.folds.clone().filter(|&other| other != fold));
-                summarise(data, &neighbours, self.total.form, control)
-            }
-        };
-        others.iter().rev().for_each(|other| summary.merge(&other.total, control));
-        summary
+    ) -> Cow<'_, Summary> {
+        let (mut nodes, mut rest) = (Vec::new(), Vec::new());
+        self.cover(set, &mut nodes, &mut rest);
+        if !rest.is_empty() {
+            let read = summarise(data, &partition.rows(&rest), self.total.form, control);
+            nodes.insert(0, Cow::Owned(read));
+        }
+        merge_all(nodes, control)
     }
+
+    /// Finds the fewest `nodes` that lie within `set`, and the `rest` of its groups.
+    fn cover<'a>(
+        &'a self,
+        set: &GroupSet,
+        nodes: &mut Vec<Cow<'a, Summary>>,
+        rest: &mut Vec<Range<usize>>,
+    ) {
+        let Range { start, end } = self.groups;
+        let clipped = set.iter().map(|range| range.start.max(start)..range.end.min(end));
+        let inside: Vec<_> = clipped.filter(|range| !range.is_empty()).collect();
+        if inside.iter().map(Range::len).sum::<usize>() == self.groups.len() {
+            nodes.push(Cow::Borrowed(&self.total));
+        } else if let Some(halves) = self.halves.as_deref().filter(|_| !inside.is_empty()) {
+            halves.iter().for_each(|half| half.cover(&inside, nodes, rest));
+        } else {
+            rest.extend(inside);
+        }
+    }
+}
+
+fn merge_all<'a>(parts: Vec<Cow<'a, Summary>>, control: &Control) -> Cow<'a, Summary> {
+    let merge = |mut total: Cow<'a, Summary>, part: Cow<'a, Summary>| {
+        total.to_mut().merge(&part, control);
+        total
+    };
+    parts.into_iter().reduce(merge).expect("a set has a group")
 }

@@ -1,16 +1,19 @@
 //! Solutions of the normal equations, each trusted by an error bound or refined against the rows.
 
-use super::system::{RightHandSides, System, TRUSTED_ERROR};
-use crate::design::projected::{Design, add_cyclically};
+use super::system::{RightHandSides, System};
+use super::{Solution, TRUSTED_ERROR};
+use crate::design::regression::Regression;
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::reduction::Reduction;
 use crate::linalg::{scale_columns, select_columns};
+use crate::penalty::layout::{PathIndex, PathLayout, add_at_each_penalty};
 use crate::runtime::control::Control;
-use crate::runtime::memory::zeros;
+use crate::runtime::memory::{copy, zeros};
 use faer::{Mat, MatMut};
 
 /// The estimated relative error up to which refinement converges in a few steps.
 const REFINABLE_ERROR: f64 = 0.05;
+/// So many steps take that error to `REFINED_ERROR`.
 const MAX_STEPS: usize = 8;
 /// The estimated relative error at which refinement stops.
 const REFINED_ERROR: f64 = 1e-10;
@@ -28,15 +31,6 @@ enum Factored {
     /// For one shift, with the trace of the inverse.
     Cholesky(Cholesky, f64),
     Band(Reduction),
-}
-
-/// Solutions for several shifts. Columns cycle through the responses, a cycle for each shift.
-pub struct Solution {
-    pub values: Mat<f64>,
-    /// Whether `values` holds `α` in place of `b`.
-    pub is_dual: bool,
-    /// The residual sum of squares of each column.
-    pub rss: Vec<f64>,
 }
 
 impl NormalEquations {
@@ -60,13 +54,20 @@ impl NormalEquations {
         Some(Self { factored: Factored::Cholesky(cholesky, trace), sides, least })
     }
 
+    pub fn name(&self) -> &'static str {
+        match self.factored {
+            Factored::Cholesky(..) => "cholesky",
+            Factored::Band(_) => "band",
+        }
+    }
+
     /// The estimated relative error of an unrefined solution.
     pub fn error(&self, shift: f64) -> f64 {
-        let error = self.sides.noise / (self.least + shift);
+        let error = self.sides.rounding / (self.least + shift);
         if error.is_nan() { f64::INFINITY } else { error }
     }
 
-    /// `Σ 1/(d + s)` over the eigenvalues `d` that were not lifted, and their number.
+    /// `Σ 1/(d + s)` over the eigenvalues `d` that were not deflated, and their number.
     pub fn inverse_traces(&self, shifts: &[f64], control: &Control) -> (Vec<f64>, usize) {
         let mut traces = match &self.factored {
             Factored::Cholesky(_, trace) => vec![*trace; shifts.len()],
@@ -74,13 +75,13 @@ impl NormalEquations {
         };
         let Some(dual) = &self.sides.dual else { return (traces, self.sides.right.nrows()) };
         for (trace, shift) in traces.iter_mut().zip(shifts) {
-            *trace -= dual.lifted as f64 / (dual.lift + shift);
+            *trace -= dual.deflated as f64 / (dual.deflation + shift);
         }
-        (traces, self.sides.right.nrows() - dual.lifted)
+        (traces, self.sides.right.nrows() - dual.deflated)
     }
 
     /// Solves in place, for an equal run of columns for each shift.
-    pub fn divide(&self, shifts: &[f64], mut sides: MatMut<'_, f64>, control: &Control) {
+    pub fn solve_in_place(&self, shifts: &[f64], mut sides: MatMut<'_, f64>, control: &Control) {
         match &self.factored {
             Factored::Cholesky(cholesky, _) => cholesky.solve(sides),
             Factored::Band(reduction) => {
@@ -95,38 +96,38 @@ impl NormalEquations {
     pub fn solve(
         &self,
         shifts: &[f64],
-        design: Option<Design<'_>>,
+        regression: Option<Regression<'_>>,
         control: &Control,
     ) -> Option<Solution> {
         let doubtful: Vec<usize> =
             (0..shifts.len()).filter(|&k| self.error(shifts[k]) > TRUSTED_ERROR).collect();
-        if doubtful.iter().any(|&k| design.is_none() || self.error(shifts[k]) > REFINABLE_ERROR) {
+        if doubtful.iter().any(|&k| regression.is_none() || self.error(shifts[k]) > REFINABLE_ERROR)
+        {
             return None;
         }
         let mut values = self.solve_unrefined(shifts, control);
         let is_dual = self.sides.dual.is_some();
-        let Some(design) = design.filter(|_| !doubtful.is_empty()) else {
+        let Some(regression) = regression.filter(|_| !doubtful.is_empty()) else {
             let rss = self.rss(shifts, &values);
             return Some(Solution { values, is_dual, rss });
         };
-        let mut primal =
-            is_dual.then(|| design.transpose_times(design.all_rows(), values.as_ref()));
-        self.refine(shifts, doubtful, &mut values, primal.as_mut(), design)?;
+        let mut primal = is_dual.then(|| regression.transpose_times(values.as_ref()));
+        self.refine(shifts, doubtful, &mut values, primal.as_mut(), regression)?;
         let rss = self.rss(shifts, &values);
         Some(Solution { values: primal.unwrap_or(values), is_dual: false, rss })
     }
 
     fn solve_unrefined(&self, shifts: &[f64], control: &Control) -> Mat<f64> {
-        let mut right = crate::runtime::memory::copy(self.sides.right.as_ref());
+        let mut right = copy(self.sides.right.as_ref());
         let mut values = zeros(right.nrows(), right.ncols() * shifts.len());
         if let Factored::Band(reduction) = &self.factored {
             reduction.rotation.apply_transpose(right.as_mut(), control);
-            add_cyclically(&mut values, right.as_ref());
+            add_at_each_penalty(values.as_mut(), right.as_ref());
             reduction.band.solve(shifts, values.as_mut(), control);
             reduction.rotation.apply(values.as_mut(), control);
         } else {
-            add_cyclically(&mut values, right.as_ref());
-            self.divide(shifts, values.as_mut(), control);
+            add_at_each_penalty(values.as_mut(), right.as_ref());
+            self.solve_in_place(shifts, values.as_mut(), control);
         }
         values
     }
@@ -139,31 +140,30 @@ impl NormalEquations {
         mut pending: Vec<usize>,
         values: &mut Mat<f64>,
         mut primal: Option<&mut Mat<f64>>,
-        design: Design<'_>,
+        regression: Regression<'_>,
     ) -> Option<()> {
-        let (each, is_singular) = (self.sides.totals.len(), self.error(0.0) > REFINABLE_ERROR);
+        let (responses, is_singular) = (self.sides.totals.len(), self.error(0.0) > REFINABLE_ERROR);
+        let all = PathLayout::new(shifts.len(), responses);
         for _ in 0..MAX_STEPS {
             let active: Vec<f64> = pending.iter().map(|&k| shifts[k]).collect();
-            let columns: Vec<usize> =
-                pending.iter().flat_map(|k| k * each..(k + 1) * each).collect();
+            let layout = PathLayout::new(active.len(), responses);
+            let columns: Vec<usize> = pending.iter().flat_map(|&k| all.columns(k)).collect();
             let mut current = select_columns(values.as_ref(), &columns);
             let mut step = match &primal {
-                None => design.gradient(current.as_ref()),
-                Some(b) => design
-                    .residuals(design.all_rows(), select_columns(b.as_ref(), &columns).as_ref()),
+                None => regression.residual_products(current.as_ref()),
+                Some(b) => regression.residuals(
+                    regression.all_rows(),
+                    select_columns(b.as_ref(), &columns).as_ref(),
+                ),
             };
-            scale_columns(current.as_mut(), |k| active[k / each]);
+            scale_columns(current.as_mut(), |k| active[layout.index(k).penalty]);
             step -= current;
-            self.divide(&active, step.as_mut(), design.control);
+            self.solve_in_place(&active, step.as_mut(), regression.control);
             let mut changes = add_columns(values, &columns, &step);
             if let Some(b) = &mut primal {
-                changes = add_columns(
-                    b,
-                    &columns,
-                    &design.transpose_times(design.all_rows(), step.as_ref()),
-                );
+                changes = add_columns(b, &columns, &regression.transpose_times(step.as_ref()));
             }
-            let mut changes = changes.chunks(each);
+            let mut changes = changes.chunks(responses);
             pending.retain(|&k| {
                 let contraction =
                     if is_singular { NULL_SPACE_SHARE } else { self.error(shifts[k]) };
@@ -180,18 +180,16 @@ impl NormalEquations {
     /// `y'y − b'Z'y − s b'b`, or in the dual `‖s α‖²`.
     fn rss(&self, shifts: &[f64], values: &Mat<f64>) -> Vec<f64> {
         let RightHandSides { right, totals, dual, .. } = &self.sides;
-        let squares = |k: usize| {
-            let (shift, response, x) = (shifts[k / totals.len()], k % totals.len(), values.col(k));
+        let rss = |(column, index): (usize, PathIndex)| {
+            let (shift, x) = (shifts[index.penalty], values.col(column));
             let norm = x.norm_l2();
-            match dual {
-                Some(_) => (shift * norm).powi(2),
-                None => {
-                    (totals[response] - x.transpose() * right.col(response) - shift * norm * norm)
-                        .max(0.0)
-                }
+            if dual.is_some() {
+                return (shift * norm).powi(2);
             }
+            let explained = x.transpose() * right.col(index.output);
+            (totals[index.output] - explained - shift * norm * norm).max(0.0)
         };
-        (0..values.ncols()).map(squares).collect()
+        PathLayout::new(shifts.len(), totals.len()).indices().map(rss).collect()
     }
 }
 

@@ -2,16 +2,16 @@
 //! `(Z Z' + s I) α = y` with `b = Z'α`.
 
 use crate::data::summary::Summary;
-use crate::design::projected::Design;
-use crate::design::sample::{Source, centre_gap};
+use crate::design::Design;
+use crate::design::regression::Regression;
+use crate::design::sample::Sample;
 use crate::design::scaling::Scaling;
 use crate::linalg::products::add_outer;
 use crate::runtime::memory::{copy, zeros};
 use faer::Mat;
 
-/// The estimated relative error up to which cross-products are trusted. Measured errors are about
-/// a tenth of the estimate, and the promise is 1e-8.
-pub const TRUSTED_ERROR: f64 = 2e-9;
+/// Deflated eigenvalues lie this far above the matrix's norm, so that they are listed last.
+const DEFLATION_MARGIN: f64 = 1.25;
 
 pub struct System {
     /// The lower triangle.
@@ -21,93 +21,86 @@ pub struct System {
 
 /// All that a [`System`] holds besides its matrix.
 pub struct RightHandSides {
-    /// A right-hand side for each response.
+    /// A column for each response.
     pub right: Mat<f64>,
     /// `y'y` for each response.
     pub totals: Vec<f64>,
     pub trace: f64,
     /// The size of the matrix's rounding errors.
-    pub noise: f64,
+    pub rounding: f64,
     pub dual: Option<Dual>,
 }
 
 pub struct Dual {
     /// The unpenalised directions are null vectors of `Z Z'`, orthogonal to `y`. So many were
-    /// given the eigenvalue `lift`, which changes no solution and lets `s` be 0.
-    pub lifted: usize,
-    pub lift: f64,
-    /// `Z_held Z'`, which predicts the held-out rows from `α`.
-    pub held_out: Mat<f64>,
+    /// deflated to the eigenvalue `deflation`, which changes no solution and lets `s` be 0.
+    pub deflated: usize,
+    pub deflation: f64,
+    /// `Z_test Z'`, which predicts the test rows from `α`.
+    pub test_kernel: Mat<f64>,
 }
 
 impl System {
-    /// From the lower triangle of `[Z y]'[Z y]`.
-    pub fn primal(mut gram: Mat<f64>, penalised: usize) -> Self {
-        let right = copy(gram.get(penalised.., ..penalised).transpose());
-        let totals = (penalised..gram.nrows()).map(|j| gram[(j, j)]).collect();
-        gram.truncate(penalised, penalised);
-        let (trace, norm) = trace_and_norm(&gram);
-        let sides = RightHandSides { right, totals, trace, noise: f64::EPSILON * norm, dual: None };
-        Self { matrix: gram, sides }
+    /// From a summary's cross-products.
+    pub fn of_summary(summary: &Summary, scaling: &Scaling) -> Self {
+        let columns = scaling.penalised.iter().chain(scaling.responses.iter());
+        let gaps: Vec<f64> = columns.clone().map(|column| summary.centre_gap(column)).collect();
+        let (indices, factors): (Vec<_>, Vec<_>) = columns.map(|c| (c.index, c.factor)).unzip();
+        // The lower triangle of [Z y]'[Z y].
+        let mut gram = zeros(indices.len(), indices.len());
+        for j in 0..indices.len() {
+            let (cross, below) =
+                (summary.scatter.col_as_slice(indices[j]), &mut gram.col_as_slice_mut(j)[j..]);
+            below.iter_mut().zip(&indices[j..]).for_each(|(entry, &i)| *entry = cross[i]);
+            let (own_gap, own_factor) = (gaps[j], factors[j]);
+            for (entry, (gap, factor)) in below.iter_mut().zip(gaps[j..].iter().zip(&factors[j..]))
+            {
+                *entry = (*entry + gap * own_gap) * factor * own_factor;
+            }
+        }
+        let order = scaling.penalised.len();
+        let right = copy(gram.get(order.., ..order).transpose());
+        let totals = (order..indices.len()).map(|j| gram[(j, j)]).collect();
+        gram.truncate(order, order);
+        Self::with_primal(gram, right, totals)
     }
 
-    pub fn dual(design: Design<'_>, held_out: Option<&Source<'_>>) -> Self {
-        let order = design.source.nrows();
-        let mut matrix = design.kernel(held_out);
-        let held_out = copy(matrix.get(order.., ..order));
+    pub fn primal(regression: Regression<'_>) -> Self {
+        let y = regression.responses(regression.all_rows());
+        let matrix = regression.z().gram(None, regression.control);
+        Self::with_primal(matrix, regression.transpose_times(y.as_ref()), squared_norms(&y))
+    }
+
+    fn with_primal(matrix: Mat<f64>, right: Mat<f64>, totals: Vec<f64>) -> Self {
+        let (trace, norm) = trace_and_norm(&matrix);
+        let rounding = f64::EPSILON * norm;
+        Self { matrix, sides: RightHandSides { right, totals, trace, rounding, dual: None } }
+    }
+
+    pub fn dual(regression: Regression<'_>, test: Option<&Sample<'_>>) -> Self {
+        let order = regression.sample.nrows();
+        let mut matrix = regression.kernel(test);
+        let test_kernel = copy(matrix.get(order.., ..order));
         matrix.truncate(order, order);
         let (trace, norm) = trace_and_norm(&matrix);
-        // Above every eigenvalue, so that an eigendecomposition lists the lifted ones last.
-        let lift = 1.25 * norm;
-        let unpenalised = unpenalised_directions(design);
-        add_outer(matrix.as_mut(), unpenalised.as_ref(), lift, design.control);
-        let right = design.responses(0..order);
-        let totals = right.col_iter().map(|y| y.squared_norm_l2()).collect();
-        let dual = Some(Dual { lifted: unpenalised.ncols(), lift, held_out });
-        Self {
-            matrix,
-            sides: RightHandSides { right, totals, trace, noise: f64::EPSILON * lift, dual },
-        }
+        let (deflation, unpenalised) =
+            (DEFLATION_MARGIN * norm, regression.unpenalised_directions());
+        add_outer(matrix.as_mut(), unpenalised.as_ref(), deflation, regression.control);
+        let right = regression.responses(0..order);
+        let (totals, rounding) = (squared_norms(&right), f64::EPSILON * deflation);
+        let dual = Some(Dual { deflated: unpenalised.ncols(), deflation, test_kernel });
+        Self { matrix, sides: RightHandSides { right, totals, trace, rounding, dual } }
     }
 }
 
+pub fn squared_norms(columns: &Mat<f64>) -> Vec<f64> {
+    columns.col_iter().map(|column| column.squared_norm_l2()).collect()
+}
+
 /// The trace and Frobenius norm of a symmetric matrix, from its lower triangle.
-fn trace_and_norm(lower: &Mat<f64>) -> (f64, f64) {
+pub fn trace_and_norm(lower: &Mat<f64>) -> (f64, f64) {
     let diagonal = lower.diagonal().column_vector();
     let below =
         (0..lower.ncols()).fold(0.0, |norm: f64, j| norm.hypot(lower.get(j + 1.., j).norm_l2()));
     (diagonal.sum(), diagonal.norm_l2().hypot(below * std::f64::consts::SQRT_2))
-}
-
-/// An orthonormal basis of the training rows' intercept and unpenalised columns.
-pub fn unpenalised_directions(design: Design<'_>) -> Mat<f64> {
-    let Design { basis, source, control } = design;
-    let (nrows, first) = (source.nrows(), usize::from(basis.intercept));
-    let mut directions = zeros(nrows, first + basis.unpenalised_rank());
-    if basis.intercept {
-        let roots = source.root_weights(0..nrows).unwrap_or_else(|| vec![1.0; nrows]);
-        let roots = faer::ColRef::from_slice(&roots);
-        directions.col_mut(0).copy_from(roots / roots.norm_l2());
-    }
-    directions.get_mut(.., first..).copy_from(basis.free_block(source, 0..nrows, control));
-    directions
-}
-
-/// The lower triangle of `[Z y]'[Z y]` over rows summarised by their cross-products.
-pub fn scaled_gram(summary: &Summary, scaling: &Scaling) -> Mat<f64> {
-    let terms = &scaling.terms;
-    let gaps: Vec<f64> = terms.iter().map(|term| centre_gap(summary, term)).collect();
-    let (columns, factors): (Vec<_>, Vec<_>) =
-        terms.iter().map(|term| (term.column, term.factor)).unzip();
-    let mut gram = zeros(terms.len(), terms.len());
-    for j in 0..terms.len() {
-        let (cross, below) =
-            (summary.scatter.col_as_slice(columns[j]), &mut gram.col_as_slice_mut(j)[j..]);
-        below.iter_mut().zip(&columns[j..]).for_each(|(entry, &i)| *entry = cross[i]);
-        let (own_gap, own_factor) = (gaps[j], factors[j]);
-        for (entry, (gap, factor)) in below.iter_mut().zip(gaps[j..].iter().zip(&factors[j..])) {
-            *entry = (*entry + gap * own_gap) * factor * own_factor;
-        }
-    }
-    gram
 }

@@ -4,9 +4,10 @@
 //! Scaling dependent columns unequally takes the iterates out of the row space, and only the shift
 //! brings them back. So a second choice of `M` scales whole clusters of similar columns alike.
 
-use super::multishift::Run;
+use super::Convergence;
+use crate::design::Design;
 use crate::design::basis::Basis;
-use crate::design::projected::Design;
+use crate::design::regression::Regression;
 use crate::linalg::ritz::{Ritz, TOLERANCE};
 use crate::linalg::simd::{add_scaled, dot};
 use crate::runtime::memory::{require, zeros};
@@ -20,9 +21,17 @@ const VERY_UNEVEN: f64 = 1e6;
 /// The ratio between neighbouring squared norms that parts two clusters.
 const CLUSTER_GAP: f64 = 100.0;
 /// Shifts that are solved side by side: what one pass over sparse rows serves best.
-const TOGETHER: usize = 16;
+const SHIFTS_TOGETHER: usize = 16;
 /// Below this share of the median of `M`, a residual may not show an error in the null space.
 const FAINT_SHIFT: f64 = 1e-4;
+/// A shift above this share of the least Ritz value shows that the null space has been found.
+const NULL_SPACE_RITZ: f64 = 0.1;
+/// The relative norm under `Z` up to which a vector counts as a null vector.
+const NULL_NORM: f64 = 1e-7;
+/// An entry of `M` keeps at least this share of itself when the unpenalised columns are projected out.
+const LEAST_PROJECTED: f64 = 1e-8;
+/// The vectors that each recurrence holds, or passes through.
+const VECTORS: usize = 8;
 
 pub struct Preconditioned {
     /// `M` without the shift, and its least and median entries.
@@ -56,11 +65,10 @@ impl Recurrence {
 impl Preconditioned {
     /// The choices of `M` worth trying, in order; none where the columns are of much the same size.
     pub fn choices(basis: &Basis) -> Vec<Self> {
-        let terms = basis.scaling.terms[..basis.penalised()].iter();
-        let diagonal: Vec<f64> = (terms.zip(basis.loadings.col_iter()))
-            .map(|(term, loadings)| {
-                let squares = term.norm * term.norm;
-                (squares - loadings.squared_norm_l2()).max(1e-8 * squares)
+        let diagonal: Vec<f64> = (basis.scaling.penalised.iter().zip(basis.loadings.col_iter()))
+            .map(|(column, loadings)| {
+                let squares = column.norm * column.norm;
+                (squares - loadings.squared_norm_l2()).max(LEAST_PROJECTED * squares)
             })
             .collect();
         let mut order: Vec<usize> = (0..diagonal.len()).collect();
@@ -74,7 +82,7 @@ impl Preconditioned {
             let (least, median) = (diagonal[smallest], diagonal[order[order.len() / 2]]);
             (diagonal[largest] > ratio * least).then_some(Self { diagonal, least, median })
         };
-        let choices = if basis.max_rank() <= basis.penalised() {
+        let choices = if basis.is_wide() {
             [uneven_by(clustered, UNEVEN), uneven_by(diagonal, VERY_UNEVEN)]
         } else {
             [uneven_by(diagonal, UNEVEN), uneven_by(clustered, UNEVEN)]
@@ -83,26 +91,28 @@ impl Preconditioned {
     }
 
     /// Solves for decreasing shifts, up to the first that does not converge within `budget`.
-    pub fn run(
+    pub(super) fn run(
         &self,
         right: &[f64],
         shifts: &[f64],
         budget: usize,
         mut out: MatMut<'_, f64>,
-        design: Design<'_>,
-    ) -> Run {
-        require((8 * TOGETHER * right.len()) as f64);
-        let mut run = Run { converged: 0, least: f64::NAN };
-        let keeps_row_space = LazyCell::new(|| self.keeps_row_space(budget, design));
-        for shifts in shifts.chunks(TOGETHER) {
-            for (solved, is_sound) in self.solve(right, shifts, budget, design) {
-                // A Ritz value as small as the shift shows that the null space has been found.
-                let faint = FAINT_SHIFT.min(0.1 * solved.ritz.least) * self.median;
-                if !(is_sound && (solved.shift > faint || *keeps_row_space)) {
+        regression: Regression<'_>,
+    ) -> Convergence {
+        require((VECTORS * SHIFTS_TOGETHER * right.len()) as f64);
+        let mut run = Convergence { converged: 0, least: f64::NAN };
+        let keeps_row_space = LazyCell::new(|| self.keeps_row_space(budget, regression));
+        for shifts in shifts.chunks(SHIFTS_TOGETHER) {
+            for (solved, is_accurate) in self.solve(right, shifts, budget, regression) {
+                let faint = FAINT_SHIFT.min(NULL_SPACE_RITZ * solved.ritz.least) * self.median;
+                if !(is_accurate && (solved.shift > faint || *keeps_row_space)) {
                     return run;
                 }
                 out.as_mut().col_mut(run.converged).copy_from(ColRef::from_slice(&solved.solution));
-                run = Run { converged: run.converged + 1, least: solved.ritz.least * self.least };
+                run = Convergence {
+                    converged: run.converged + 1,
+                    least: solved.ritz.least * self.least,
+                };
             }
         }
         run
@@ -110,17 +120,17 @@ impl Preconditioned {
 
     /// Whether `M` maps the null space of `Z` to itself, as it does if there is none. An arbitrary
     /// vector less its solution is a null vector, and must stay one when scaled by a function of `M`.
-    fn keeps_row_space(&self, budget: usize, design: Design<'_>) -> bool {
+    fn keeps_row_space(&self, budget: usize, regression: Regression<'_>) -> bool {
         let of_columns = |entry: &dyn Fn(usize, f64) -> f64| {
             Mat::from_fn(self.diagonal.len(), 1, |j, _| entry(j, self.diagonal[j]))
         };
         let known = of_columns(&|j, size| (j as f64).powi(2).cos() / size.sqrt());
-        let right = design.normal_products(known.as_ref());
-        let (solved, is_sound) =
-            self.solve(right.col_as_slice(0), &[0.0], budget, design).remove(0);
+        let right = regression.gram_times_matrix(known.as_ref());
+        let (solved, is_accurate) =
+            self.solve(right.col_as_slice(0), &[0.0], budget, regression).remove(0);
         let scaled = of_columns(&|j, size| (known[(j, 0)] - solved.solution[j]) * size.ln().cos());
-        let norm = |b: &Mat<f64>| design.times(design.all_rows(), b.as_ref()).norm_l2();
-        is_sound && norm(&scaled) <= 1e-7 * norm(&known)
+        let norm = |b: &Mat<f64>| regression.z().times(b.as_ref(), regression.control).norm_l2();
+        is_accurate && norm(&scaled) <= NULL_NORM * norm(&known)
     }
 
     /// Each shift's recurrence, and whether its true residual bounds its error by the tolerance.
@@ -129,14 +139,14 @@ impl Preconditioned {
         right: &[f64],
         shifts: &[f64],
         budget: usize,
-        design: Design<'_>,
+        regression: Regression<'_>,
     ) -> Vec<(Recurrence, bool)> {
         let images = |vectors: Vec<&[f64]>| {
             let mut matrix = zeros(right.len(), vectors.len());
             for (k, vector) in vectors.into_iter().enumerate() {
                 matrix.col_as_slice_mut(k).copy_from_slice(vector);
             }
-            design.normal_products(matrix.as_ref())
+            regression.gram_times_matrix(matrix.as_ref())
         };
         let mut all: Vec<Recurrence> =
             shifts.iter().map(|&shift| self.start(right, shift)).collect();
@@ -151,27 +161,27 @@ impl Preconditioned {
             }
         }
         let mut images = images(all.iter().map(|one| &one.solution[..]).collect());
-        let judge = |(k, one): (usize, Recurrence)| {
+        let check = |(k, one): (usize, Recurrence)| {
             let excess = images.col_as_slice_mut(k);
             add_scaled(excess, one.shift, &one.solution);
             add_scaled(excess, -1.0, right);
             let entries = self.diagonal.iter().map(|entry| entry + one.shift);
             let size: f64 = entries.zip(&one.solution).map(|(entry, b)| entry * b * b).sum();
-            let error = dot(excess, &self.divided(excess, one.shift));
+            let error = dot(excess, &self.preconditioned(excess, one.shift));
             let is_estimated = one.is_final && error <= (TOLERANCE * one.ritz.least).powi(2) * size;
-            let is_sound = is_estimated || one.is_proved_by(excess, 2.0);
-            (one, is_sound)
+            let is_accurate = is_estimated || one.is_proved_by(excess, 2.0);
+            (one, is_accurate)
         };
-        all.into_iter().enumerate().map(judge).collect()
+        all.into_iter().enumerate().map(check).collect()
     }
 
     /// `M⁻¹ vector`.
-    fn divided(&self, vector: &[f64], shift: f64) -> Vec<f64> {
+    fn preconditioned(&self, vector: &[f64], shift: f64) -> Vec<f64> {
         vector.iter().zip(&self.diagonal).map(|(value, entry)| value / (entry + shift)).collect()
     }
 
     fn start(&self, right: &[f64], shift: f64) -> Recurrence {
-        let direction = self.divided(right, shift);
+        let direction = self.preconditioned(right, shift);
         let squares = dot(right, &direction);
         Recurrence {
             shift,
@@ -191,7 +201,7 @@ impl Preconditioned {
         let step = one.squares / dot(&one.direction, image);
         add_scaled(&mut one.solution, step, &one.direction);
         add_scaled(&mut one.residual, -step, image);
-        let mut direction = self.divided(&one.residual, one.shift);
+        let mut direction = self.preconditioned(&one.residual, one.shift);
         let ratio = dot(&one.residual, &direction) / one.squares;
         add_scaled(&mut direction, ratio, &one.direction);
         one.ritz.push(step.recip() + one.carry, ratio / step / step);

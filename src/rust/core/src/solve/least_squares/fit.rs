@@ -1,109 +1,124 @@
-//! Coefficient paths.
+//! Least squares on all the rows.
 
-use super::refinement::sharpen;
-use super::training::{Aim, Solver};
-use crate::data::summary::pass::summarise;
+use super::refinement::refine;
+use super::training::LeastSquares;
 use crate::data::summary::{Form, Summary};
-use crate::design::coefficients::Fit;
-use crate::error::{Error, Result};
+use crate::penalty::layout::PathLayout;
 use crate::penalty::path::{Grid, Path};
-use crate::runtime::control::Control;
-use crate::solve::problem::Problem;
+use crate::solve::attempt::{Attempt, Shortfall};
+use crate::solve::plan::Method;
+use crate::solve::plan::cost::Size;
+use crate::solve::plan::job::Job;
+use crate::solve::solver::{Effort, Fit, PathSolver};
 
-pub fn fit(problem: Problem<'_>, penalties: &Grid, control: &Control) -> Result<Fit> {
-    problem.solving_for(penalties).allowing_iteration(penalties).settle(|problem| {
-        let aim = aim_for(problem, penalties);
-        problem.plan(aim, 1, 3, penalties.count(), control)?;
-        let summary = problem.summary(control)?;
-        let mut solver = problem.solver(&summary, aim, control)?;
-        let lambdas = resolve(problem, penalties, &mut solver)?.lambdas;
-        finish(problem, &mut solver, summary, lambdas, control)
-    })
+pub struct LeastSquaresFit<'a> {
+    pub job: Job<'a>,
+    pub summary: Summary,
+    pub solver: LeastSquares<'a>,
+    pub path: Path,
 }
 
-pub(crate) fn aim_for(problem: &Problem<'_>, penalties: &Grid) -> Aim {
-    match penalties {
-        _ if penalties.count() >= problem.batch_size() => Aim::Spectrum,
-        Grid::Given(lambdas) => Aim::for_penalties(lambdas),
-        Grid::DegreesOfFreedom(_) => Aim::Spectrum,
-        Grid::Path { .. } => Aim::Path,
+impl<'a> LeastSquaresFit<'a> {
+    pub fn new(mut job: Job<'a>, grid: &Grid) -> Attempt<Self> {
+        let summary = job.summary()?;
+        Self::of_summary(job, summary, grid)
     }
-}
 
-/// The penalties as numbers.
-pub(crate) fn resolve(
-    problem: &Problem<'_>,
-    penalties: &Grid,
-    solver: &mut Solver<'_>,
-) -> Result<Path> {
-    match penalties {
-        Grid::Given(lambdas) => Ok(Path::requested(lambdas.clone())),
-        Grid::DegreesOfFreedom(targets) => {
-            let lambdas = targets.iter().map(|&df| lambda_for(df, solver));
-            Ok(Path::requested(lambdas.collect::<Result<_>>()?))
-        }
-        &Grid::Path { count, min_ratio } => {
-            let (ends, end) = solver.path_ends()?;
-            Ok(problem.within_reach(Path::between(ends, end, count, min_ratio)?))
-        }
-    }
-}
-
-pub(crate) fn lambda_for(df: f64, solver: &Solver<'_>) -> Result<f64> {
-    let spectrum = solver.spectrum();
-    let least = solver.basis.unpenalised_rank() as f64;
-    let most = least + spectrum.values.len() as f64;
-    if df <= least || df > most {
-        return Err(Error::DegreesOfFreedom { requested: df, least, most });
-    }
-    Ok(solver.basis.scaling.lambda(spectrum.shift_for(df - least)))
-}
-
-/// Solves for `lambdas` on all the rows.
-pub(crate) fn finish(
-    problem: &Problem<'_>,
-    solver: &mut Solver<'_>,
-    mut summary: Summary,
-    lambdas: Vec<f64>,
-    control: &Control,
-) -> Result<Fit> {
-    let degrees_of_freedom = solver.degrees_of_freedom(&lambdas)?;
-    let responses = solver.basis.responses();
-    let (coefficients, rss) = if lambdas.len() > problem.batch_size()
-        && !problem.is_refit
-        && solver.has_spectrum()
-    {
-        (None, solver.spectrum().rss(&solver.basis.scaling.shifts(&lambdas)))
-    } else {
-        let (b, rss) = solver.solve(&lambdas)?;
-        let mut models =
-            solver.basis.restore(b.as_ref(), None, problem.model.predictors(), control);
-        for k in (0..lambdas.len()).filter(|&k| lambdas[k] == 0.0) {
-            if let Some(data) = &problem.data {
-                sharpen(&mut models, k * responses, data, solver, summary.moments.weight, control);
+    pub fn of_summary(job: Job<'a>, summary: Summary, grid: &Grid) -> Attempt<Self> {
+        let mut solver = LeastSquares::of_all_rows(&job, &summary, job.route.aim)?;
+        let path = match *grid {
+            Grid::Given(ref lambdas) => Path::requested(lambdas.clone()),
+            Grid::DegreesOfFreedom(ref targets) => {
+                let lambdas = targets.iter().map(|&df| solver.lambda_for(df));
+                Path::requested(lambdas.collect::<Result<_, _>>()?)
             }
-        }
-        models.undo(&summary.units)?;
-        (Some(models), rss)
-    };
-    if let Some(data) = problem.data.as_ref().filter(|_| {
-        problem.stands_alone && summary.form != Form::Factor && problem.iterations.is_none()
-    }) {
-        summary = summarise(data, &data.rows, Form::Factor, control);
+            Grid::Default { count, min_ratio } => {
+                let ((first, last), end) = solver.path_ends()?;
+                // If the smallest columns have yet to enter the fit, a factorisation is worth its cost.
+                let scaling = &solver.basis.scaling;
+                let is_early = scaling.shift(last) > scaling.least_squared_norm();
+                if job.has_direct_fallback && is_early && !solver.basis.is_wide() {
+                    return Err(Shortfall::Unconverged { lambda: last }.into());
+                }
+                job.within_reach(Path::between((first, last), end, count, min_ratio)?)
+            }
+        };
+        Ok(Self { job, summary, solver, path })
     }
 
-    let basis = &solver.basis;
-    let unit = summary.units.columns[problem.model.predictors()];
-    let null: f64 = basis.scaling.responses().iter().map(|y| y.norm * y.norm).sum();
-    let explained =
-        |squares: &[f64]| if null > 0.0 { 1.0 - squares.iter().sum::<f64>() / null } else { 0.0 };
-    Ok(Fit {
-        explained: rss.chunks(responses).map(explained).collect(),
-        null_deviance: null / unit / unit / summary.units.weight,
-        full_rank: basis.penalised() + basis.scaling.free.len(),
-        lambdas,
-        coefficients,
-        degrees_of_freedom,
-        summary,
-    })
+    /// `effort`, or less where the path takes several batches.
+    pub fn affordable(&self, effort: Effort) -> Effort {
+        let is_batched = self.path.lambdas.len() > self.job.route.batch_size;
+        if is_batched {
+            Effort { tolerance: Effort::EXPENSIVE.tolerance, ..effort }
+        } else {
+            effort
+        }
+    }
+}
+
+impl PathSolver for LeastSquaresFit<'_> {
+    type WarmStart = ();
+
+    fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn batch_size(&self) -> usize {
+        self.job.route.batch_size
+    }
+
+    fn response_unit(&self) -> f64 {
+        self.summary.units.response(self.job.problem.model.predictors())
+    }
+
+    fn warm_start(&mut self, _lambdas: &[f64]) -> Attempt<()> {
+        Ok(())
+    }
+
+    fn finish(self, lambdas: Vec<f64>) -> Attempt<Fit> {
+        let unit = self.response_unit();
+        let Self { mut job, mut summary, mut solver, .. } = self;
+        let (problem, control) = (job.problem, job.control);
+        let degrees_of_freedom = solver.degrees_of_freedom(&lambdas)?;
+        let layout = PathLayout::new(lambdas.len(), solver.basis.responses());
+        // A fit that is solved again from its summary is wanted for its coefficients.
+        let is_too_many = lambdas.len() > job.route.batch_size && problem.summary.is_none();
+        let (coefficients, rss) = if is_too_many && solver.has_spectrum() {
+            (None, solver.spectrum().rss(&solver.basis.scaling.shifts(&lambdas)))
+        } else {
+            let (b, rss) = solver.solve(&lambdas)?;
+            let mut models = solver.basis.models(b.as_ref(), problem.model.predictors(), control);
+            if let Some(data) = &job.data {
+                for k in (0..lambdas.len()).filter(|&k| lambdas[k] == 0.0) {
+                    refine(&mut models, layout.columns(k), data, &solver, summary.moments.weight);
+                }
+            }
+            models.convert_to_data_units(&summary.units, unit)?;
+            (Some(models), rss)
+        };
+        let route = vec![summary.form.name(), solver.name()];
+        let needs_factor = problem.discards_rows
+            && job.data.is_some()
+            && job.route.method == Method::Direct
+            && !Size::of(problem).is_sparse();
+        if needs_factor && summary.form != Form::Factor {
+            summary = job.summary_as(Form::Factor)?;
+        }
+
+        let scaling = &solver.basis.scaling;
+        let null: f64 = scaling.responses.iter().map(|y| y.norm * y.norm).sum();
+        let explained =
+            |rss: &[f64]| if null > 0.0 { 1.0 - rss.iter().sum::<f64>() / null } else { 0.0 };
+        Ok(Fit {
+            explained: rss.chunks(layout.outputs).map(explained).collect(),
+            null_deviance: null / unit / unit / summary.units.weight,
+            full_rank: scaling.penalised.len() + scaling.unpenalised.len(),
+            lambdas,
+            coefficients,
+            degrees_of_freedom,
+            summary,
+            route,
+        })
+    }
 }

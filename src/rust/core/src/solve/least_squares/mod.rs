@@ -1,8 +1,8 @@
-//! Least squares.
+//! Least squares on all the rows, and on each split, by a direct or a Krylov solver.
 
-pub mod components;
+mod components;
 pub mod fit;
-pub mod refinement;
+mod refinement;
 pub mod splits;
-pub mod traces;
+mod traces;
 pub mod training;

@@ -1,19 +1,23 @@
-//! The last digits of least squares: refinement against the raw data, with residuals and
+//! The last digits of least squares: iterative refinement against the raw data, with residuals and
 //! gradients summed in twice the working precision.
 
-use super::training::Solver;
+use super::training::LeastSquares;
 use crate::data::Data;
+use crate::data::column::ScaledColumn;
 use crate::design::coefficients::Coefficients;
-use crate::design::scaling::ScaledColumn;
 use crate::linalg::simd::{LANES, two_sum, vectorised};
-use crate::runtime::control::Control;
 use crate::runtime::parallel::reduce;
+use crate::solve::plan::cost::SMALL_CELLS;
 use faer::Mat;
 use std::ops::Range;
 
-/// Up to this many cells the extra passes cost nothing that anyone would notice.
-const SMALL_CELLS: usize = 100_000;
+/// Each step gains the digits that the solver keeps, so a few are enough.
 const MAX_STEPS: usize = 4;
+/// The relative change in every slope at which refinement stops.
+const TOLERANCE: f64 = 1e-11;
+/// The rows in a parallel task, and the operations that each cell costs.
+const TASK_ROWS: usize = 512;
+const CELL_COST: usize = 20;
 
 /// An unevaluated sum `high + low`.
 #[derive(Clone, Copy, Default)]
@@ -42,60 +46,58 @@ impl DoubleDouble {
     }
 }
 
-/// Improves the unpenalised models, one for each response, that start at column `first`.
-pub fn sharpen(
+/// Improves the `chosen` models, which are unpenalised and one for each response.
+pub fn refine(
     models: &mut Coefficients,
-    first: usize,
+    chosen: Range<usize>,
     data: &Data<'_>,
-    solver: &Solver<'_>,
+    solver: &LeastSquares<'_>,
     total_weight: f64,
-    control: &Control,
 ) {
-    let basis = &solver.basis;
+    let (basis, columns) = (&solver.basis, &solver.basis.scaling.penalised);
     let is_worthwhile =
         data.rows.len() * data.ncols() <= SMALL_CELLS || solver.is_ill_conditioned();
-    if !is_worthwhile || !basis.scaling.free.is_empty() {
+    if !is_worthwhile || !basis.scaling.unpenalised.is_empty() {
         return;
     }
-    let (terms, responses) = basis.scaling.terms.split_at(basis.penalised());
-    for (k, response) in (first..).zip(responses) {
+    for (k, response) in chosen.zip(basis.scaling.responses.iter()) {
         let (intercept, slopes) = (&mut models.intercepts[k], models.slopes.col_as_slice_mut(k));
         for _ in 0..MAX_STEPS {
             let part = |span: Range<usize>| {
-                control.step(20 * span.len() * terms.len());
-                gradient(data, &data.rows[span], terms, response.column, *intercept, slopes)
+                solver.control.step(CELL_COST * span.len() * columns.len());
+                gradient(data, &data.rows[span], columns, response.index, *intercept, slopes)
             };
             let add = |a: Vec<DoubleDouble>, b: Vec<DoubleDouble>| {
                 a.iter().zip(b).map(|(a, b)| a.plus(b, 1.0)).collect()
             };
-            let sums = reduce(0..data.rows.len(), 512, &part, &add);
-            let total = sums[terms.len()];
-            let centred = Mat::from_fn(terms.len(), 1, |j, _| {
-                let ScaledColumn { centre, factor, .. } = terms[j];
+            let sums = reduce(0..data.rows.len(), TASK_ROWS, &part, &add);
+            let total = sums[columns.len()];
+            let centred = Mat::from_fn(columns.len(), 1, |j, _| {
+                let ScaledColumn { centre, factor, .. } = columns[j];
                 sums[j].plus(total, -centre.base).plus(total, -centre.offset).value() * factor
             });
-            let Some(step) = solver.divide(centred.as_ref()) else { return };
+            let Some(step) = solver.solve_unpenalised(centred.as_ref()) else { return };
             let mut shift = if basis.intercept { total.value() / total_weight } else { 0.0 };
-            let mut is_settled = true;
-            for (term, step) in terms.iter().zip(step.col_as_slice(0)) {
-                let change = step * term.factor;
-                is_settled &= change.abs() <= 1e-11 * slopes[term.column].abs();
-                slopes[term.column] += change;
-                shift -= change * term.centre.value();
+            let mut is_converged = true;
+            for (column, step) in columns.iter().zip(step.col_as_slice(0)) {
+                let change = step * column.factor;
+                is_converged &= change.abs() <= TOLERANCE * slopes[column.index].abs();
+                slopes[column.index] += change;
+                shift -= change * column.centre.value();
             }
             *intercept += shift;
-            if is_settled {
+            if is_converged {
                 break;
             }
         }
     }
 }
 
-/// `Σ w r x` over `rows` for each term, and then `Σ w r`, with `r` the model's residuals.
+/// `Σ w r x` over `rows` for each column, and then `Σ w r`, with `r` the model's residuals.
 fn gradient(
     data: &Data<'_>,
     rows: &[u32],
-    terms: &[ScaledColumn],
+    columns: &[ScaledColumn],
     response: usize,
     intercept: f64,
     slopes: &[f64],
@@ -108,9 +110,9 @@ fn gradient(
     vectorised(
         #[inline(always)]
         || {
-            for term in terms {
-                data.read(term.column, rows, &mut values[..rows.len()]);
-                let slope = slopes[term.column];
+            for column in columns {
+                data.read(column.index, rows, &mut values[..rows.len()]);
+                let slope = slopes[column.index];
                 for (residual, &x) in residuals.iter_mut().zip(&values) {
                     *residual = residual.plus(DoubleDouble::exactly(x), -slope);
                 }
@@ -120,8 +122,8 @@ fn gradient(
                 *residual =
                     DoubleDouble::default().plus(DoubleDouble { high, low }, data.weight(row));
             }
-            let mut sums = Vec::with_capacity(terms.len() + 1);
-            for column in terms.iter().map(|term| Some(term.column)).chain([None]) {
+            let mut sums = Vec::with_capacity(columns.len() + 1);
+            for column in columns.iter().map(|column| Some(column.index)).chain([None]) {
                 match column {
                     Some(column) => data.read(column, rows, &mut values[..rows.len()]),
                     None => values[..rows.len()].fill(1.0),

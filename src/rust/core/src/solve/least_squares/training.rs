@@ -1,247 +1,251 @@
-//! One training set's solver. It takes the cheapest route whose error bound keeps the promise:
-//! the normal equations, then those refined against the rows, then an orthogonal decomposition.
+//! One training set's solver. A direct one takes the cheapest factorisation whose error bound keeps
+//! the promise: the normal equations, then those refined against the rows, then the SVD.
 
 use crate::data::moments::Moments;
 use crate::data::summary::{Form, Summary};
+use crate::data::{Data, RowList};
 use crate::design::basis::Basis;
-use crate::design::model::Route;
-use crate::design::projected::{Design, add_cyclically};
-use crate::design::sample::Source;
+use crate::design::regression::Regression;
+use crate::design::sample::Sample;
 use crate::design::scaling::Scaling;
-use crate::error::{Error, Result};
-use crate::linalg::products::{multiply, product};
+use crate::linalg::products::product;
 use crate::linalg::scale_columns;
 use crate::runtime::control::Control;
-use crate::runtime::memory::zeros;
-use crate::solve::direct::normal::{NormalEquations, Solution};
+use crate::runtime::memory::copy;
+use crate::solve::attempt::{Attempt, Shortfall};
+use crate::solve::direct::normal::NormalEquations;
 use crate::solve::direct::spectrum::Spectrum;
-use crate::solve::direct::system::{System, TRUSTED_ERROR, scaled_gram};
+use crate::solve::direct::system::System;
+use crate::solve::direct::{Solution, TRUSTED_ERROR};
 use crate::solve::krylov::multishift::Krylov;
-use crate::solve::problem::Problem;
-use faer::{Accum, Mat, MatRef};
+use crate::solve::plan::cost::{MAX_SVD_ASPECT, are_rows_useful};
+use crate::solve::plan::job::Job;
+use crate::solve::plan::{Aim, Method, RowSvd};
+use faer::{Mat, MatRef};
 
-/// From this order on, an orthogonal decomposition costs far more than passes over the rows.
-const LARGE_ORDER: usize = 400;
+/// The share of the trace below which an iteration may stop before it notices an eigenvalue.
+const NOTICEABLE_EIGENVALUE: f64 = 1e-14;
 
-/// What the solver will be asked for.
-#[derive(Clone, Copy)]
-pub enum Aim {
-    Penalty(f64),
-    Path,
-    Spectrum,
-}
-
-impl Aim {
-    pub fn for_penalties(lambdas: &[f64]) -> Self {
-        if let [lambda] = lambdas { Self::Penalty(*lambda) } else { Self::Path }
-    }
-}
-
-/// A training set.
-pub struct Training<'a, 'b> {
-    pub summary: &'b Summary,
+pub struct TrainingSet<'a> {
+    pub summary: &'a Summary,
     /// The moments that set the columns' scales.
-    pub reference: &'b Moments,
-    /// Required for a diagonal summary; see [`Solver::can_use_rows`] for the others.
-    pub rows: Option<Source<'a>>,
+    pub reference: &'a Moments,
+    /// Needed where [`are_rows_useful`].
+    pub rows: Option<RowList>,
     /// Rows that will be predicted.
-    pub held_out: Option<&'b Source<'a>>,
+    pub test_rows: Option<RowList>,
 }
 
-pub enum Method {
-    NormalEquations(NormalEquations),
+pub(super) enum Backend {
+    Normal(NormalEquations),
     Spectral(Spectrum),
-    Iterative(Krylov),
+    Krylov(Krylov),
 }
 
-pub struct Solver<'a> {
+pub struct LeastSquares<'a> {
     pub basis: Basis,
-    source: Option<Source<'a>>,
-    pub(super) method: Method,
-    pub(super) problem: &'a Problem<'a>,
-    pub(crate) control: &'a Control,
+    sample: Option<Sample<'a>>,
+    /// Whether the sample is short enough to be decomposed. Many rows are not copied: the plan's next
+    /// route summarises them as a factor.
+    allows_svd: bool,
+    pub(super) backend: Backend,
+    pub(super) control: &'a Control,
 }
 
-impl<'a> Solver<'a> {
-    /// Whether going back to the rows could be cheaper than summarising them again as a factor.
-    pub fn can_use_rows(summary: &Summary) -> bool {
-        let order = summary.moments.columns.len();
-        summary.form == Form::Diagonal
-            || (summary.form == Form::Cross
-                && (order >= LARGE_ORDER || summary.moments.count <= order * (order / 8).max(4)))
+/// A path of solutions, in whichever form predicts the test rows more cheaply.
+pub enum TestSolution {
+    Residuals(Mat<f64>),
+    Slopes(Mat<f64>),
+}
+
+impl<'a> LeastSquares<'a> {
+    pub fn of_all_rows(job: &Job<'a>, summary: &Summary, aim: Aim) -> Attempt<Self> {
+        let rows = job.data.as_ref().filter(|_| are_rows_useful(summary));
+        let (rows, reference) = (rows.map(|data| data.rows.clone()), &summary.moments);
+        Self::new(job, TrainingSet { summary, reference, rows, test_rows: None }, aim)
     }
 
-    pub fn new(
-        problem: &'a Problem<'a>,
-        training: Training<'a, '_>,
-        aim: Aim,
-        control: &'a Control,
-    ) -> Result<Self> {
-        let (Training { summary, reference, rows, held_out }, model) = (training, &problem.model);
-        let scaling = Scaling::new(model, summary, reference)?;
-        let source = if summary.form == Form::Factor {
-            Some(Source::factor(summary, &scaling))
-        } else {
-            rows
+    pub fn new(job: &Job<'a>, set: TrainingSet<'_>, aim: Aim) -> Attempt<Self> {
+        let (model, route, control, summary) =
+            (&job.problem.model, job.route, job.control, set.summary);
+        let scaling = Scaling::new(model, summary, set.reference)?;
+        let sample = match job.data.as_ref().zip(set.rows) {
+            _ if summary.form == Form::Factor => Some(Sample::of_factor(summary, &scaling)),
+            Some((data, rows)) => Some(Sample::weighted(data, &rows, &scaling, control)),
+            None if scaling.unpenalised.is_empty() => None,
+            None => return Err(Shortfall::IllConditioned.into()),
         };
-        let basis = Basis::new(
-            scaling,
-            source.as_ref(),
-            (model.intercept, summary.moments.count),
-            control,
-        )?;
-        let design = source.as_ref().map(|source| Design { basis: &basis, source, control });
+        let count = summary.moments.count;
+        let is_short = count <= MAX_SVD_ASPECT * summary.moments.columns.len();
+        let allows_svd =
+            summary.form == Form::Factor || (is_short && route.row_svd != RowSvd::Never);
+        let basis = Basis::new(scaling, sample.as_ref(), model.intercept, count, control)?;
+        let regression =
+            sample.as_ref().map(|sample| Regression { basis: &basis, sample, control });
 
-        if let Some((design, iterations)) = design.zip(problem.iterations) {
-            let method = Method::Iterative(Krylov::new(design, iterations.budget));
-            return Ok(Self { basis, source, method, problem, control });
-        }
-        let is_wide = basis.max_rank() <= basis.penalised();
-        let system = match design {
-            _ if model.route == Route::Orthogonal
+        let system = || match regression {
+            _ if route.row_svd == RowSvd::Always
                 || basis.penalised().min(basis.max_rank()) == 0 =>
             {
                 None
             }
-            _ if summary.form == Form::Cross => {
-                Some(System::primal(scaled_gram(summary, &basis.scaling), basis.penalised()))
+            _ if summary.form == Form::Cross => Some(System::of_summary(summary, &basis.scaling)),
+            Some(regression) if !basis.is_wide() => Some(System::primal(regression)),
+            Some(regression) if summary.form == Form::Diagonal => {
+                let test = job.data.as_ref().zip(set.test_rows.as_ref());
+                let test = test
+                    .map(|(data, rows)| Sample::unweighted(data, rows, &basis.scaling, control));
+                Some(System::dual(regression, test.as_ref()))
             }
-            Some(design) if !is_wide => Some(System::primal(design.gram(), basis.penalised())),
-            Some(design) if summary.form == Form::Diagonal => Some(System::dual(design, held_out)),
             _ => None,
         };
-        let aim = if model.route == Route::Eigen { Aim::Spectrum } else { aim };
-        let method = match (system, aim) {
-            (None, _) => None,
-            (Some(system), Aim::Path) => {
-                Some(Method::NormalEquations(NormalEquations::for_path(system, control)))
+        let factorise = |system: System| -> Attempt<_> {
+            Ok(match (aim, regression.filter(|_| system.sides.dual.is_some())) {
+                (Aim::Path, _) => Some(Backend::Normal(NormalEquations::for_path(system, control))),
+                (Aim::OnePenalty(lambda), _) => {
+                    let shift = basis.scaling.shift(lambda);
+                    NormalEquations::for_shift(system, shift, control).map(Backend::Normal)
+                }
+                (Aim::Spectrum, Some(rows)) => Spectrum::dual(system, rows)?.map(Backend::Spectral),
+                (Aim::Spectrum, None) => Spectrum::primal(system, control)?.map(Backend::Spectral),
+            })
+        };
+        let backend = match (route.method, regression) {
+            (Method::Krylov { iterations }, Some(rows)) => {
+                Backend::Krylov(Krylov::new(rows, iterations))
             }
-            (Some(system), Aim::Penalty(lambda)) => {
-                NormalEquations::for_shift(system, basis.scaling.shift(lambda), control)
-                    .map(Method::NormalEquations)
-            }
-            (Some(system), Aim::Spectrum) => match design.filter(|_| system.sides.dual.is_some()) {
-                Some(design) => Spectrum::dual(system, design)?.map(Method::Spectral),
-                None => Spectrum::primal(system, control)?.map(Method::Spectral),
+            _ => match system().map(factorise).transpose()?.flatten() {
+                Some(backend) => backend,
+                None => by_svd(regression.filter(|_| allows_svd))?,
             },
         };
-        let method = method.map_or_else(|| orthogonal(design, problem), Ok)?;
-        Ok(Self { basis, source, method, problem, control })
+        Ok(Self { basis, sample, allows_svd, backend, control })
     }
 
-    pub fn design(&self) -> Option<Design<'_>> {
-        self.source.as_ref().map(|source| Design {
-            basis: &self.basis,
-            source,
-            control: self.control,
-        })
+    /// Of the method that is in use.
+    pub fn name(&self) -> &'static str {
+        match &self.backend {
+            Backend::Normal(normal) => normal.name(),
+            Backend::Spectral(spectrum) => spectrum.name(),
+            Backend::Krylov(_) => "krylov",
+        }
+    }
+
+    /// On the training rows, where they are at hand.
+    pub fn regression(&self) -> Option<Regression<'_>> {
+        self.sample.as_ref().map(|sample| self.on(sample))
+    }
+
+    /// The same change of variables, on other rows.
+    pub fn on<'b>(&'b self, sample: &'b Sample<'b>) -> Regression<'b> {
+        Regression { basis: &self.basis, sample, control: self.control }
+    }
+
+    /// Rows to be predicted.
+    pub fn sample_of(&self, data: &Data<'a>, rows: &RowList) -> Sample<'a> {
+        Sample::unweighted(data, rows, &self.basis.scaling, self.control)
     }
 
     pub fn has_spectrum(&self) -> bool {
-        matches!(self.method, Method::Spectral(_))
+        matches!(self.backend, Backend::Spectral(_))
     }
 
     /// The spectrum of a solver built with [`Aim::Spectrum`].
     pub fn spectrum(&self) -> &Spectrum {
-        let Method::Spectral(spectrum) = &self.method else { panic!("no spectrum was asked for") };
+        let Backend::Spectral(spectrum) = &self.backend else {
+            panic!("no spectrum was asked for")
+        };
         spectrum
     }
 
-    /// Leaves the normal equations for good.
-    pub fn decompose_orthogonally(&mut self) -> Result<()> {
-        self.method = orthogonal(self.design(), self.problem)?;
+    /// Leaves the cross-products for good.
+    pub fn switch_to_svd(&mut self) -> Attempt<()> {
+        self.backend = by_svd(self.regression().filter(|_| self.allows_svd))?;
         Ok(())
     }
 
-    fn solution(&mut self, lambdas: &[f64]) -> Result<Solution> {
+    fn solution(&mut self, lambdas: &[f64]) -> Attempt<Solution> {
         let shifts = self.basis.scaling.shifts(lambdas);
-        if let (Method::Iterative(krylov), Some(design)) = (&self.method, self.design()) {
-            return krylov
-                .solve(&shifts, design)
-                .map_err(|k| Error::Unconverged { lambda: lambdas[k] });
+        if let (Backend::Krylov(krylov), Some(regression)) = (&self.backend, self.regression()) {
+            let shortfall = |k: usize| Shortfall::Unconverged { lambda: lambdas[k] }.into();
+            return krylov.solve(&shifts, regression).map_err(shortfall);
         }
-        if let Method::NormalEquations(normal) = &self.method {
-            match normal.solve(&shifts, self.design(), self.control) {
+        if let Backend::Normal(normal) = &self.backend {
+            match normal.solve(&shifts, self.regression(), self.control) {
                 Some(solution) => return Ok(solution),
-                None => self.decompose_orthogonally()?,
+                None => self.switch_to_svd()?,
             }
         }
         let spectrum = self.spectrum();
         let solution = spectrum.solve(&shifts, self.control);
-        Ok(match self.design().filter(|_| solution.is_dual && spectrum.is_ill_conditioned()) {
-            Some(design) => Solution {
-                values: spectrum.primal_from(solution.values, &shifts, design),
-                is_dual: false,
-                ..solution
-            },
+        Ok(match self.regression().filter(|_| solution.is_dual && spectrum.is_ill_conditioned()) {
+            Some(regression) => {
+                let values = spectrum.refined_primal(solution.values, &shifts, regression);
+                Solution { values, is_dual: false, ..solution }
+            }
             None => solution,
         })
     }
 
     fn primal(&self, solution: Solution) -> Mat<f64> {
-        match self.design().filter(|_| solution.is_dual) {
-            Some(design) => design.transpose_times(design.all_rows(), solution.values.as_ref()),
+        match self.regression().filter(|_| solution.is_dual) {
+            Some(regression) => regression.transpose_times(solution.values.as_ref()),
             None => solution.values,
         }
     }
 
-    /// `b` and its residual sum of squares, for each penalty and within it each response.
-    pub fn solve(&mut self, lambdas: &[f64]) -> Result<(Mat<f64>, Vec<f64>)> {
+    /// The path `b`, and the residual sum of squares of each of its columns.
+    pub fn solve(&mut self, lambdas: &[f64]) -> Attempt<(Mat<f64>, Vec<f64>)> {
         let mut solution = self.solution(lambdas)?;
         let rss = std::mem::take(&mut solution.rss);
         Ok((self.primal(solution), rss))
     }
 
-    /// Solves for the rows named at construction: their residuals where the dual gives them
-    /// without another pass over the columns, else `b`.
-    pub fn solve_for(&mut self, lambdas: &[f64], held_out: &Source<'_>) -> Result<HeldOut> {
+    /// Solves for the `test` rows, which were named at construction. The dual gives their residuals
+    /// without another pass over the columns.
+    pub fn solve_for(&mut self, lambdas: &[f64], test: &Sample<'_>) -> Attempt<TestSolution> {
         let solution = self.solution(lambdas)?;
-        let dual = if let Method::NormalEquations(normal) = &self.method {
-            normal.sides.dual.as_ref()
-        } else {
-            None
+        let dual = match &self.backend {
+            Backend::Normal(normal) if solution.is_dual => normal.sides.dual.as_ref(),
+            _ => None,
         };
-        let Some(dual) = dual.filter(|_| solution.is_dual) else {
-            return Ok(HeldOut::Slopes(self.primal(solution)));
-        };
-        let design = Design { basis: &self.basis, source: held_out, control: self.control };
-        let mut residuals = zeros(held_out.nrows(), solution.values.ncols());
-        add_cyclically(&mut residuals, design.responses(design.all_rows()).as_ref());
-        let (kernel, alpha) = (dual.held_out.as_ref(), solution.values.as_ref());
-        multiply(residuals.as_mut(), Accum::Add, kernel, alpha, -1.0, self.control);
-        Ok(HeldOut::Residuals(residuals))
+        let Some(dual) = dual else { return Ok(TestSolution::Slopes(self.primal(solution))) };
+        let mut fitted = product(dual.test_kernel.as_ref(), solution.values.as_ref(), self.control);
+        self.on(test).subtract_from_responses(0, fitted.as_mut());
+        Ok(TestSolution::Residuals(fitted))
     }
 
     /// Whether every direction that the rows determine is, at this penalty, large enough for an
     /// iteration to notice before it stops.
     pub fn suits_iteration(&self, lambda: f64) -> bool {
-        let least = match &self.method {
-            Method::NormalEquations(normal) => normal.least,
-            Method::Spectral(spectrum) => spectrum.values.iter().copied().fold(f64::MAX, f64::min),
-            Method::Iterative(_) => 0.0,
+        let least = match &self.backend {
+            Backend::Normal(normal) => normal.least,
+            Backend::Spectral(spectrum) => spectrum.values.iter().copied().fold(f64::MAX, f64::min),
+            Backend::Krylov(_) => 0.0,
         };
-        least + self.basis.scaling.shift(lambda) >= 1e-14 * self.basis.scaling.trace()
+        let scaling = &self.basis.scaling;
+        least + scaling.shift(lambda) >= NOTICEABLE_EIGENVALUE * scaling.trace()
     }
 
     /// Whether unpenalised cross-products fall short of the promise.
     pub fn is_ill_conditioned(&self) -> bool {
-        match &self.method {
-            Method::NormalEquations(normal) => normal.error(0.0) > TRUSTED_ERROR,
-            Method::Spectral(spectrum) => spectrum.is_ill_conditioned(),
-            Method::Iterative(_) => false,
+        match &self.backend {
+            Backend::Normal(normal) => normal.error(0.0) > TRUSTED_ERROR,
+            Backend::Spectral(spectrum) => spectrum.is_ill_conditioned(),
+            Backend::Krylov(_) => false,
         }
     }
 
-    /// `(Z'Z)⁻¹ sides`, for a solver that has solved without a penalty; `None` unless `Z` is long
+    /// `(Z'Z)⁻¹ sides`, for a solver that has solved without a penalty; `None` unless `Z` is tall
     /// and of full column rank.
-    pub fn divide(&self, sides: MatRef<'_, f64>) -> Option<Mat<f64>> {
-        match &self.method {
-            Method::NormalEquations(normal) if normal.sides.dual.is_none() => {
-                let mut solution = crate::runtime::memory::copy(sides);
-                normal.divide(&[0.0], solution.as_mut(), self.control);
+    pub fn solve_unpenalised(&self, sides: MatRef<'_, f64>) -> Option<Mat<f64>> {
+        match &self.backend {
+            Backend::Normal(normal) if normal.sides.dual.is_none() => {
+                let mut solution = copy(sides);
+                normal.solve_in_place(&[0.0], solution.as_mut(), self.control);
                 Some(solution)
             }
-            Method::Spectral(Spectrum { values, right: Some(right), .. })
+            Backend::Spectral(Spectrum { values, right: Some(right), .. })
                 if values.len() == sides.nrows() =>
             {
                 let mut rotated = product(right.transpose(), sides, self.control);
@@ -253,18 +257,6 @@ impl<'a> Solver<'a> {
     }
 }
 
-pub enum HeldOut {
-    Residuals(Mat<f64>),
-    Slopes(Mat<f64>),
-}
-
-/// Many rows are not copied: they are summarised again, as a factor, by whoever sees the error.
-fn orthogonal(design: Option<Design<'_>>, problem: &Problem<'_>) -> Result<Method> {
-    let is_short = |design: &Design<'_>| match design.source {
-        Source::Rows { data, rows, .. } => {
-            rows.len() <= 4 * data.ncols() && !problem.prefers_iteration()
-        }
-        Source::Factor(_) => true,
-    };
-    Spectrum::orthogonal(design.filter(is_short).ok_or(Error::Inexact)?).map(Method::Spectral)
+fn by_svd(regression: Option<Regression<'_>>) -> Attempt<Backend> {
+    Ok(Backend::Spectral(Spectrum::by_svd(regression.ok_or(Shortfall::IllConditioned)?)?))
 }

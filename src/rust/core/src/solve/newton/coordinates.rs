@@ -1,63 +1,51 @@
-//! The coordinates in which a likelihood is maximised: the intercept, then the unpenalised
-//! columns, then the penalised ones.
+//! The coordinates in which a loss is minimised: the intercept, then the unpenalised columns, then
+//! the penalised ones.
 
-use crate::data::Data;
-use crate::data::compressed::Compressed;
+use crate::data::column::ScaledColumn;
+use crate::data::{Data, RowList};
 use crate::design::coefficients::Coefficients;
-use crate::design::dense::Design;
-use crate::design::sample::Source;
 use crate::design::scaling::Scaling;
+use crate::design::{Design, in_memory};
 use crate::runtime::control::Control;
-use crate::runtime::memory::{require, zeros};
-use crate::runtime::parallel::for_column_tiles;
-use crate::solve::least_squares::training::Solver;
+use crate::runtime::memory::{copy, require, zeros};
+use crate::solve::least_squares::training::LeastSquares;
 use faer::MatRef;
 
 pub struct Coordinates<'a> {
     /// A row for each row of positive weight.
     pub design: Box<dyn Design + 'a>,
+    /// The number of intercept columns, 0 or 1, and of unpenalised ones with those.
     pub intercept: usize,
     pub unpenalised: usize,
-    columns: Columns<'a>,
+    kind: Kind<'a>,
 }
 
-enum Columns<'a> {
-    /// The standardised columns. Folds can share them, as a change of scale is one of penalty.
+enum Kind<'a> {
+    /// The standardised columns. Splits can share them, as a change of scale is one of penalty.
     Standardised(Scaling),
     /// One training set's principal components: as few as its rank, and orthogonal.
-    Principal(Box<Solver<'a>>),
+    Principal(Box<LeastSquares<'a>>),
 }
 
 impl<'a> Coordinates<'a> {
     pub fn standardised(
-        data: &Data<'_>,
+        data: &Data<'a>,
         scaling: Scaling,
         intercept: bool,
-        control: &Control,
+        control: &'a Control,
     ) -> Self {
-        let terms = [&scaling.free, &scaling.terms[..scaling.penalised]].concat();
-        let (nrows, intercept) = (data.rows.len(), usize::from(intercept));
-        let design: Box<dyn Design> = if data.x.as_sparse().is_some() {
-            Box::new(Compressed::new(data, &data.rows, intercept, &terms, control))
-        } else {
-            require((nrows * terms.len()) as f64);
-            let mut matrix = zeros(nrows, intercept + terms.len());
-            matrix.get_mut(.., ..intercept).fill(1.0);
-            let source = Source::held_out(data, &data.rows);
-            for_column_tiles(matrix.get_mut(.., intercept..), 8, &|columns, tile| {
-                source.fill(0..nrows, &terms[columns], tile)
-            });
-            Box::new(matrix)
-        };
-        let unpenalised = intercept + scaling.free.len();
-        Self { design, intercept, unpenalised, columns: Columns::Standardised(scaling) }
+        let intercept = usize::from(intercept);
+        let columns = scaling.unpenalised.iter().chain(scaling.penalised.iter()).copied().collect();
+        let design = in_memory(data, intercept, columns, control);
+        let unpenalised = intercept + scaling.unpenalised.len();
+        Self { design, intercept, unpenalised, kind: Kind::Standardised(scaling) }
     }
 
-    /// `held_out` are the rows that `solver` was not trained on.
+    /// `sets` are the training and test rows that `solver` was built for.
     pub fn principal(
-        solver: Solver<'a>,
-        data: &Data<'_>,
-        held_out: &[u32],
+        solver: LeastSquares<'a>,
+        data: &Data<'a>,
+        sets: (&RowList, &RowList),
         intercept: bool,
         control: &Control,
     ) -> Self {
@@ -67,30 +55,23 @@ impl<'a> Coordinates<'a> {
         require((nrows * ncols) as f64);
         let mut matrix = zeros(nrows, ncols);
         matrix.get_mut(.., ..intercept).fill(1.0);
-        let all = Source::held_out(data, &data.rows);
-        matrix.get_mut(.., intercept..unpenalised).copy_from(solver.basis.free_block(
-            &all,
-            0..nrows,
-            control,
-        ));
-        solver.write_components(data, held_out, matrix.get_mut(.., unpenalised..));
-        Self {
-            design: Box::new(matrix),
-            intercept,
-            unpenalised,
-            columns: Columns::Principal(Box::new(solver)),
-        }
+        let q =
+            solver.basis.orthonormal_rows(&solver.sample_of(data, &data.rows), 0..nrows, control);
+        matrix.get_mut(.., intercept..unpenalised).copy_from(q);
+        solver.write_components(data, sets, matrix.get_mut(.., unpenalised..));
+        let (design, kind) = (Box::new(matrix), Kind::Principal(Box::new(solver)));
+        Self { design, intercept, unpenalised, kind }
     }
 
     pub fn scaling(&self) -> &Scaling {
-        match &self.columns {
-            Columns::Standardised(scaling) => scaling,
-            Columns::Principal(solver) => &solver.basis.scaling,
+        match &self.kind {
+            Kind::Standardised(scaling) => scaling,
+            Kind::Principal(solver) => &solver.basis.scaling,
         }
     }
 
-    pub fn is_shareable(&self) -> bool {
-        matches!(self.columns, Columns::Standardised(_))
+    pub fn are_principal(&self) -> bool {
+        matches!(self.kind, Kind::Principal(_))
     }
 
     /// Each column's penalty for each unit of `λ`, where the training set is scaled by `own`:
@@ -98,17 +79,9 @@ impl<'a> Coordinates<'a> {
     pub fn penalties(&self, own: &Scaling) -> Vec<f64> {
         let mut penalties = vec![own.shift(1.0); self.design.ncols()];
         penalties[..self.unpenalised].fill(0.0);
-        if let Columns::Standardised(shared) = &self.columns {
-            let parts = [
-                (&shared.free[..], &own.free[..]),
-                (&shared.terms[..shared.penalised], &own.terms[..]),
-            ];
-            let ratios = parts.into_iter().flat_map(|(shared, own)| {
-                shared.iter().map(move |term| {
-                    let found = own.binary_search_by_key(&term.column, |own| own.column).ok()?;
-                    Some(term.factor / own[found].factor)
-                })
-            });
+        if let Kind::Standardised(shared) = &self.kind {
+            let ratios = factor_ratios(&shared.unpenalised, &own.unpenalised)
+                .chain(factor_ratios(&shared.penalised, &own.penalised));
             for (penalty, ratio) in penalties[self.intercept..].iter_mut().zip(ratios) {
                 *penalty = ratio.map_or(f64::INFINITY, |ratio| *penalty * ratio * ratio);
             }
@@ -117,31 +90,39 @@ impl<'a> Coordinates<'a> {
     }
 
     /// The models, one in each column of `theta`, for the columns as they are read.
-    pub fn restore(
+    pub fn models(
         &self,
         theta: MatRef<'_, f64>,
         predictors: usize,
         control: &Control,
     ) -> Coefficients {
-        let (free, penalised) =
-            theta.get(self.intercept.., ..).split_at_row(self.unpenalised - self.intercept);
-        let mut models = match &self.columns {
-            Columns::Standardised(scaling) => {
-                let mut models = Coefficients::zeros(predictors, theta.ncols());
-                models.add(&scaling.free, free);
-                models.add(&scaling.terms, penalised);
-                models
+        let (intercepts, slopes) = theta.split_at_row(self.intercept);
+        let (unpenalised, penalised) = slopes.split_at_row(self.unpenalised - self.intercept);
+        let mut models = Coefficients::zeros(predictors, theta.ncols());
+        match &self.kind {
+            Kind::Standardised(scaling) => {
+                models.add(&scaling.unpenalised, unpenalised);
+                models.add(&scaling.penalised, penalised);
             }
-            Columns::Principal(solver) => solver.basis.restore(
-                solver.combine_components(penalised).as_ref(),
-                Some(free),
-                predictors,
-                control,
-            ),
-        };
-        for (k, intercept) in models.intercepts.iter_mut().enumerate() {
-            *intercept += theta.get(..self.intercept, k).sum();
+            Kind::Principal(solver) => {
+                let b = solver.combine_components(penalised);
+                solver.basis.add_to_models(&mut models, b.as_ref(), copy(unpenalised), control);
+            }
+        }
+        for (intercept, own) in models.intercepts.iter_mut().zip(intercepts.col_iter()) {
+            *intercept += own.sum();
         }
         models
     }
+}
+
+/// Each shared column's factor over its factor in `own`; `None` where `own` lacks it.
+fn factor_ratios(
+    shared: &[ScaledColumn],
+    own: &[ScaledColumn],
+) -> impl Iterator<Item = Option<f64>> {
+    shared.iter().map(|column| {
+        let found = own.binary_search_by_key(&column.index, |own| own.index).ok()?;
+        Some(column.factor / own[found].factor)
+    })
 }

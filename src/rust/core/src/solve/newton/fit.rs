@@ -1,188 +1,140 @@
-//! Coefficient paths by penalised likelihood.
+//! Newton's method on all the rows.
 
-use super::continuation::{Continuation, WarmStarts};
-use super::hessian::HessianForm;
+use super::continuation::{Continuation, Parameters, WarmStart};
 use super::setup::prepare;
-use crate::data::Data;
 use crate::data::summary::{Form, Summary};
-use crate::design::coefficients::{Coefficients, Fit};
-use crate::error::Result;
-use crate::family::Family;
-use crate::penalty::path::{Grid, Path};
-use crate::runtime::control::Control;
-use crate::runtime::memory::{require, zeros};
-use crate::solve::problem::Problem;
+use crate::error::Error;
+use crate::penalty::path::{Grid, Path, PathEnd};
+use crate::runtime::memory::require;
+use crate::solve::attempt::Attempt;
+use crate::solve::plan::Components;
+use crate::solve::plan::cost::HessianForm;
+use crate::solve::plan::job::Job;
+use crate::solve::solver::{Effort, Fit, PathSolver};
 use rayon::prelude::*;
 
-/// The copies of a path's coefficients that exist while the fit is put together.
-const COEFFICIENT_COPIES: f64 = 5.0;
+/// The relative gain worth another batch of penalties.
+const SEARCH_TOLERANCE: f64 = 2e-4;
+/// Under separation the fit never stops changing, so a search ends this far below the default path.
+/// It ends sooner where an iteration would be too slow, or tiny gradients would lose their digits.
+const REACH: f64 = 1e-10;
+const SHORT_REACH: f64 = 1e-6;
+/// Each penalty's degrees of freedom take a Hessian. A path goes without them past this order, if they
+/// would take more than so many multiplications.
+const DEGREES_LIMIT: (usize, usize) = (16, 300_000_000);
 
-/// `problem` describes the predictors, with a response of zeros: its summaries give the scales, and
-/// its solver the spectrum. Given penalties must decrease.
-pub fn fit(
-    problem: Problem<'_>,
-    family: &dyn Family,
-    penalties: &Grid,
-    control: &Control,
-) -> Result<Fit> {
-    problem.solving_for(penalties).settle(|problem| {
-        let (mut whole, path) = Whole::new(problem, family, penalties, 1, control)?;
-        whole.finish(path.lambdas)
-    })
-}
-
-/// The fit on all the rows.
-pub(crate) struct Whole<'a> {
-    pub problem: &'a Problem<'a>,
-    pub data: &'a Data<'a>,
-    pub family: &'a dyn Family,
+pub struct NewtonFit<'a> {
+    pub job: Job<'a>,
     pub continuation: Continuation<'a>,
     summary: Summary,
+    path: Path,
     /// Every solution found, for the fit to be assembled from.
-    solutions: Vec<(f64, Vec<f64>)>,
-    /// The numbers that the coefficients will take.
-    pub coefficients: f64,
-    pub control: &'a Control,
+    solutions: Vec<(f64, Parameters)>,
 }
 
-impl<'a> Whole<'a> {
-    /// Also gives the penalties as numbers. `sets` is the number of training sets to come.
-    pub fn new(
-        problem: &'a Problem<'a>,
-        family: &'a dyn Family,
-        penalties: &Grid,
-        sets: usize,
-        control: &'a Control,
-    ) -> Result<(Self, Path)> {
-        let data = problem.rows()?;
-        let (count, predictors, _) = problem.shape();
-        let models = (family.outputs() * penalties.count()) as f64;
-        let coefficients = COEFFICIENT_COPIES * predictors as f64 * models;
-        require(coefficients);
-        let summary = problem.summary_as(Form::Diagonal, control)?;
-        let (continuation, path) = prepare(problem, family, &summary, penalties, control)?;
-        require(coefficients + continuation.footprint(family, penalties.count()));
-        let row_cost = continuation.coordinates.design.row_cost();
-        control.plan(sets as f64 * 8.0 * models * (count * (4 * row_cost + 40)) as f64);
-        let solutions = Vec::new();
-        Ok((
-            Self { problem, data, family, continuation, summary, solutions, coefficients, control },
-            path,
-        ))
+impl<'a> NewtonFit<'a> {
+    pub fn new(mut job: Job<'a>, components: Components, grid: &Grid) -> Attempt<Self> {
+        let summary = job.summary_as(Form::Diagonal)?;
+        let (continuation, path) = prepare(&job, components, &summary, grid)?;
+        require(job.route.memory + continuation.batch_memory(grid.count()));
+        Ok(Self { job, continuation, summary, path, solutions: Vec::new() })
     }
 
-    pub fn batch_size(&self) -> usize {
-        self.continuation.batch_size(self.family)
+    /// For a search that goes at most `reach` below the path, and otherwise as far as is safe.
+    pub fn effort(&self, reach: Option<f64>) -> Effort {
+        let is_limited = self.path.end == PathEnd::Budget
+            || self.continuation.form != HessianForm::Full
+            || !self.continuation.family.is_rowwise();
+        let reach = reach.unwrap_or(if is_limited { SHORT_REACH } else { REACH });
+        let floor = self.job.least_lambda.max(reach * self.path.last());
+        Effort { tolerance: SEARCH_TOLERANCE, floor, ..Effort::CHEAP }
     }
 
-    pub fn solve(&mut self, lambdas: &[f64]) -> Result<(Vec<Vec<f64>>, WarmStarts)> {
-        let (solutions, warm_starts) = self.continuation.solve(lambdas)?;
-        for (&lambda, solution) in lambdas.iter().zip(&solutions) {
-            if lambda == 0.0 || self.solutions.is_empty() {
-                self.continuation.check_exists(solution, lambda)?;
-            }
-            self.solutions.push((lambda, solution.clone()));
-        }
-        Ok((solutions, warm_starts))
+    fn solution(&self, lambda: f64) -> Option<&Parameters> {
+        self.solutions.iter().find(|(at, _)| *at == lambda).map(|(_, theta)| theta)
     }
 
-    pub fn finish(&mut self, lambdas: Vec<f64>) -> Result<Fit> {
-        let find = |solutions: &[(f64, Vec<f64>)], lambda: f64| {
-            solutions.iter().position(|(at, _)| *at == lambda)
-        };
-        let unsolved: Vec<f64> = lambdas
-            .iter()
-            .copied()
-            .filter(|&lambda| find(&self.solutions, lambda).is_none())
-            .collect();
-        for batch in unsolved.chunks(self.batch_size()) {
-            self.solve(batch)?;
-        }
-        let solution = |&lambda: &f64| {
-            self.solutions[find(&self.solutions, lambda).expect("it was solved")].1.clone()
-        };
-        let solutions: Vec<Vec<f64>> = lambdas.iter().map(solution).collect();
-        let continuation = &self.continuation;
-        let coefficients = models(continuation, self.family, &solutions, self.data, self.control)?;
-
-        let explained = |loss: f64| {
-            if continuation.null_loss > 0.0 { 1.0 - loss / continuation.null_loss } else { 0.0 }
-        };
-        let scaling = continuation.coordinates.scaling();
-        Ok(Fit {
-            coefficients: Some(coefficients),
-            degrees_of_freedom: self.degrees_of_freedom(&lambdas, &solutions),
-            explained: solutions
-                .chunks(self.batch_size())
-                .flat_map(|batch| continuation.losses(batch))
-                .map(explained)
-                .collect(),
-            null_deviance: 2.0 * continuation.null_loss / self.summary.units.weight,
-            full_rank: (scaling.penalised + scaling.free.len()) * self.family.outputs(),
-            summary: self.summary.clone(),
-            lambdas,
-        })
-    }
-
-    /// `tr (H + P)⁻¹ H` less the intercepts. Each takes a Hessian, so a large path goes without.
-    fn degrees_of_freedom(&self, lambdas: &[f64], solutions: &[Vec<f64>]) -> Vec<f64> {
-        let (continuation, outputs) = (&self.continuation, self.family.outputs());
-        let design = &continuation.coordinates.design;
-        let order = design.ncols() * outputs;
-        let cost = lambdas.len() * (design.nrows() + order) * order * order;
-        let is_dear = continuation.shape != HessianForm::Full
-            || (lambdas.len() > 1 && order > 16 && cost > 300_000_000);
-        let rank = (order - continuation.coordinates.intercept * outputs) as f64;
-        let df = |(&lambda, solution): (&f64, &Vec<f64>)| {
+    /// `tr (H + P)⁻¹ H` less the intercepts.
+    fn degrees_of_freedom(&self, lambdas: &[f64], solutions: &[Parameters]) -> Vec<f64> {
+        let (continuation, control) = (&self.continuation, self.job.control);
+        let (coordinates, outputs) = (&continuation.coordinates, continuation.family.outputs());
+        let (dimension, is_full) =
+            (coordinates.design.ncols(), continuation.form == HessianForm::Full);
+        let order = dimension * outputs;
+        let cost = lambdas.len() * (coordinates.design.nrows() + order) * order * order;
+        let is_too_long = lambdas.len() > 1 && order > DEGREES_LIMIT.0 && cost > DEGREES_LIMIT.1;
+        let rank = (order - coordinates.intercept * outputs) as f64;
+        let df = |(&lambda, solution): (&f64, &Parameters)| {
             // Dependent columns are fitted as their principal components, where those can be found.
-            if lambda == 0.0
-                && (continuation.shape == HessianForm::Full
-                    || !continuation.coordinates.is_shareable())
-            {
+            if lambda == 0.0 && (is_full || coordinates.are_principal()) {
                 return rank;
-            } else if is_dear {
+            } else if !is_full || is_too_long {
                 return f64::NAN;
             }
-            let hessian = continuation.hessian(
-                HessianForm::Full,
-                continuation.eta(std::slice::from_ref(solution)).as_ref(),
-            );
-            let penalty = continuation.penalty(lambda);
-            let diagonal =
-                hessian.invert(&penalty, self.control).cholesky().inverse_diagonal(self.control);
-            let is_penalised =
-                |k: &usize| k % design.ncols() >= continuation.coordinates.unpenalised;
-            let shrunk: f64 = (0..order)
-                .filter(is_penalised)
-                .map(|k| penalty[k % penalty.len()] * diagonal[k])
-                .sum();
+            let (eta, penalty) =
+                (continuation.eta(std::slice::from_ref(solution)), continuation.penalty(lambda));
+            let inverse =
+                continuation.hessian(HessianForm::Full, eta.as_ref()).invert(&penalty, control);
+            let diagonal = inverse.cholesky().inverse_diagonal(control);
+            let penalised = |output| penalty.iter().zip(output).skip(coordinates.unpenalised);
+            let outputs = diagonal.chunks(dimension.max(1));
+            let shrunk: f64 = outputs.flat_map(penalised).map(|(a, b): (&f64, &f64)| a * b).sum();
             (rank - shrunk).max(0.0)
         };
         lambdas.par_iter().zip(solutions).map(df).collect()
     }
 }
 
-/// Solutions as users see them: for each class, on the scale of the data.
-pub(crate) fn models(
-    continuation: &Continuation<'_>,
-    family: &dyn Family,
-    solutions: &[Vec<f64>],
-    data: &Data<'_>,
-    control: &Control,
-) -> Result<Coefficients> {
-    let (theta, presentation) = (continuation.as_columns(solutions), family.presentation());
-    let (outputs, shown) = presentation.shape();
-    let mut presented = zeros(theta.nrows(), solutions.len() * shown);
-    for k in 0..solutions.len() {
-        presented
-            .subcols_mut(k * shown, shown)
-            .copy_from(theta.subcols(k * outputs, outputs) * &presentation);
+impl PathSolver for NewtonFit<'_> {
+    /// The optimum at each penalty.
+    type WarmStart = Vec<WarmStart>;
+
+    fn path(&self) -> &Path {
+        &self.path
     }
-    let mut models = continuation.coordinates.restore(presented.as_ref(), data.x.ncols(), control);
-    if !family.is_rowwise() {
-        // A model without an intercept is reported for uncentred columns.
-        models.intercepts.fill(0.0);
+
+    fn batch_size(&self) -> usize {
+        self.continuation.batch_size()
     }
-    models.undo(&data.units)?;
-    Ok(models)
+
+    fn warm_start(&mut self, lambdas: &[f64]) -> Attempt<Vec<WarmStart>> {
+        let optima = self.continuation.solve(lambdas)?;
+        for (&lambda, optimum) in lambdas.iter().zip(&optima) {
+            let needs_check = lambda == 0.0 || self.solutions.is_empty();
+            if needs_check && self.continuation.is_separated(&optimum.theta, lambda) {
+                return Err(Error::Separation { lambda }.into());
+            }
+            self.solutions.push((lambda, optimum.theta.clone()));
+        }
+        Ok(optima)
+    }
+
+    fn finish(mut self, lambdas: Vec<f64>) -> Attempt<Fit> {
+        let unsolved: Vec<f64> =
+            lambdas.iter().copied().filter(|&lambda| self.solution(lambda).is_none()).collect();
+        for batch in unsolved.chunks(self.batch_size()) {
+            self.warm_start(batch)?;
+        }
+        let solution = |&lambda: &f64| self.solution(lambda).expect("it was solved").clone();
+        let solutions: Vec<Parameters> = lambdas.iter().map(solution).collect();
+        let continuation = &self.continuation;
+        let (null_loss, scaling) = (continuation.null_loss, continuation.coordinates.scaling());
+        let losses =
+            solutions.chunks(self.batch_size()).flat_map(|batch| continuation.losses(batch));
+        let columns =
+            if continuation.coordinates.are_principal() { "components" } else { "columns" };
+        Ok(Fit {
+            coefficients: Some(continuation.models(&self.job, &solutions)?),
+            degrees_of_freedom: self.degrees_of_freedom(&lambdas, &solutions),
+            explained: losses
+                .map(|loss| if null_loss > 0.0 { 1.0 - loss / null_loss } else { 0.0 })
+                .collect(),
+            null_deviance: 2.0 * null_loss / self.summary.units.weight,
+            full_rank: (scaling.penalised.len() + scaling.unpenalised.len())
+                * continuation.family.outputs(),
+            route: vec!["newton", columns, continuation.form.name()],
+            summary: self.summary,
+            lambdas,
+        })
+    }
 }

@@ -1,13 +1,16 @@
 //! The order in which to solve a batch of penalties. The optimum is a smooth function of `ln λ`, so
 //! once a coarse grid is solved, interpolation starts the penalties between almost at their optima.
 
-/// The least gap in `ln λ` between the penalties solved by the end of each rung.
+/// The least gap in `ln λ` between the penalties solved by the end of each grid level.
 const GAPS: [f64; 4] = [0.7, 0.35, 0.17, 0.0];
+/// The share of that gap which a penalty must leave to the next one already solved.
+const LOWER_GAP: f64 = 0.6;
+/// The highest order of interpolation, beyond which the nodes' own errors outweigh the gain.
 const MAX_NODES: usize = 10;
 /// The most by which interpolation may amplify the nodes' own errors.
 const MAX_AMPLIFICATION: f64 = 8.0;
 
-/// The positions of decreasing penalties, rung by rung. The first rung also takes the `slowest`,
+/// The positions of decreasing penalties, level by level. The first level also takes the `slowest`,
 /// which are the last: interpolation is at its worst there.
 pub fn levels(lambdas: &[f64], slowest: usize) -> Vec<Vec<usize>> {
     let last = lambdas.iter().rposition(|&lambda| lambda > 0.0).unwrap_or(0);
@@ -20,7 +23,7 @@ pub fn levels(lambdas: &[f64], slowest: usize) -> Vec<Vec<usize>> {
         for k in 1..last {
             let below = (k + 1..=last).find(|&other| is_placed[other]).unwrap_or(last);
             let is_clear = (lambdas[above] / lambdas[k]).ln() >= gap
-                && (lambdas[k] / lambdas[below]).ln() >= 0.6 * gap;
+                && (lambdas[k] / lambdas[below]).ln() >= LOWER_GAP * gap;
             if !is_placed[k] && is_clear {
                 level.push(k);
                 is_placed[k] = true;

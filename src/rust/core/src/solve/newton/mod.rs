@@ -1,11 +1,15 @@
-//! Newton's method.
+//! Any family: minimises `−Σ w loglik + (λ/2) Σ f b²` by Newton's method and preconditioned L-BFGS.
+//!
+//! The penalties of a training set are solved together, so that a pass over the data is two matrix
+//! products.
 
 pub mod continuation;
 pub mod coordinates;
 pub mod fit;
 pub mod hessian;
-pub mod lbfgs;
-pub mod levels;
-pub mod memory;
-pub mod setup;
+mod lbfgs;
+mod levels;
+mod memory;
+mod objective;
+mod setup;
 pub mod splits;

@@ -1,20 +1,20 @@
-//! The coordinates in which a likelihood is fitted to all the rows, and its default path.
+//! The coordinates in which all the rows are fitted, and their default path.
 
 use super::continuation::Continuation;
 use super::coordinates::Coordinates;
-use super::hessian::HessianForm;
 use super::memory;
+use crate::data::RowList;
 use crate::data::summary::Summary;
-use crate::design::model::Route;
 use crate::design::scaling::Scaling;
-use crate::error::Result;
-use crate::family::Family;
 use crate::linalg::cholesky::Cholesky;
 use crate::penalty::path::{ANY_ENDS, END_MARGIN, Grid, Path, PathEnd};
 use crate::runtime::control::Control;
 use crate::runtime::memory::require;
-use crate::solve::least_squares::training::Aim;
-use crate::solve::problem::{DIRECT_ORDER, Problem};
+use crate::solve::attempt::Attempt;
+use crate::solve::least_squares::training::LeastSquares;
+use crate::solve::plan::cost::HessianForm;
+use crate::solve::plan::job::Job;
+use crate::solve::plan::{Aim, Components};
 use std::cell::LazyCell;
 use std::sync::Arc;
 
@@ -23,64 +23,58 @@ const SAFE_PENALTY: f64 = 1e-12;
 /// Where the spectrum is out of reach, the path ends at the lower of these shares of the median
 /// column's curvature and of the least's.
 const LARGE_PATH_END: (f64, f64) = (3e-2, 0.3);
-/// Above this order, principal components cost enough to be avoided where they are not needed.
-const COSTLY_ORDER: f64 = 300.0;
 /// Columns count as independent while their variance inflation factors sum to less than this.
 const INDEPENDENT: f64 = 1e9;
 /// A fit is saturated once it leaves this share of the null deviance, and this much for each row.
 const SATURATED: f64 = 1e-3;
 
-/// The trainer for all the rows, and the penalties as numbers.
+/// The continuation for all the rows, and the penalties as numbers. `summary` is their diagonal one.
 pub fn prepare<'a>(
-    problem: &'a Problem<'a>,
-    family: &'a dyn Family,
+    job: &Job<'a>,
+    components: Components,
     summary: &Summary,
-    penalties: &Grid,
-    control: &'a Control,
-) -> Result<(Continuation<'a>, Path)> {
-    let (data, model) = (problem.rows()?, &problem.model);
-    let intercept = model.intercept && family.is_rowwise();
-    let continuation = |coordinates: Coordinates<'a>| {
-        require(memory::of_one_penalty(coordinates.design.as_ref(), family));
-        let weights = data.rows.iter().map(|&row| data.weight(row)).collect();
+    grid: &Grid,
+) -> Attempt<(Continuation<'a>, Path)> {
+    let (data, problem, control) = (job.rows()?, job.problem, job.control);
+    let start = |coordinates: Coordinates<'a>| {
+        require(memory::of_one_penalty(coordinates.design.as_ref(), problem.family.as_ref()));
         let per_lambda = coordinates.penalties(coordinates.scaling());
-        Continuation::new(Arc::new(coordinates), per_lambda, weights, family, problem, control)
+        Continuation::new(job, Arc::new(coordinates), per_lambda, data.weights_within(&data.rows))
     };
-    let principal = || -> Result<_> {
-        let mut solver = problem.solver(&problem.summary(control)?, Aim::Spectrum, control)?;
+    let least_squares = |aim| LeastSquares::of_all_rows(job, &job.clone().summary()?, aim);
+    let principal = || -> Attempt<_> {
+        let (mut solver, sets) = (least_squares(Aim::Spectrum)?, (&data.rows, &RowList::default()));
         let ends = solver.path_ends()?;
         Ok((
             Some(ends),
-            continuation(Coordinates::principal(solver, data, &[], intercept, control)),
+            start(Coordinates::principal(solver, data, sets, problem.has_intercept(), control)),
         ))
     };
-    let is_decomposable = problem.order() <= DIRECT_ORDER as f64 && model.route != Route::Iterative;
-    let is_forced = matches!(model.route, Route::Eigen | Route::Orthogonal);
-    let is_principal = is_decomposable && (model.is_wide(data.rows.len()) || is_forced);
-    let (ends, mut chosen) = if is_principal {
+    let (known_ends, mut chosen) = if components == Components::Always {
         principal()?
     } else {
-        let scaling = Scaling::new(model, summary, &summary.moments)?;
-        (None, continuation(Coordinates::standardised(data, scaling, intercept, control)))
+        let scaling = Scaling::new(&problem.model, summary, &summary.moments)?;
+        (None, start(Coordinates::standardised(data, scaling, problem.has_intercept(), control)))
     };
 
-    let is_costly = problem.order() > COSTLY_ORDER;
-    let is_iterated = !is_decomposable || (is_costly && chosen.shape != HessianForm::Full);
-    let independent = LazyCell::new(|| {
-        (is_decomposable && is_costly).then(|| independent_ends(&chosen, control))?
-    });
-    let mut columns: Vec<f64> = chosen.column_penalties().collect();
+    let are_expensive = components == Components::IfNeeded { are_expensive: true };
+    let is_iterated =
+        components == Components::Never || (are_expensive && chosen.form != HessianForm::Full);
+    let independent =
+        LazyCell::new(|| are_expensive.then(|| independent_ends(&chosen, control))?);
+    let mut columns: Vec<f64> = chosen.column_lambdas().collect();
     columns.sort_by(f64::total_cmp);
     let median = columns.get(columns.len() / 2).copied().unwrap_or(0.0);
-    let path = match *penalties {
+    let path = match *grid {
         Grid::Given(ref lambdas) => Path::requested(lambdas.clone()),
         Grid::DegreesOfFreedom(_) => panic!("degrees of freedom are converted by the caller"),
-        Grid::Path { count, min_ratio } => {
+        Grid::Default { count, min_ratio } => {
+            // The ends of least squares, at the null model's curvature.
             let scaled = |((first, last), end): ((f64, f64), PathEnd)| {
                 ((first * chosen.null_curvature, last * chosen.null_curvature), end)
             };
-            let factored = || independent.filter(|_| chosen.shape != HessianForm::Diagonal);
-            let (ends, end) = match ends.or_else(|| Some((factored()?, PathEnd::Complete))) {
+            let factored = || independent.filter(|_| chosen.form != HessianForm::Diagonal);
+            let (ends, end) = match known_ends.or_else(|| Some((factored()?, PathEnd::Complete))) {
                 Some(ends) => scaled(ends),
                 None if columns.is_empty() => (ANY_ENDS, PathEnd::Complete),
                 None if is_iterated => {
@@ -88,25 +82,24 @@ pub fn prepare<'a>(
                     let last = last.max(2.0 * SAFE_PENALTY * median);
                     ((chosen.null_lambda / END_MARGIN, last), PathEnd::Budget)
                 }
-                None => scaled(
-                    problem.solver(&problem.summary(control)?, Aim::Path, control)?.path_ends()?,
-                ),
+                None => scaled(least_squares(Aim::Path)?.path_ends()?),
             };
-            problem.within_reach(Path::between(ends, end, count, min_ratio)?)
+            job.within_reach(Path::between(ends, end, count, min_ratio)?)
         }
     };
 
-    let is_safe = path.last()
-        >= SAFE_PENALTY * if is_iterated { median } else { chosen.null_lambda }
-        || ((!is_iterated || path.last() > 0.0) && !is_principal && independent.is_some());
-    if is_decomposable && !is_principal && !is_safe {
+    let curvature = if is_iterated { median } else { chosen.null_lambda };
+    let needs_components = matches!(components, Components::IfNeeded { .. })
+        && path.last() < SAFE_PENALTY * curvature
+        && ((is_iterated && path.last() == 0.0) || independent.is_none());
+    if needs_components {
         drop(chosen);
         chosen = principal()?.1;
     }
     // On even columns an iteration is sure to reach the end, and would pay twice for finding out.
     let mean = chosen.null_lambda / columns.len() as f64;
     let is_sure =
-        chosen.shape == HessianForm::Diagonal && path.last() >= 0.5 * LARGE_PATH_END.0 * mean;
+        chosen.form == HessianForm::Diagonal && path.last() >= 0.5 * LARGE_PATH_END.0 * mean;
     if path.end == PathEnd::Requested || is_sure {
         return Ok((chosen, path));
     }
@@ -115,11 +108,11 @@ pub fn prepare<'a>(
     Ok((chosen, path))
 }
 
-/// The ends of the gaussian path from a Cholesky factor, whose accuracy does not depend on the
+/// The ends of the least-squares path from a Cholesky factor, whose accuracy does not depend on the
 /// columns' scales; `None` unless the columns are independent.
 fn independent_ends(continuation: &Continuation<'_>, control: &Control) -> Option<(f64, f64)> {
     let (coordinates, scaling) = (&continuation.coordinates, continuation.coordinates.scaling());
-    let gram = coordinates.design.gram(&continuation.weights, control);
+    let gram = coordinates.design.gram(Some(&continuation.weights), control);
     let squares: Vec<f64> = gram.diagonal().column_vector().iter().copied().collect();
     let inverse = Cholesky::new(gram, control)?.inverse_diagonal(control);
     let inflation: f64 = squares.iter().zip(&inverse).map(|(a, b)| a * b).sum();

@@ -1,19 +1,16 @@
 //! One training set's bidiagonalisation, for one response.
 
-use crate::data::Data;
-use crate::design::sample::Source;
-use crate::design::scaling::ScaledColumn;
 use crate::linalg::bidiagonal::{Accuracy, Bidiagonal};
 use crate::linalg::products::product;
 use crate::runtime::control::Control;
-use faer::{ColMut, Mat, MatMut, MatRef};
+use faer::{ColMut, Mat, MatRef};
 
-pub struct Run {
+pub struct GolubKahan {
     bidiagonal: Bidiagonal,
     /// The least shift that must converge.
     shift: f64,
-    /// The positions of the held-out rows, and `Z_held V` by columns.
-    held: Vec<usize>,
+    /// The positions of the test rows, and `Z_test V` by columns.
+    test: Vec<usize>,
     images: Vec<f64>,
     /// `√w` on the training rows, and 0 on the others.
     roots: Vec<f64>,
@@ -24,19 +21,17 @@ pub struct Run {
     pub is_final: bool,
 }
 
-impl Run {
-    pub fn new(data: &Data<'_>, held: Vec<usize>, response: ScaledColumn, shift: f64) -> Self {
-        let nrows = data.rows.len();
-        let mut roots: Vec<f64> = data.rows.iter().map(|&row| data.weight(row).sqrt()).collect();
-        let mut left = vec![0.0; nrows];
-        let target = MatMut::from_column_major_slice_mut(&mut left, nrows, 1);
-        Source::training(data, &data.rows[..]).fill(0..nrows, &[response], target);
-        held.iter().for_each(|&i| (roots[i], left[i]) = (0.0, 0.0));
+impl GolubKahan {
+    /// `y` and `weights` have an entry for every row; a row outside the training set weighs 0.
+    pub fn new(y: &[f64], weights: &[f64], test: &[usize], shift: f64) -> Self {
+        let (roots, test): (Vec<f64>, _) =
+            (weights.iter().map(|w| w.sqrt()).collect(), test.to_vec());
+        let mut left: Vec<f64> = y.iter().zip(&roots).map(|(y, root)| y * root).collect();
         let bidiagonal = Bidiagonal::new(normalise(&mut left));
         Self {
             bidiagonal,
             shift,
-            held,
+            test,
             images: Vec::new(),
             roots,
             left,
@@ -61,16 +56,16 @@ impl Run {
         self.is_final = matches!(accuracy, Accuracy::Final);
         self.carry = if self.is_final { 0.0 } else { beta * inverse };
         if !self.is_final {
-            self.images.extend(self.held.iter().map(|&i| image[i] * inverse));
+            self.images.extend(self.test.iter().map(|&i| image[i] * inverse));
         }
         accuracy
     }
 
-    /// `Z_held b`, a column for each shift.
+    /// `Z_test b`, a column for each shift.
     pub fn predict(&self, shifts: &[f64], control: &Control) -> Mat<f64> {
-        let steps = self.images.len() / self.held.len();
+        let steps = self.images.len() / self.test.len();
         let solutions: Vec<f64> = shifts.iter().flat_map(|&s| self.bidiagonal.solve(s)).collect();
-        let images = MatRef::from_column_major_slice(&self.images, self.held.len(), steps);
+        let images = MatRef::from_column_major_slice(&self.images, self.test.len(), steps);
         product(images, MatRef::from_column_major_slice(&solutions, steps, shifts.len()), control)
     }
 }

@@ -1,189 +1,160 @@
-//! Iterates on all the folds of dense data at once, in place of decomposing each.
+//! Iterates on all the splits of dense data in lockstep, in place of factorising each.
 //!
 //! Every training set is the same matrix under its own row weights, centres and scales. So one
-//! pass, of two thin matrix products, takes a Golub–Kahan step for each fold and response. The pass
-//! also gives `Z_held V`, which with the bidiagonal predicts the held-out rows at any penalty.
+//! pass, of two thin matrix products, takes a Golub–Kahan step for each split and response. The pass
+//! also gives `Z_test V`, which with the bidiagonal predicts the test rows at any penalty.
 
 mod golub_kahan;
 mod pass;
 
 use crate::data::Data;
-use crate::data::moments::Moments;
-use crate::data::split::Folds;
+use crate::data::partition::Partition;
+use crate::data::split::{Resampling, Split};
 use crate::data::summary::Form;
 use crate::data::summary::tree::SummaryTree;
-use crate::design::model::Route;
-use crate::design::sample::Source;
+use crate::design::Design;
 use crate::design::scaling::Scaling;
+use crate::design::streamed::Streamed;
 use crate::error::Result;
-use crate::family::gaussian::Batch;
 use crate::linalg::bidiagonal::Accuracy;
 use crate::linalg::ritz::TOLERANCE;
+use crate::penalty::layout::PathLayout;
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
-use crate::solve::least_squares::training::Aim;
-use crate::solve::problem::Problem;
+use crate::solve::attempt::Attempt;
+use crate::solve::batch::Batch;
+use crate::solve::plan::LockstepBudget;
+use crate::solve::plan::job::Job;
+use crate::solve::solver::{Capacity, SplitSolver, TestLosses};
 use faer::Mat;
-use golub_kahan::Run;
-use pass::Columns;
+use golub_kahan::GolubKahan;
+use pass::SharedPass;
 use rayon::prelude::*;
 
-/// The share of its budget after which a run must be on course to end within it.
-const GRACE: f64 = 0.15;
+/// After so many steps and this share of its budget, a run must be on course to end within it.
+const GRACE: (f64, f64) = (3.0, 0.15);
 
 pub struct Lockstep<'a> {
-    data: &'a Data<'a>,
-    folds: &'a Folds,
+    data: Data<'a>,
+    resampling: &'a Resampling,
+    partition: &'a Partition,
+    /// For each split; and within it, for each response.
     scalings: Vec<Scaling>,
-    /// For each fold, and within it each response.
-    runs: Vec<Run>,
-}
-
-/// The steps that cost as much as decomposing every fold; `None` if even uncorrelated columns
-/// would need about so many.
-pub fn budget(problem: &Problem<'_>, folds: &Folds, aim: Aim) -> Option<usize> {
-    let (count, predictors, responses) = problem.shape();
-    if problem.is_sparse() || problem.model.penalty_factors.contains(&0.0) {
-        return None;
-    }
-    let runs = folds.held * responses;
-    let training = count - count / folds.held;
-    let (short, long) = (training.min(predictors), training.max(predictors));
-    if problem.model.route == Route::Lockstep {
-        return Some(100 * short);
-    }
-    let budget = folds.held as f64 * problem.fold_flops(training, aim) / step_flops(problem, runs);
-    // By Marchenko and Pastur's law, a step then multiplies the error by √(short/long).
-    let expected = 4.0 + 44.0 / (long as f64 / short as f64).ln();
-    let is_light = 8 * runs <= short;
-    (problem.model.route == Route::Automatic && is_light && expected <= 0.9 * budget)
-        .then_some(budget as usize)
-}
-
-/// What the time of a step buys in a large matrix product.
-fn step_flops(problem: &Problem<'_>, runs: usize) -> f64 {
-    let (count, predictors, _) = problem.shape();
-    let is_in_place = problem.data.as_ref().is_some_and(|data| data.as_matrix().is_some());
-    ((count + 100) * predictors) as f64
-        * (if is_in_place { 20.0 } else { 60.0 } + 5.0 * runs as f64)
+    runs: Vec<Vec<GolubKahan>>,
+    control: &'a Control,
 }
 
 impl<'a> Lockstep<'a> {
     /// Converges for every penalty from `lambda` up; `None` if the budget will not be enough.
     pub fn new(
-        problem: &'a Problem<'a>,
-        folds: &'a Folds,
+        job: &Job<'a>,
+        resampling: &'a Resampling,
         lambda: f64,
-        budget: usize,
-        control: &Control,
+        budget: LockstepBudget,
     ) -> Result<Option<Self>> {
-        let data = problem.rows()?;
-        let tree = SummaryTree::new(data, folds, Form::Diagonal, control);
-        let scaling = |fold: usize| {
-            let training = tree.training(Some((data, folds)), fold, control);
-            Scaling::new(&problem.model, &training, &training.moments)
+        let (data, model, control) = (job.rows()?, &job.problem.model, job.control);
+        let Some(partition) = resampling.partition() else { return Ok(None) };
+        let tree = SummaryTree::of_rows(data, partition, Form::Diagonal, control);
+        let scaling = |split: &Split| {
+            let training = tree.summary(&split.train, data, partition, control);
+            Scaling::new(model, &training, &training.moments)
         };
-        let scalings: Vec<_> =
-            (0..folds.held).into_par_iter().map(scaling).collect::<Result<_>>()?;
-        let Some(mut columns) =
-            Columns::new(data, &scalings, &tree.total.moments, problem.model.intercept)
+        let scalings: Vec<_> = resampling.splits.par_iter().map(scaling).collect::<Result<_>>()?;
+        let Some(mut pass) = SharedPass::new(data, &scalings, &tree.total.moments, model.intercept)
         else {
             return Ok(None);
         };
-        let runs_of = |(fold, scaling): (usize, &Scaling)| {
-            let (held, shift) = (folds.positions(fold, data), scaling.shift(lambda));
-            scaling
-                .responses()
-                .iter()
-                .map(|&y| Run::new(data, held.clone(), y, shift))
-                .collect::<Vec<_>>()
+        let start = |(split, scaling): (&Split, &Scaling)| {
+            let weights = data.weights_within(&partition.rows(&split.train));
+            let test = data.positions(&partition.rows(&split.test));
+            let responses = Streamed::new(data, data.rows.clone(), 0, scaling.responses.clone());
+            let y = responses.block(0..weights.len(), 0..responses.ncols(), control);
+            let run =
+                |k| GolubKahan::new(y.col_as_slice(k), &weights, &test, scaling.shift(lambda));
+            (0..responses.ncols()).map(run).collect()
         };
-        let mut runs: Vec<Run> = scalings.iter().enumerate().flat_map(runs_of).collect();
-        control.plan(0.5 * budget as f64 * step_flops(problem, runs.len()));
-        for step in 0..budget {
-            let left = Mat::from_fn(runs.len(), data.rows.len(), |k, i| runs[k].weighted_left(i));
-            let carries: Vec<f64> = runs.iter().map(|run| run.carry).collect();
-            let (image, alphas) = columns.step(left.as_ref(), &carries, control);
-            for (k, run) in runs.iter_mut().enumerate().filter(|(_, run)| !run.is_final) {
-                if !is_on_course(run.advance(alphas[k], image.col_as_slice(k)), step, budget) {
-                    return Ok(None);
-                }
-            }
-            if runs.iter().all(|run| run.is_final) {
-                return Ok(Some(Self { data, folds, scalings, runs }));
+        let mut runs: Vec<Vec<_>> = resampling.splits.iter().zip(&scalings).map(start).collect();
+        control.expect(budget.work);
+        let has_converged =
+            iterate(&mut pass, runs.iter_mut().flatten().collect(), budget, control);
+        let data = data.clone();
+        Ok(has_converged.then_some(Self { data, resampling, partition, scalings, runs, control }))
+    }
+}
+
+fn iterate(
+    pass: &mut SharedPass<'_>,
+    mut runs: Vec<&mut GolubKahan>,
+    budget: LockstepBudget,
+    control: &Control,
+) -> bool {
+    for step in 0..budget.steps {
+        let left = Mat::from_fn(runs.len(), pass.nrows(), |k, i| runs[k].weighted_left(i));
+        let carries: Vec<f64> = runs.iter().map(|run| run.carry).collect();
+        let (image, alphas) = pass.step(left.as_ref(), &carries, control);
+        for (k, run) in runs.iter_mut().enumerate().filter(|(_, run)| !run.is_final) {
+            if !is_on_course(run.advance(alphas[k], image.col_as_slice(k)), step, budget.steps) {
+                return false;
             }
         }
-        Ok(None)
+        if runs.iter().all(|run| run.is_final) {
+            return true;
+        }
     }
-
-    /// As [`crate::solve::least_squares::splits::KFold::losses`].
-    pub fn losses(&self, batch: Batch<'_>, control: &Control) -> Moments {
-        let each = self.data.y.ncols();
-        let score = |(fold, scaling): (usize, &Scaling)| {
-            let (rows, shifts) = (self.folds.members(fold), scaling.shifts(batch.lambdas));
-            let mut residuals = zeros(rows.len(), each * shifts.len());
-            let responses = scaling.responses().repeat(shifts.len());
-            Source::held_out(self.data, rows).fill(0..rows.len(), &responses, residuals.as_mut());
-            for (k, run) in self.runs[fold * each..][..each].iter().enumerate() {
-                let (columns, fitted) =
-                    (residuals.col_iter_mut().skip(k).step_by(each), run.predict(&shifts, control));
-                columns.zip(fitted.col_iter()).for_each(|(mut column, fitted)| column -= fitted);
-            }
-            self.folds.observations(batch.tally(residuals.as_ref(), rows, self.data))
-        };
-        let losses: Vec<Moments> = self.scalings.par_iter().enumerate().map(score).collect();
-        losses.into_iter().fold(Moments::default(), Moments::merged)
-    }
+    false
 }
 
 /// The error stays near 1 until the least eigenvalue is found, and then falls geometrically. So an
 /// ill-conditioned design is given up on after a small share of the budget.
 fn is_on_course(accuracy: Accuracy, step: usize, budget: usize) -> bool {
-    let elapsed = ((step as f64 - 3.0) / budget as f64 - GRACE) / (1.0 - GRACE);
+    let elapsed = ((step as f64 - GRACE.0) / budget as f64 - GRACE.1) / (1.0 - GRACE.1);
     match accuracy {
         Accuracy::Final => true,
         Accuracy::Within(error) => elapsed <= 0.0 || error <= TOLERANCE.powf(elapsed),
-        Accuracy::Hopeless => false,
+        Accuracy::Unattainable => false,
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::data::storage::dense::{Column, Dense};
-    use crate::design::model::{LambdaScale, Model};
-    use std::hash::{DefaultHasher, Hash, Hasher};
+impl SplitSolver for Lockstep<'_> {
+    type WarmStart = ();
+    /// The split's position: its work is done.
+    type Trained = usize;
 
-    /// Whether 200 × 80 columns converge in 100 steps, when each is `decay` times the one before.
-    fn converges(decay: f64) -> bool {
-        let noise = |k: usize| {
-            let mut hasher = DefaultHasher::new();
-            k.hash(&mut hasher);
-            (hasher.finish() as f64 / u64::MAX as f64 - 0.5) * decay.powi(k as i32 / 200)
-        };
-        let values: Vec<f64> = (0..200 * 81).map(noise).collect();
-        let [y, x] = [&values[..200], &values[200..]].map(|values| Dense {
-            nrows: 200,
-            columns: values.chunks(200).map(Column::Real).collect(),
-            matrix: None,
-        });
-        let model = Model {
-            intercept: true,
-            standardize: false,
-            penalty_factors: vec![1.0; 80],
-            scale: LambdaScale::Textbook,
-            route: Route::Automatic,
-        };
-        let problem = Problem::new(model, Some(Data::new(&x, &y, None)), None, false);
-        let labels: Vec<i32> = (0..200).map(|row| row % 5 + 1).collect();
-        let folds = Folds::new(&labels, problem.rows().unwrap());
-        Lockstep::new(&problem, &folds, 0.0, 100, &Control::default()).unwrap().is_some()
+    fn name(&self) -> &'static str {
+        "lockstep"
     }
 
-    // A refusal is silent, so tests of the answers alone would pass if it refused everything.
-    #[test]
-    fn it_converges_on_even_columns_and_gives_up_on_a_falling_spectrum() {
-        assert!(converges(1.0));
-        assert!(!converges(0.93));
+    fn resampling(&self) -> &Resampling {
+        self.resampling
+    }
+
+    fn capacity(&self) -> Capacity {
+        Capacity { workers: rayon::current_num_threads(), cached: 0 }
+    }
+
+    fn train(&self, index: usize) -> Attempt<usize> {
+        Ok(index)
+    }
+
+    fn test(
+        &self,
+        split: &Split,
+        index: &mut usize,
+        (): &(),
+        batch: Batch<'_>,
+    ) -> Attempt<TestLosses> {
+        let (scaling, runs) = (&self.scalings[*index], &self.runs[*index]);
+        let (rows, shifts) = (self.partition.rows(&split.test), scaling.shifts(batch.lambdas));
+        let responses = Streamed::new(&self.data, rows.clone(), 0, scaling.responses.clone());
+        let y = responses.block(0..rows.len(), 0..runs.len(), self.control);
+        let layout = PathLayout::new(shifts.len(), runs.len());
+        let mut residuals = zeros(rows.len(), layout.ncols());
+        for (response, run) in runs.iter().enumerate() {
+            for (penalty, fitted) in run.predict(&shifts, self.control).col_iter().enumerate() {
+                let column = layout.column(penalty, response);
+                residuals.col_mut(column).copy_from(y.col(response) - fitted);
+            }
+        }
+        Ok(batch.score_residuals(residuals.as_ref(), &rows, &self.data).into())
     }
 }

@@ -1,12 +1,22 @@
 //! The model with no predictors, from which every path starts.
 
-use super::{JITTER, MAX_NEWTON_STEPS, TOLERANCE};
+use super::{JITTER, Parameters};
 use crate::family::Family;
 use crate::runtime::control::Control;
-use crate::solve::newton::hessian::{Hessian, HessianForm};
-use crate::solve::newton::lbfgs::{Lbfgs, NOISE, Objective};
+use crate::solve::newton::hessian::Hessian;
+use crate::solve::newton::lbfgs::{Lbfgs, NOISE, Scales, TOLERANCE};
+use crate::solve::newton::objective::Objective;
+use crate::solve::plan::cost::HessianForm;
 use faer::{Mat, MatRef};
 use std::sync::Arc;
+
+/// Far from its optimum, an intercept on the log scale moves by about 1 a round.
+const MAX_ROUNDS: usize = 1000;
+const ROUND_PASSES: usize = 4;
+/// The jitter here is relative to the total weight, which may be far above the curvature.
+const NULL_JITTER: f64 = 1e-3 * JITTER;
+/// The curvature is a scale for other quantities, so it is not allowed to vanish.
+const LEAST_CURVATURE: f64 = 1e-8;
 
 /// The intercepts alone: their values, their loss, and the mean curvature there.
 pub fn null_model(
@@ -15,25 +25,21 @@ pub fn null_model(
     intercept: usize,
     saturated: f64,
     control: &Control,
-) -> (Vec<f64>, f64, f64) {
+) -> (Parameters, f64, f64) {
     let (design, outputs) = (Mat::<f64>::ones(weights.len(), intercept), family.outputs());
-    let scale: f64 = weights.iter().sum();
-    let objective = Objective {
-        design: &design,
-        family,
-        weights,
+    let total: f64 = weights.iter().sum();
+    let scales = Scales {
         unpenalised: intercept,
-        sizes: &vec![scale; intercept],
+        null_curvatures: &vec![total; intercept],
         has_partial_hessian: false,
-        saturated,
-        scale,
-        noise: NOISE * scale,
-        control,
+        loss: total,
+        noise: NOISE * total,
     };
+    let objective = Objective { design: &design, family, weights, saturated, scales, control };
     let mut theta = vec![0.0; intercept * outputs];
     let eta = |theta: &[f64]| &design * MatRef::from_column_major_slice(theta, intercept, outputs);
-    let penalty = vec![1e-3 * JITTER * scale; intercept];
-    for _ in 0..intercept * 5 * MAX_NEWTON_STEPS {
+    let penalty = vec![NULL_JITTER * total; intercept];
+    for _ in 0..intercept * MAX_ROUNDS {
         let hessian = Hessian::new(
             HessianForm::Full,
             &design,
@@ -42,16 +48,15 @@ pub fn null_model(
             eta(&theta).as_ref(),
             control,
         );
-        let mut search =
+        let mut state =
             Lbfgs::new(theta, penalty.clone(), Arc::new(hessian.invert(&penalty, control)));
-        objective.advance(&mut search, 4, TOLERANCE);
-        let Lbfgs { theta: reached, is_converged, .. } = search;
-        theta = reached;
-        if is_converged {
+        objective.iterate_one(&mut state, ROUND_PASSES, TOLERANCE);
+        theta = state.theta;
+        if state.is_converged {
             break;
         }
     }
     let trace = family.curvature(weights, eta(&theta).as_ref()).diagonal.sum();
     let loss = family.loss_and_gradient(0, weights, eta(&theta).as_mut()) - saturated;
-    (theta, loss, (trace / outputs as f64 / scale).max(1e-8))
+    (theta, loss, (trace / outputs as f64 / total).max(LEAST_CURVATURE))
 }

@@ -1,31 +1,31 @@
-//! Whether the likelihood has a maximum. Unpenalised parameters are kept finite by a tiny penalty,
+//! Whether the likelihood has a maximum. Unpenalised parameters are kept finite by a jitter,
 //! so the question is whether the solution depends on it.
 
 use super::{Continuation, JITTER};
-use crate::error::{Error, Result};
-use crate::solve::newton::hessian::HessianForm;
+use crate::solve::plan::cost::HessianForm;
+
 use faer::Mat;
 
 /// Under separation a Newton step moves some linear predictor by about 1, and otherwise by nothing.
 const NEWTON_MOVE: f64 = 1e-2;
 /// A larger penalty for the unpenalised parameters, which under separation moves some linear
-/// predictor by `ln(FIRM_TETHER / TETHER)`, and the least move that counts.
+/// predictor by `ln(LARGE_JITTER / JITTER)`, and the least move that counts.
 const LARGE_JITTER: f64 = 1e5 * JITTER;
 const JITTER_MOVE: f64 = 2.0;
 /// The share of the null model's curvature under which the rows that moved are fitted perfectly.
 const FLAT: f64 = 1e-3;
+/// A bound on what the larger jitter's own pull on all the rows costs, for each unit of weight.
+const JITTER_COST: f64 = 10.0 * LARGE_JITTER;
 
 impl Continuation<'_> {
-    /// Fails if the solution `theta` is finite only because of the tiny penalty.
-    pub fn check_exists(&self, theta: &[f64], lambda: f64) -> Result<()> {
-        let is_separated = match self.shape {
-            _ if lambda > 0.0 && self.coordinates.unpenalised == self.coordinates.intercept => {
-                false
-            }
+    /// Whether the solution `theta` is finite only because of the jitter.
+    pub fn is_separated(&self, theta: &[f64], lambda: f64) -> bool {
+        let coordinates = &self.coordinates;
+        match self.form {
+            _ if lambda > 0.0 && coordinates.unpenalised == coordinates.intercept => false,
             HessianForm::Full => self.newton_step_moves(theta, lambda),
-            _ => self.firmer_penalty_moves(theta, lambda),
-        };
-        if is_separated { Err(Error::Separation { lambda }) } else { Ok(()) }
+            _ => self.larger_jitter_moves(theta, lambda),
+        }
     }
 
     /// The greatest size of the training rows' linear predictors under `step`.
@@ -37,7 +37,7 @@ impl Continuation<'_> {
 
     fn newton_step_moves(&self, theta: &[f64], lambda: f64) -> bool {
         let (penalty, solution) = (self.penalty(lambda), [theta.to_vec()]);
-        let loss = self.objective().sweep(self.as_columns(&solution).as_ref()).gradient;
+        let loss = self.objective().evaluate(self.as_path(&solution).as_ref()).gradient;
         let gradient = |k: usize, _| match k % penalty.len() {
             j if penalty[j].is_infinite() => 0.0,
             j => loss[(j, k / penalty.len())] + self.per_lambda[j] * lambda * theta[k],
@@ -50,20 +50,13 @@ impl Continuation<'_> {
 
     /// A partial Hessian does not see that the loss is flat, so this solves again instead. An
     /// ill-conditioned fit moves too, but at a cost in loss.
-    fn firmer_penalty_moves(&self, theta: &[f64], lambda: f64) -> bool {
+    fn larger_jitter_moves(&self, theta: &[f64], lambda: f64) -> bool {
         let penalty = self.penalty_with(lambda, LARGE_JITTER);
-        let (firm, _) = self.minimise(
-            theta.to_vec(),
-            &penalty,
-            self.tolerance(),
-            self.path_rounds(),
-            &mut None,
-        );
-        let moved = self.largest_move(firm.iter().zip(theta).map(|(a, b)| a - b).collect());
-        let losses = self.losses(&[firm, theta.to_vec()]);
+        let shrunk = self.minimise(theta.to_vec(), &penalty, self.path_limits(), &mut None).theta;
+        let moved = self.largest_move(shrunk.iter().zip(theta).map(|(a, b)| a - b).collect());
+        let losses = self.losses(&[shrunk, theta.to_vec()]);
         let heaviest = self.weights.iter().copied().fold(0.0, f64::max);
-        // The firm penalty's own pull on all the rows is no such cost.
-        let allowed = FLAT * heaviest + 10.0 * LARGE_JITTER * self.weights.iter().sum::<f64>();
+        let allowed = FLAT * heaviest + JITTER_COST * self.weights.iter().sum::<f64>();
         moved > JITTER_MOVE
             && losses[0] - losses[1] <= allowed * self.null_curvature * moved * moved
     }

@@ -1,7 +1,7 @@
 //! Summaries are the same however the rows are split.
 
 use exactridge_core::data::Data;
-use exactridge_core::data::split::Folds;
+use exactridge_core::data::partition::Partition;
 use exactridge_core::data::storage::dense::{Column, Dense};
 use exactridge_core::data::summary::pass::summarise;
 use exactridge_core::data::summary::tree::SummaryTree;
@@ -30,11 +30,11 @@ fn training_sets_survive_a_shift_and_a_held_out_outlier() {
         columns: vec![Column::Real(values)],
         matrix: None,
     });
-    let data = Data::new(&x, &y, None);
+    let data = Data::new(&x, Some(&y), None);
     for count in [2, 7, ROWS] {
         let labels: Vec<i32> = (0..ROWS).map(|i| (i % count) as i32 + 1).collect();
-        let folds = Folds::new(&labels, &data);
-        let rows = folds.training_rows(0, &data);
+        let (partition, others) = (Partition::new(&labels, &data), [1..2, 2..count]);
+        let rows = partition.rows(&others);
         // In integers the sums are exact.
         let sum =
             |term: fn([i64; 2]) -> i64| rows.iter().map(|&i| term(small(i as usize))).sum::<i64>();
@@ -42,11 +42,8 @@ fn training_sets_survive_a_shift_and_a_held_out_outlier() {
         let expected =
             (n * sum(|[x, y]| x * y) - sum(|[x, _]| x) * sum(|[_, y]| y)) as f64 / n as f64;
         for form in [Form::Cross, Form::Factor] {
-            let merged = SummaryTree::new(&data, &folds, form, control).training(
-                Some((&data, &folds)),
-                0,
-                control,
-            );
+            let tree = SummaryTree::of_rows(&data, &partition, form, control);
+            let merged = tree.summary(&others, &data, &partition, control).into_owned();
             for summary in [merged, summarise(&data, &rows, form, control)] {
                 assert_eq!(summary.moments.count, rows.len());
                 assert!((covariance(&summary) / expected - 1.0).abs() < 1e-13);

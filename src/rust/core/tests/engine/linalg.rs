@@ -1,5 +1,6 @@
 //! Each factorisation against its definition, at sizes on both sides of every blocking threshold.
 
+use crate::support::{assert_close, noise};
 use exactridge_core::linalg::cholesky::Cholesky;
 use exactridge_core::linalg::jacobi::graded_svd;
 use exactridge_core::linalg::products::add_outer;
@@ -9,22 +10,7 @@ use exactridge_core::linalg::spectral::{Svd, eigen};
 use exactridge_core::runtime::control::{Control, Halt};
 use exactridge_core::runtime::memory::zeros;
 use faer::linalg::solvers::{DenseSolveCore, Solve};
-use faer::{Mat, MatRef, Side};
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-fn noise(nrows: usize, ncols: usize) -> Mat<f64> {
-    Mat::from_fn(nrows, ncols, |i, j| {
-        let mut hasher = DefaultHasher::new();
-        (i, j).hash(&mut hasher);
-        hasher.finish() as f64 / u64::MAX as f64 - 0.5
-    })
-}
-
-#[track_caller]
-fn assert_close(actual: MatRef<'_, f64>, expected: MatRef<'_, f64>, tolerance: f64) {
-    let error = (actual - expected).norm_l2() / expected.norm_l2();
-    assert!(error <= tolerance, "relative error {error:e} at shape {:?}", expected.shape());
-}
+use faer::{Mat, Side};
 
 /// A positive definite matrix, whole and as its lower triangle.
 fn gram(order: usize) -> (Mat<f64>, Mat<f64>) {

@@ -1,23 +1,19 @@
 //! The search finds the least loss, wherever it is.
 
-use exactridge_core::error::{Error, Result};
 use exactridge_core::penalty::path::{Path, PathEnd, log_spaced};
+use exactridge_core::solve::attempt::{Attempt, Shortfall};
+use exactridge_core::solve::solver::Effort;
 use exactridge_core::validate::curve::Score;
 use exactridge_core::validate::search::{Limit, ScoredPath, Search};
 
 /// Searches from a path that ends at 1e-6, with a solver that fails below `solvable`.
 fn search(loss: impl Fn(f64) -> f64, end: PathEnd, solvable: f64) -> ScoredPath {
     let path = Path { lambdas: log_spaced(1e6, 1e-6, 30), end };
-    let search = Search {
-        tolerance: 1e-8,
-        first_batch: 30,
-        noise: 1e-26,
-        floor: 0.0,
-        survives_failure: true,
-    };
-    let score = |&lambda: &f64| -> Result<Score> {
+    let effort = Effort { tolerance: 1e-8, first_batch: 30, ..Effort::CHEAP };
+    let search = Search { effort, noise: 1e-26 };
+    let score = |&lambda: &f64| -> Attempt<Score> {
         let score = Score { mean: loss(lambda), error: f64::NAN };
-        if lambda < solvable { Err(Error::Unconverged { lambda }) } else { Ok(score) }
+        if lambda < solvable { Err(Shortfall::Unconverged { lambda }.into()) } else { Ok(score) }
     };
     let scored = search.run(&path, |batch| batch.iter().map(score).collect()).unwrap();
     let lambdas = &scored.path.lambdas;

@@ -1,13 +1,17 @@
 //! Each family's derivatives agree with finite differences of its loss.
 
+use exactridge_core::data::Data;
+use exactridge_core::data::storage::dense::Dense;
 use exactridge_core::family::Family;
 use exactridge_core::family::binomial::Binomial;
 use exactridge_core::family::cox::{Cox, Ties};
+use exactridge_core::family::gaussian::Gaussian;
 use exactridge_core::family::multinomial::Multinomial;
 use exactridge_core::family::poisson::Poisson;
 use exactridge_core::family::rowwise::Rowwise;
-use exactridge_core::infer::likelihood::expand;
 use exactridge_core::runtime::control::Control;
+use exactridge_core::solve::newton::hessian::Hessian;
+use exactridge_core::solve::plan::cost::HessianForm;
 use faer::Mat;
 
 const ROWS: usize = 12;
@@ -25,8 +29,9 @@ fn assert_derivatives(family: &dyn Family) {
     let weights: Vec<f64> = (0..ROWS).map(|i| (i % 4) as f64 * 0.7).collect();
     let eta = arbitrary(family.outputs(), 1.0) * 2.0;
     let (_, gradient) = loss_and_gradient(family, &weights, eta.clone());
-    let rows = Mat::identity(ROWS, ROWS);
-    let lower = expand(family, &weights, eta.as_ref(), rows.as_ref(), &Control::default()).hessian;
+    let (rows, control) = (Mat::<f64>::identity(ROWS, ROWS), &Control::default());
+    let lower = Hessian::new(HessianForm::Full, &rows, family, &weights, eta.as_ref(), control)
+        .into_lower();
     for k in 0..lower.ncols() {
         let [(up, above), (down, below)] = [STEP, -STEP].map(|step| {
             let mut moved = eta.clone();
@@ -39,6 +44,13 @@ fn assert_derivatives(family: &dyn Family) {
             assert!((lower[(l, k)] - changes[(l % ROWS, l / ROWS)]).abs() < 1e-8, "at {l}, {k}");
         }
     }
+}
+
+#[test]
+fn gaussian() {
+    let y = arbitrary(3, 2.0);
+    let columns = Dense::of_matrix(y.as_ref());
+    assert_derivatives(&Gaussian::of_rows(&Data::new(&columns, Some(&columns), None)));
 }
 
 #[test]

@@ -1,0 +1,46 @@
+//! Losses of held-out predictions.
+
+use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
+
+/// Each is defined as glmnet defines it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Measure {
+    Deviance,
+    Squared,
+    Absolute,
+    Misclassified,
+    /// Minus the area under the ROC curve, or minus Harrell's C.
+    Discordance,
+}
+
+impl Measure {
+    /// The absolute size of an error for [`Self::Absolute`], and otherwise its square.
+    #[inline(always)]
+    pub fn of_error(self, error: f64) -> f64 {
+        if self == Self::Absolute { error.abs() } else { error * error }
+    }
+}
+
+/// Rows to score, with their weights, and the weights of the training set that left them out.
+#[derive(Clone, Copy)]
+pub struct TestSet<'a> {
+    pub rows: &'a [usize],
+    pub weights: &'a [f64],
+    pub training: &'a [f64],
+}
+
+impl TestSet<'_> {
+    /// The moments of a loss for each row.
+    pub fn by_row(&self, loss: impl FnMut(usize) -> f64) -> Option<Moments> {
+        let mut losses: Vec<f64> = self.rows.iter().copied().map(loss).collect();
+        let weights = BlockWeights::new(losses.len(), Some(self.weights.to_vec()));
+        let columns = vec![ColumnMoments::centre(&mut losses, &weights)];
+        Some(Moments { count: losses.len(), weight: weights.total, columns })
+    }
+
+    /// A loss that belongs to the rows together.
+    pub fn jointly(&self, loss: Option<f64>) -> Option<Moments> {
+        let columns = vec![ColumnMoments::at(loss?)];
+        Some(Moments { count: 1, weight: self.weights.iter().sum(), columns })
+    }
+}

@@ -1,0 +1,291 @@
+//! The rules by which a plan is made.
+
+use super::cost::{
+    DIRECT_ORDER, MAX_DENSIFIED_CELLS, MAX_SPARSE_ORDER, SMALL_CELLS, Size, TYPICAL_ITERATIONS,
+};
+use super::{Aim, Components, Goal, LockstepBudget, Method, Plan, Route, RowSvd};
+use crate::data::split::Resampling;
+use crate::data::summary::Form;
+use crate::penalty::path::Grid;
+use crate::solve::problem::{Forced, Problem};
+use crate::solve::solver::Capacity;
+
+/// The iterations that a penalty may take where nothing follows: one that the caller gave, and one
+/// of the engine's own choosing, at which a search can end.
+const GIVEN_ITERATIONS: usize = 50_000;
+const CHOSEN_ITERATIONS: usize = 3000;
+/// A factorisation that costs more iterations than this is no fallback.
+const MAX_FALLBACK_ITERATIONS: f64 = 5000.0;
+/// Sparse iterations are cheap, and get at least so many before a fallback.
+const LEAST_SPARSE_ITERATIONS: f64 = 1000.0;
+/// How many times more a triangular factor and its SVD cost than the normal equations.
+const SVD_COST_RATIO: f64 = 20.0;
+/// Above this order, principal components cost enough to be avoided where they are not needed.
+const EXPENSIVE_COMPONENTS: usize = 300;
+
+/// A lockstep is tried if it should take at most this share of its budget, and each run has at least
+/// so many dimensions, which keeps its products thin. On average it takes `LOCKSTEP_TYPICAL`.
+const LOCKSTEP_MARGIN: f64 = 0.9;
+const DIMENSIONS_PER_RUN: usize = 8;
+const LOCKSTEP_TYPICAL: f64 = 0.5;
+/// A forced lockstep gets so many steps for each dimension.
+const FORCED_STEPS: usize = 100;
+
+/// The square matrices that a fit holds, and that each split in progress adds.
+const FIT_MATRICES: usize = 3;
+const SPLIT_MATRICES: usize = 3;
+/// The numbers that the splits in progress may hold; and what a sparse one holds for each non-zero.
+const WORKERS_BUDGET: f64 = 5e8;
+const NUMBERS_PER_NON_ZERO: usize = 12;
+/// Cached training sets may hold as much as the data, or this many numbers, or be this many.
+const LEAST_CACHE: (f64, usize) = (1e7, 10);
+
+impl Plan {
+    pub fn new(problem: &Problem<'_>, goal: Goal<'_>) -> Self {
+        let (grid, resamplings) = match goal {
+            Goal::Splits { grid, resamplings, .. } => (Some(grid), resamplings),
+            Goal::Fit(grid) | Goal::LeaveOneOut(grid) | Goal::Criterion(grid) => {
+                (Some(grid), &[][..])
+            }
+            Goal::Inference => (None, &[][..]),
+        };
+        let splits = resamplings.iter().map(|resampling| resampling.splits.len()).sum();
+        let planner = Planner { problem, size: Size::of(problem), goal, grid, resamplings, splits };
+        Self { routes: planner.routes(), is_open_ended: planner.is_open_ended() }
+    }
+}
+
+struct Planner<'a> {
+    problem: &'a Problem<'a>,
+    size: Size,
+    goal: Goal<'a>,
+    grid: Option<&'a Grid>,
+    resamplings: &'a [Resampling],
+    /// In all the resamplings.
+    splits: usize,
+}
+
+impl Planner<'_> {
+    fn is_forced(&self, forced: Forced) -> bool {
+        self.problem.forced == Some(forced)
+    }
+
+    fn is_open_ended(&self) -> bool {
+        self.grid.is_some_and(Grid::is_open_ended)
+    }
+
+    fn penalties(&self) -> usize {
+        self.grid.map_or(self.size.order(), Grid::count)
+    }
+
+    fn routes(&self) -> Vec<Route> {
+        if !self.problem.family.is_least_squares() || self.is_forced(Forced::Newton) {
+            return self.factorising(Method::Newton(self.components()));
+        }
+        let direct = self.factorising(Method::Direct);
+        let needs_spectrum = !matches!(self.goal, Goal::Fit(_) | Goal::Splits { .. })
+            || matches!(self.grid, Some(Grid::DegreesOfFreedom(_)));
+        let may_iterate = self.problem.forced.is_none() || self.is_forced(Forced::Iterative);
+        if needs_spectrum || !may_iterate || self.problem.data.is_none() {
+            return direct;
+        }
+        let size = self.size;
+        // A dense default path reaches too far down for iteration to win.
+        let is_cheaper = size.rows.min(size.predictors) > DIRECT_ORDER
+            && (size.is_sparse() || !matches!(self.grid, Some(Grid::Default { .. })))
+            && size.iterations_per_direct() >= TYPICAL_ITERATIONS * size.responses as f64;
+        let is_dense_copy_large = size.is_sparse() && size.cells() > MAX_DENSIFIED_CELLS;
+        if is_cheaper {
+            self.iterating(1.0, direct)
+        } else if self.is_forced(Forced::Iterative)
+            || (is_dense_copy_large && self.first_form() == Form::Factor)
+        {
+            self.iterating(SVD_COST_RATIO, direct)
+        } else if is_dense_copy_large {
+            let cross_products = Route { row_svd: RowSvd::Never, ..direct[0] };
+            [vec![cross_products], self.iterating(SVD_COST_RATIO, direct)].concat()
+        } else {
+            direct
+        }
+    }
+
+    /// Cross-products where they may do, and then a triangular factor.
+    fn factorising(&self, method: Method) -> Vec<Route> {
+        let first = self.route(method, self.first_form());
+        let is_surest = first.tall_form == Form::Factor && self.problem.summary.is_none();
+        if is_surest || self.problem.data.is_none() {
+            return vec![first];
+        }
+        vec![first, Route { reuses_summary: false, ..self.route(method, Form::Factor) }]
+    }
+
+    /// Conjugate gradients for as long as the `fallback` would take, which is `ratio` times the
+    /// normal equations; or, where that is too long, with no fallback.
+    fn iterating(&self, ratio: f64, mut fallback: Vec<Route>) -> Vec<Route> {
+        let budget = ratio * self.size.iterations_per_direct();
+        if budget >= MAX_FALLBACK_ITERATIONS
+            || fallback[0].is_too_large
+            || self.is_forced(Forced::Iterative)
+        {
+            fallback.clear();
+        }
+        let iterations = match fallback.is_empty() {
+            false if self.size.is_sparse() => budget.max(LEAST_SPARSE_ITERATIONS) as usize,
+            false => budget as usize,
+            true if self.is_open_ended() => CHOSEN_ITERATIONS,
+            true => GIVEN_ITERATIONS,
+        };
+        [vec![self.route(Method::Krylov { iterations }, self.first_form())], fallback].concat()
+    }
+
+    fn first_form(&self) -> Form {
+        // Projecting unpenalised columns out of cross-products would square their condition too.
+        let needs_factor = (self.problem.discards_rows && !self.size.is_sparse())
+            || self.problem.model.penalty.has_unpenalised()
+            || self.is_forced(Forced::Factor)
+            || self.row_svd() == RowSvd::Always;
+        if needs_factor { Form::Factor } else { Form::Cross }
+    }
+
+    /// Inference on small data takes the most accurate route, since the last digits cost nothing.
+    fn is_small_inference(&self) -> bool {
+        matches!(self.goal, Goal::Inference)
+            && self.problem.data.is_some()
+            && self.size.cells() <= SMALL_CELLS
+    }
+
+    fn row_svd(&self) -> RowSvd {
+        let is_always = self.is_forced(Forced::Svd) || self.is_small_inference();
+        if is_always { RowSvd::Always } else { RowSvd::IfNeeded }
+    }
+
+    fn components(&self) -> Components {
+        let order = self.size.order();
+        if order > DIRECT_ORDER || self.is_forced(Forced::Iterative) {
+            Components::Never
+        } else if self.size.is_wide || self.is_forced(Forced::Eigen) || self.is_forced(Forced::Svd)
+        {
+            Components::Always
+        } else {
+            Components::IfNeeded { are_expensive: order > EXPENSIVE_COMPONENTS }
+        }
+    }
+
+    /// For all the rows, and for a split.
+    fn aims(&self, method: Method) -> (Aim, Aim) {
+        let (penalties, batch_size) = (self.penalties(), self.size.batch_size());
+        match self.goal {
+            _ if self.is_forced(Forced::Eigen) || matches!(method, Method::Newton(_)) => {
+                (Aim::Spectrum, Aim::Spectrum)
+            }
+            Goal::LeaveOneOut(_) | Goal::Criterion(_) | Goal::Inference => {
+                (Aim::Spectrum, Aim::Path)
+            }
+            // Eigenvectors serve many batches for the price of one.
+            _ if penalties > batch_size => (Aim::Spectrum, Aim::Spectrum),
+            Goal::Fit(grid) | Goal::Splits { grid, .. } => match grid {
+                _ if penalties == batch_size => (Aim::Spectrum, Aim::Path),
+                Grid::DegreesOfFreedom(_) => (Aim::Spectrum, Aim::Path),
+                Grid::Given(lambdas) if lambdas.len() == 1 => {
+                    (Aim::OnePenalty(lambdas[0]), Aim::OnePenalty(lambdas[0]))
+                }
+                _ => (Aim::Path, Aim::Path),
+            },
+        }
+    }
+
+    fn route(&self, method: Method, tall_form: Form) -> Route {
+        let (size, sets, (aim, split_aim)) = (self.size, self.splits + 1, self.aims(method));
+        let capacity = self.capacity(method);
+        // A fit that is solved again is wanted for its coefficients, so it holds them all.
+        let batched = if self.problem.summary.is_some() { usize::MAX } else { size.batch_size() };
+        let held = self.penalties().min(batched);
+        let (mut work, memory) = match method {
+            Method::Direct if self.splits == 0 => size.direct(aim, sets, FIT_MATRICES, held),
+            Method::Direct => size.direct(split_aim, sets, self.matrices(capacity), held),
+            Method::Krylov { .. } => size.krylov(sets, held),
+            Method::Newton(_) => {
+                size.newton(sets, self.problem.family.outputs() * self.penalties())
+            }
+        };
+        if method == Method::Direct && matches!(self.goal, Goal::LeaveOneOut(_)) {
+            work += size.leave_one_out_work(self.penalties());
+        }
+        Route {
+            method,
+            tall_form,
+            reuses_summary: !self.is_small_inference(),
+            aim,
+            split_aim,
+            row_svd: self.row_svd(),
+            lockstep: self.lockstep(method, tall_form, split_aim),
+            batch_size: size.batch_size(),
+            capacity,
+            work,
+            memory,
+            is_too_large: method == Method::Direct
+                && size.is_sparse()
+                && size.order() > MAX_SPARSE_ORDER,
+        }
+    }
+
+    /// Each split in progress holds square matrices, or a copy of the sparse rows. The number that
+    /// is cached does not grow with the splits.
+    fn capacity(&self, method: Method) -> Capacity {
+        let (size, (least_numbers, least_count)) = (self.size, LEAST_CACHE);
+        let (each, cached) = match method {
+            Method::Krylov { .. } => {
+                ((NUMBERS_PER_NON_ZERO * size.non_zeros.unwrap_or(0)) as f64, 0)
+            }
+            _ => {
+                let affordable = (size.cells() as f64).max(least_numbers) / size.square();
+                (size.square(), (affordable as usize).max(least_count).min(self.splits))
+            }
+        };
+        let workers = rayon::current_num_threads().min((WORKERS_BUDGET / each) as usize).max(1);
+        Capacity { workers, cached }
+    }
+
+    /// The square matrices held at once: the fit's with its summary, the workers', and the trees'.
+    fn matrices(&self, capacity: Capacity) -> usize {
+        let Size { rows, predictors, is_wide, .. } = self.size;
+        let leaves = if is_wide { 0 } else { 2 * rows / predictors.max(1) };
+        let partitions = self.resamplings.iter().filter_map(Resampling::partition).count();
+        (FIT_MATRICES + 1)
+            + SPLIT_MATRICES * capacity.workers.min(self.splits)
+            + 2 * self.splits.min(partitions * leaves)
+    }
+
+    /// The steps that cost as much as factorising every split; `None` if even uncorrelated columns
+    /// would need about so many.
+    fn lockstep(&self, method: Method, tall_form: Form, aim: Aim) -> Option<LockstepBudget> {
+        let (size, Problem { model, data, forced, .. }) = (self.size, self.problem);
+        let Goal::Splits { resamplings: [first, ..], keeps_predictions, .. } = self.goal else {
+            return None;
+        };
+        // Rows of zero weight are in no run's products, so none could predict them.
+        let has_weightless = size.rows < data.as_ref()?.x.nrows();
+        if matches!(method, Method::Newton(_))
+            || size.is_sparse()
+            || model.penalty.has_unpenalised()
+            || (keeps_predictions && has_weightless)
+        {
+            return None;
+        }
+        let (partition, splits) = (first.partition()?, first.splits.len());
+        let trained = first.splits.iter().map(|split| partition.count(&split.train));
+        let (rows, runs) = (trained.sum::<usize>().div_ceil(splits), splits * size.responses);
+        let (dimensions, is_wide) = (rows.min(size.predictors), model.is_wide(rows));
+        let aim = if !is_wide && tall_form == Form::Factor { Aim::Spectrum } else { aim };
+        let budget = splits as f64 * size.split_time(rows, is_wide, aim) / size.lockstep_time(runs);
+        let should_win = DIMENSIONS_PER_RUN * runs <= dimensions
+            && size.lockstep_steps(rows) <= LOCKSTEP_MARGIN * budget;
+        let steps = match forced {
+            Some(Forced::Lockstep) => FORCED_STEPS * dimensions,
+            None if should_win => budget as usize,
+            _ => return None,
+        };
+        let work = LOCKSTEP_TYPICAL * steps as f64 * size.lockstep_time(runs);
+        Some(LockstepBudget { steps, work })
+    }
+}

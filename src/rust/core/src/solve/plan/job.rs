@@ -1,0 +1,82 @@
+//! A problem on one route of its plan.
+
+use super::{Method, Route};
+use crate::data::Data;
+use crate::data::split::{Groups, Resampling};
+use crate::data::summary::pass::summarise;
+use crate::data::summary::tree::SummaryTree;
+use crate::data::summary::{Form, Summary};
+use crate::error::{Error, Result};
+use crate::penalty::path::{Path, PathEnd};
+use crate::runtime::control::Control;
+use crate::solve::problem::Problem;
+
+#[derive(Clone)]
+pub struct Job<'a> {
+    pub problem: &'a Problem<'a>,
+    /// The problem's rows, in the units that the first pass finds safe.
+    pub data: Option<Data<'a>>,
+    pub route: Route,
+    /// Whether a factorisation follows if conjugate gradients do not converge.
+    pub has_direct_fallback: bool,
+    /// Whether the penalties are the engine's own choice, and the least that it may then choose.
+    pub is_open_ended: bool,
+    pub least_lambda: f64,
+    pub control: &'a Control,
+}
+
+impl<'a> Job<'a> {
+    pub fn rows(&self) -> Result<&Data<'a>> {
+        self.data.as_ref().ok_or(Error::NeedsRows)
+    }
+
+    /// A default path without the penalties that an earlier attempt fell short at.
+    pub fn within_reach(&self, path: Path) -> Path {
+        path.ending_by(self.least_lambda, PathEnd::Budget)
+    }
+
+    /// How a training set of so many rows is summarised.
+    pub fn form_for(&self, rows: usize) -> Form {
+        let is_iterated = matches!(self.route.method, Method::Krylov { .. });
+        if is_iterated || self.problem.model.is_wide(rows) {
+            Form::Diagonal
+        } else {
+            self.route.tall_form
+        }
+    }
+
+    /// The summary of all the rows, in the route's form.
+    pub fn summary(&mut self) -> Result<Summary> {
+        let form = self.data.as_ref().map(|data| self.form_for(data.rows.len()));
+        // A summary without cross-products serves only a solver that reads the rows, and no other does.
+        let suits = |saved: &&Summary| {
+            form.is_none_or(|form| (saved.form == Form::Diagonal) == (form == Form::Diagonal))
+        };
+        match self.problem.summary.as_ref().filter(|_| self.route.reuses_summary).filter(suits) {
+            Some(saved) => Ok(saved.clone()),
+            None => self.summary_as(form.ok_or(Error::NeedsRows)?),
+        }
+    }
+
+    pub fn summary_as(&mut self, form: Form) -> Result<Summary> {
+        self.data.as_mut().ok_or(Error::NeedsRows)?.checked_pass(
+            |data| summarise(data, &data.rows, form, self.control),
+            |summary| summary.moments.clone(),
+        )
+    }
+
+    /// The summaries of a resampling's groups, in the route's form.
+    pub fn tree(&mut self, resampling: &Resampling) -> Result<SummaryTree> {
+        let partition = match &resampling.groups {
+            Groups::Rows(partition) => partition,
+            Groups::Summaries(all) => {
+                return Ok(SummaryTree::of_summaries(all.clone(), self.control));
+            }
+        };
+        let form = self.form_for(self.rows()?.rows.len());
+        self.data.as_mut().ok_or(Error::NeedsRows)?.checked_pass(
+            |data| SummaryTree::of_rows(data, partition, form, self.control),
+            |tree| tree.total.moments.clone(),
+        )
+    }
+}

@@ -1,0 +1,163 @@
+//! The plan: which route solves a problem, what follows if it falls short, and what each will cost.
+//! It is a value, made from the problem's sizes before any row is read.
+
+mod choose;
+pub mod cost;
+pub mod job;
+
+use super::attempt::{Attempt, Shortfall, Stop};
+use super::problem::Problem;
+use super::solver::Capacity;
+use crate::data::split::Resampling;
+use crate::data::summary::Form;
+use crate::error::{Error, Result};
+use crate::penalty::path::{Grid, SHORTENING};
+use crate::runtime::control::Control;
+use crate::runtime::memory::require;
+use job::Job;
+
+/// How often a default path is shortened before the solver's shortfall is reported as a failure.
+const MAX_SHORTENINGS: i32 = 10;
+
+/// What is wanted of a problem.
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    Fit(&'a Grid),
+    Splits {
+        grid: &'a Grid,
+        resamplings: &'a [Resampling],
+        keeps_predictions: bool,
+    },
+    LeaveOneOut(&'a Grid),
+    /// A criterion that needs only the spectrum.
+    Criterion(&'a Grid),
+    Inference,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Method {
+    /// Least squares by a factorisation of each training set.
+    Direct,
+    /// Least squares by conjugate gradients, for at most so many iterations.
+    Krylov { iterations: usize },
+    /// Any family, by Newton's method and L-BFGS.
+    Newton(Components),
+}
+
+/// When Newton's method works on the principal components, in place of the columns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Components {
+    Always,
+    /// Where the columns are dependent at the least penalty. If the components are expensive, a
+    /// Cholesky factor is asked first.
+    IfNeeded {
+        are_expensive: bool,
+    },
+    Never,
+}
+
+/// What a direct solver will be asked for, which decides its factorisation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Aim {
+    /// A Cholesky factor.
+    OnePenalty(f64),
+    /// A reduction to band form.
+    Path,
+    /// Eigenvectors.
+    Spectrum,
+}
+
+/// When a direct solver decomposes the rows themselves, in place of their cross-products.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RowSvd {
+    Always,
+    /// Where the cross-products fall short.
+    IfNeeded,
+    /// A dense copy of the rows would be too large.
+    Never,
+}
+
+/// The steps that iterating on all splits together may take, and the operations expected of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LockstepBudget {
+    pub steps: usize,
+    pub work: f64,
+}
+
+/// One way to solve a problem.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Route {
+    pub method: Method,
+    /// How rows that outnumber the columns are summarised.
+    pub tall_form: Form,
+    /// Whether the problem's own summary, if it has one, spares a pass over the rows.
+    pub reuses_summary: bool,
+    /// For the fit to all the rows, and for each split.
+    pub aim: Aim,
+    pub split_aim: Aim,
+    pub row_svd: RowSvd,
+    /// Tried before the splits are solved one by one.
+    pub lockstep: Option<LockstepBudget>,
+    /// For least squares: the most penalties to solve at once, and the training sets to hold.
+    pub batch_size: usize,
+    pub capacity: Capacity,
+    /// The estimated operations, and the numbers held at once besides any cached training sets.
+    pub work: f64,
+    pub memory: f64,
+    /// Whether both sides of the data are too long for this route.
+    pub is_too_large: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    /// The first choice, and then each one's fallback.
+    pub routes: Vec<Route>,
+    /// Whether the engine chooses how far down the penalties go, and so may stop short.
+    pub is_open_ended: bool,
+}
+
+impl Plan {
+    /// Makes `attempt` by each route in turn, until one keeps the promised accuracy. Where an
+    /// iteration has no fallback, a default path is shortened instead.
+    pub fn run<'a, T>(
+        &self,
+        problem: &'a Problem<'a>,
+        control: &'a Control,
+        attempt: impl Fn(Job<'a>) -> Attempt<T>,
+    ) -> Result<T> {
+        let (mut position, mut shortenings, mut least_lambda) = (0, 0, 0.0);
+        loop {
+            let (route, is_last) = (self.routes[position], position + 1 == self.routes.len());
+            if route.is_too_large {
+                return Err(Error::TooLargeToDecompose);
+            }
+            require(route.memory);
+            control.expect(route.work);
+            let job = Job {
+                problem,
+                data: problem.data.clone(),
+                route,
+                has_direct_fallback: matches!(route.method, Method::Krylov { .. }) && !is_last,
+                is_open_ended: self.is_open_ended,
+                least_lambda,
+                control,
+            };
+            let has_direct_fallback = job.has_direct_fallback;
+            match attempt(job) {
+                Ok(value) => return Ok(value),
+                Err(Stop::Failure(error)) => return Err(error),
+                Err(Stop::Shortfall(shortfall)) => match shortfall {
+                    Shortfall::IllConditioned if !is_last => position += 1,
+                    Shortfall::Unconverged { .. } if has_direct_fallback => position += 1,
+                    Shortfall::Unconverged { lambda }
+                        if self.is_open_ended && shortenings < MAX_SHORTENINGS =>
+                    {
+                        shortenings += 1;
+                        least_lambda = lambda.max(least_lambda) * SHORTENING.powi(shortenings);
+                    }
+                    _ => return Err(shortfall.into()),
+                },
+            }
+        }
+    }
+}

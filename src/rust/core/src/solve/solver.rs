@@ -1,0 +1,116 @@
+//! What every solver offers: a fit to all the rows, and the losses of a split's test set.
+
+use super::attempt::Attempt;
+use super::batch::Batch;
+use crate::data::moments::Moments;
+use crate::data::split::{Resampling, Split};
+use crate::data::summary::Summary;
+use crate::design::coefficients::Coefficients;
+use crate::penalty::path::Path;
+
+/// A fitted path, of any family.
+pub struct Fit {
+    pub lambdas: Vec<f64>,
+    /// Absent where many responses would make them a large array of three dimensions.
+    pub coefficients: Option<Coefficients>,
+    /// Without the intercept; NaN where they would cost more than the fit.
+    pub degrees_of_freedom: Vec<f64>,
+    /// The share of the null model's deviance that is explained, and that deviance.
+    pub explained: Vec<f64>,
+    pub null_deviance: f64,
+    /// The degrees of freedom at which the unpenalised solution is unique.
+    pub full_rank: usize,
+    pub summary: Summary,
+    /// The names of the methods that gave the result, after any fallback.
+    pub route: Vec<&'static str>,
+}
+
+/// The fit to all the rows.
+pub trait PathSolver {
+    /// What the splits can reuse of it.
+    type WarmStart: Sync;
+
+    /// The penalties that were asked for, as numbers.
+    fn path(&self) -> &Path;
+
+    /// The most penalties to solve at once.
+    fn batch_size(&self) -> usize;
+
+    /// The unit in which it reads the responses, and so gives its residuals.
+    fn response_unit(&self) -> f64 {
+        1.0
+    }
+
+    fn warm_start(&mut self, lambdas: &[f64]) -> Attempt<Self::WarmStart>;
+
+    fn finish(self, lambdas: Vec<f64>) -> Attempt<Fit>;
+}
+
+/// Fits the training sets of one resampling. A solver that gains by fitting all of them together
+/// does so when it is built.
+pub trait SplitSolver: Sync {
+    type WarmStart: Sync;
+    /// What is worth keeping of one training set, from one batch of penalties to the next.
+    type Trained: Send;
+
+    /// Its name in [`Fit::route`].
+    fn name(&self) -> &'static str;
+
+    fn resampling(&self) -> &Resampling;
+
+    fn capacity(&self) -> Capacity;
+
+    /// `index` is the split's position in the resampling.
+    fn train(&self, index: usize) -> Attempt<Self::Trained>;
+
+    fn test(
+        &self,
+        split: &Split,
+        trained: &mut Self::Trained,
+        start: &Self::WarmStart,
+        batch: Batch<'_>,
+    ) -> Attempt<TestLosses>;
+}
+
+/// How many training sets memory allows to be fitted at once, and to be kept between batches.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Capacity {
+    pub workers: usize,
+    pub cached: usize,
+}
+
+pub struct TestLosses {
+    /// Over the test rows, with a column for each penalty and curve. `None` if the measure is
+    /// undefined there.
+    pub moments: Option<Moments>,
+    /// Test rows that hold an outcome, such as a class, that the training set lacks.
+    pub unscored_rows: usize,
+}
+
+impl From<Moments> for TestLosses {
+    fn from(moments: Moments) -> Self {
+        Self { moments: Some(moments), unscored_rows: 0 }
+    }
+}
+
+/// How hard a search for the best penalty should try, given what a batch costs the solver.
+#[derive(Clone, Copy, Debug)]
+pub struct Effort {
+    /// The relative gain below which a minimum is not refined.
+    pub tolerance: f64,
+    /// The fewest penalties in the first batch.
+    pub first_batch: usize,
+    /// The least penalty that may be tried.
+    pub floor: f64,
+    /// Whether a shortfall below the path ends the search. If not, it goes to the plan's next route.
+    pub ends_at_shortfall: bool,
+}
+
+impl Effort {
+    /// Where a batch costs little. A loss varies on a scale of about 1 in `ln λ`, so a hundred
+    /// penalties miss no minimum.
+    pub const CHEAP: Self =
+        Self { tolerance: 1e-5, first_batch: 100, floor: 0.0, ends_at_shortfall: true };
+    /// Where a batch is expensive: half the promised 0.1%.
+    pub const EXPENSIVE: Self = Self { tolerance: 5e-4, ..Self::CHEAP };
+}
