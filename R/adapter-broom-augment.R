@@ -5,7 +5,7 @@ augment.ridge_path <- function(x, data = NULL, newdata = NULL, s = NULL, type.pr
                                conf.level = 0.95, newoffset = NULL, weights = NULL, se.fit = se_fit,
                                level = conf.level) {
   check_no_dots(...)
-  s <- either_name(s, lambda)
+  s <- s_or_lambda(s, lambda)
   fit <- fit_of(x)
   lambda <- penalty_of(x, s)
   type <- check_choice(type.predict, "type.predict", prediction_types(fit))
@@ -24,7 +24,7 @@ augment.ridge_path <- function(x, data = NULL, newdata = NULL, s = NULL, type.pr
     return(with_columns(as_table(if (is_one_row) t(newdata) else newdata), added))
   }
   added <- c(added, as_columns(residuals.ridge_path(x, s, type.residuals), ".resid"))
-  if (has_inference(fit) && fit$settings$family != "cox") {
+  if (has_inference(fit) && supports(family_of(fit$settings), "influence")) {
     model <- model_at(fit, lambda, "`augment()`")
     added[c(".hat", ".std.resid", ".cooksd")] <- influence_table(fit, model, "`augment()`")
   }
@@ -50,10 +50,6 @@ as_columns <- function(values, name) {
     return(stats::setNames(list(unname(values)), name))
   }
   stats::setNames(lapply(seq_len(ncol(values)), function(k) unname(values[, k])), paste0(name, "_", colnames(values)))
-}
-
-as_table <- function(data) {
-  if (is.list(data)) as.data.frame(data, optional = TRUE) else as.data.frame(as.matrix(data))
 }
 
 design_table <- function(fit) {

@@ -46,13 +46,14 @@ generics::augment
 #' tidy(path, s = 5, conf.int = TRUE)
 #' glance(path, s = 5)
 #' head(augment(path, mtcars[c("mpg", "wt", "hp")], s = 5))
+#' @order 1
 #' @export
 tidy.ridge_path <- function(x, s = NULL, conf.int = FALSE, conf.level = 0.95, ..., lambda = NULL,
                             exponentiate = FALSE) {
   check_no_dots(...)
   check_fraction(conf.level, "conf.level")
   fit <- fit_of(x)
-  s <- either_name(s, lambda)
+  s <- s_or_lambda(s, lambda)
   lambda <- penalties_of(x, s)
   models <- solve_at(fit, lambda)
   values <- rbind(if (fit$settings$intercept) models$a0, models$beta)
@@ -87,16 +88,10 @@ with_outputs <- function(table, fit, each) {
   c(stats::setNames(outputs, if (is.null(fit$levels)) "response" else "class"), table)
 }
 
-new_tibble <- function(columns) {
-  table <- new_frame(as.list(columns), .set_row_names(NROW(columns[[1L]])))
-  class(table) <- c("tbl_df", "tbl", "data.frame")
-  table
-}
-
 #' @rdname tidy.ridge_path
 #' @export
 tidy.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
-  s <- either_name(s, lambda)
+  s <- s_or_lambda(s, lambda)
   if (!is.null(s)) {
     return(tidy.ridge_path(x, s, ...))
   }
@@ -120,7 +115,7 @@ tidy.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
 #' @export
 glance.ridge_path <- function(x, s = NULL, ..., lambda = NULL) {
   check_no_dots(...)
-  s <- either_name(s, lambda)
+  s <- s_or_lambda(s, lambda)
   fit <- fit_of(x)
   if (is.null(s) && length(fit$lambda) > 1L) {
     return(new_tibble(list(nulldev = fit$null.deviance, nlambda = length(fit$lambda), nobs = fit$nobs)))
@@ -130,21 +125,17 @@ glance.ridge_path <- function(x, s = NULL, ..., lambda = NULL) {
     lambda = stats::median(lambda), df = df_at(fit, lambda), null.deviance = fit$null.deviance,
     deviance = deviance_at(fit, lambda)
   )
-  criteria <- function(value) list(logLik = as.vector(value), AIC = stats::AIC(value), BIC = stats::BIC(value))
+  family <- family_of(fit$settings)
+  criteria <- function(model) {
+    value <- family$log_likelihood(fit, lambda, model)
+    list(logLik = as.vector(value), AIC = stats::AIC(value), BIC = stats::BIC(value))
+  }
   if (has_inference(fit)) {
     model <- model_at(fit, lambda, "`glance()`")
-    row <- if (model$is_normal) {
-      c(row, criteria(likelihood_at(fit, lambda, model)))
-    } else {
-      held_out <- held_out_performance(fit, lambda)
-      c(
-        row, loo.rmse = held_out$loo.rmse %||% NA_real_, loo.r.squared = held_out$loo.r.squared %||% NA_real_,
-        training_performance(fit, model), criteria(gaussian_likelihood(fit, model))
-      )
-    }
-    row$df.residual <- model$df_residual
-  } else if (fit$settings$family == "multinomial" && !is.null(fit[["data"]])) {
-    row <- c(row, criteria(likelihood_at(fit, lambda)))
+    row <- c(row, family$glance_columns(fit, model), criteria(model), df.residual = model$df_residual)
+  } else if (supports(family, "likelihood") && !supports(family, "covariance") && !is.null(fit[["data"]])) {
+    # This likelihood needs no decomposition, so it can be given at any size.
+    row <- c(row, criteria(NULL))
   }
   new_tibble(c(row, nobs = fit$nobs))
 }
@@ -153,7 +144,7 @@ glance.ridge_path <- function(x, s = NULL, ..., lambda = NULL) {
 #' @export
 glance.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
   check_no_dots(...)
-  s <- either_name(s, lambda)
+  s <- s_or_lambda(s, lambda)
   if (!is.null(s)) {
     return(glance.ridge_path(x, s))
   }

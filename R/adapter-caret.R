@@ -49,10 +49,16 @@ caret_family <- function(y) {
   if (!is.factor(y)) "gaussian" else if (nlevels(droplevels(y)) > 2L) "multinomial" else "binomial"
 }
 
-# The default path's flat ends are left out: caret's grids are short.
+# caret's grids are short, so they leave out the flat ends of the default path. A random one covers this part of it.
+caret_range <- c(0.15, 0.9)
+
 caret_grid <- function(x, y, len = NULL, search = "grid") {
   ends <- log(ridge_fit(fill_missing(x), y, caret_family(y), nlambda = 2L)$lambda)
-  shares <- if (search == "grid") (seq_len(len) + 0.5) / (len + 2) else stats::runif(len, 0.15, 0.9)
+  shares <- if (search == "grid") {
+    (seq_len(len) + 0.5) / (len + 2)
+  } else {
+    stats::runif(len, caret_range[1L], caret_range[2L])
+  }
   data.frame(lambda = exp(ends[1L] + shares * diff(ends)))
 }
 

@@ -14,4 +14,6 @@ coefci_ridge <- function(x, parm = NULL, level = 0.95, vcov. = NULL, df = NULL, 
   lmtest::coefci.default(x, parm, level, vcov., df %||% reference_df(x), ...)
 }
 
-reference_df <- function(object) if (is_least_squares(fit_of(object)$settings)) df.residual.ridge_path(object) else Inf
+reference_df <- function(object) {
+  if (family_of(fit_of(object)$settings)$has_known_dispersion) Inf else df.residual.ridge_path(object)
+}

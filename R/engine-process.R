@@ -1,28 +1,35 @@
 # Sharing the process with R: threads, interrupts and progress.
 
+# More threads than this only compete for the cores.
+max_threads_per_core <- 4L
+
+# R CMD check allows two threads.
 thread_count <- function(threads = NULL) {
-  threads <- threads %||% getOption("exactridge.threads")
-  wanted <- if (is.null(threads)) available_cores() else check_count(threads, "threads")
+  cores <- available_cores()
+  wanted <- threads %||% check_count(getOption("exactridge.threads", cores), "threads")
   limits <- Sys.getenv(c("OMP_THREAD_LIMIT", "_R_CHECK_LIMIT_CORES_"), names = FALSE)
   open_mp <- strtoi(limits[1L], 10L)
-  min(
-    wanted, 4L * available_cores(),
+  as.integer(min(
+    wanted, max_threads_per_core * cores,
     if (!is.na(open_mp) && open_mp > 0L) open_mp,
     if (nzchar(limits[2L]) && tolower(limits[2L]) != "false") 2L
-  )
+  ))
 }
 
 shows_progress <- function() !isTRUE(getOption("knitr.in.progress"))
 
+# Work that ends within so many ticks is too short to need a progress bar.
+ticks_before_progress <- 15L
+
 # The engine calls tick() on R's thread while it works, and stops when the answer is FALSE. The
 # condition that stopped it is signalled again once the workers have let go of R's memory.
-new_watcher <- function() {
+new_progress_monitor <- function() {
   ticks <- 0L
   bar <- stopped_by <- NULL
   advance <- function(progress) {
     Sys.sleep(0.001) # R handles a pending interrupt here; on Windows, only if the sleep is not zero.
     ticks <<- ticks + 1L
-    if (ticks == 15L && shows_progress()) {
+    if (ticks == ticks_before_progress && shows_progress()) {
       bar <<- cli::cli_progress_bar("Fitting", total = 100, current = FALSE, .auto_close = FALSE)
     }
     if (!is.null(bar)) cli::cli_progress_update(set = floor(100 * progress), id = bar)

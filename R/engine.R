@@ -1,6 +1,5 @@
-# The only file that calls Rust.
+# The only file that calls Rust. R/engine-problem.R describes a `problem`.
 
-# A problem is list(data, settings, summary), where one of data and summary may be NULL.
 engine_fit <- function(problem, penalties, threads = NULL) {
   arguments <- c(engine_problem(problem, penalties), penalties)
   columns <- length(arguments$penalty_factors) + NCOL(problem$data$y)
@@ -21,16 +20,20 @@ engine_validate <- function(problem, penalties, scheme, threads = NULL) {
 }
 
 engine_decompose <- function(problem) {
-  call_engine(\(input) .Call(wrap__decompose_design, input), engine_problem(problem), NULL, problem)
+  parts <- call_engine(\(input) .Call(wrap__decompose_design, input), engine_problem(problem), NULL, problem)
+  names(parts)[names(parts) == "leftover"] <- "residual_norm"
+  parts
 }
+
+# A product that waits on memory takes about so many times as long for each multiplication.
+memory_bound_cost <- 8
 
 engine_predict <- function(x, intercepts, slopes, threads = NULL) {
   if (x$nrow == 0L) {
     return(matrix(0, 0L, length(intercepts)))
   }
   arguments <- list(x = x, intercepts = intercepts, slopes = slopes)
-  # Memory, not arithmetic, sets this product's pace.
-  work <- 8 * x$nrow * length(slopes)
+  work <- memory_bound_cost * x$nrow * length(slopes)
   call_engine(\(input) .Call(wrap__predict_rows, input), arguments, threads, work = work)
 }
 
@@ -78,15 +81,17 @@ engine_likelihood <- function(problem) {
   offset <- matrix(as.double(data$offset %||% 0), data$x$nrow, max(length(data$outputs), 1L))
   parts <- list(y = as.matrix(data$y), offset = offset)
   if (!is.null(data$weights)) parts <- lapply(parts, function(part) part[data$weights > 0, , drop = FALSE])
-  c(parts, name = problem$settings$family, ties = problem$settings$ties)
+  family <- family_of(problem$settings)
+  c(parts, name = family$name, family$parameters)
 }
 
 engine_problem <- function(problem, penalties = NULL) {
   data <- problem$data
   settings <- problem$settings
-  likelihood <- if (!is_least_squares(settings)) centre_offset(engine_likelihood(problem), problem)
-  factors <- settings$penalty.factor * penalty_factor_gain(settings)
-  if (settings$family == "cox" && any(penalties$lambda == 0)) factors[stratum_columns(data)] <- Inf
+  family <- family_of(settings)
+  likelihood <- if (!family$is_least_squares) family$prepare_offset(engine_likelihood(problem), problem)
+  factors <- settings$penalty.factor * penalty_factor_multiplier(settings)
+  if (any(penalties$lambda == 0)) factors[family$unidentified_columns(data)] <- Inf
   list(
     likelihood = likelihood,
     x = data$x,
@@ -96,9 +101,8 @@ engine_problem <- function(problem, penalties = NULL) {
     ),
     weights = data$weights,
     summary = if (is.null(likelihood)) problem$summary,
-    stands_alone = problem$stands_alone,
-    # Cox's model has no intercept, but is the same for centred columns.
-    intercept = settings$intercept || settings$family == "cox",
+    stands_alone = problem$discards_rows,
+    intercept = centres_columns(settings, family),
     standardize = settings$standardize,
     penalty_factors = factors,
     scale = settings$scale,
@@ -107,71 +111,23 @@ engine_problem <- function(problem, penalties = NULL) {
 }
 
 # Up to so many multiplications, waking other threads costs more than they save.
-brief_work <- 3e6
+max_serial_work <- 3e6
 
 call_engine <- function(routine, arguments, threads = NULL, problem = NULL, work = Inf) {
-  if (work > brief_work || !is.null(threads)) {
-    watcher <- new_watcher()
-    on.exit(watcher$close())
-    arguments <- c(arguments, threads = thread_count(threads), tick = watcher$tick)
+  if (work > max_serial_work || !is.null(threads)) {
+    monitor <- new_progress_monitor()
+    on.exit(monitor$close())
+    arguments <- c(arguments, threads = thread_count(threads), tick = monitor$tick)
   }
   result <- routine(arguments)
   if (is.null(result$failure)) {
     return(result$value)
   }
-  if (result$failure$kind == "cancelled") watcher$resignal()
+  if (result$failure$kind == "cancelled") monitor$resignal()
   signal_failure(result$failure, problem)
-}
-
-signal_failure <- function(failure, problem) {
-  switch(failure$kind,
-    non_finite = refuse_cell(problem$data, failure$row, failure$column),
-    range = abort(
-      "data", "%s is too small or too large beside the rest of the data for doubles. Rescale it.",
-      column_label(problem$data %||% problem, failure$column)
-    ),
-    path_range = abort(
-      "data", "On this scale the default penalties are too small or too large for doubles. Rescale the data."
-    ),
-    df = abort(
-      "argument", "`df` must be above %g and at most %g, the rank of the design, not %g.",
-      failure$least, failure$most, failure$requested
-    ),
-    separation = abort(
-      "unavailable", "No finite coefficients maximise the likelihood: %s separate the data. %s",
-      if (failure$lambda == 0) "at `lambda = 0` the predictors" else "the unpenalised predictors",
-      if (failure$lambda == 0) "Use a positive penalty." else "Give them a positive `penalty.factor`."
-    ),
-    unconverged = abort(
-      "unavailable", "The solver could not reach its tolerance at lambda = %g. Use larger penalties.", failure$lambda
-    ),
-    too_large = abort(
-      "unavailable", paste(
-        "The data have too many rows and columns to decompose, which this needs.",
-        "`method = \"kfold\"`, `coef()` and `predict()` work at any size."
-      )
-    ),
-    nothing_to_score = abort(
-      "data", paste(
-        "No fold can be scored. Each lacks rows that this measure can compare, or its training set lacks",
-        "a class or is separated by unpenalised columns. Use fewer folds, or share out the rare outcomes."
-      )
-    ),
-    unreadable = abort("data", "R could not produce the values of a lazily loaded column. Read the data again."),
-    needs_rows = refuse_without_rows("An exact answer"),
-    memory = abort(
-      "memory", "This job needs about %s of memory, which is more than is available.",
-      format(structure(failure$bytes, class = "object_size"), units = "auto", standard = "SI"),
-      data = failure["bytes"]
-    ),
-    threads = abort("memory", "Threads could not be started (%s). Lower `threads`.", failure$text),
-    abort("internal", "The engine failed (%s). This is a fault in exactridge.", failure$text)
-  )
 }
 
 available_cores <- local({
   cores <- NULL
   function() cores <<- cores %||% .Call(wrap__available_cores)
 })
-
-`%||%` <- function(value, default) if (is.null(value)) default else value

@@ -21,7 +21,7 @@
 
 utils::globalVariables(".data")
 
-# Each method takes either class, and finds the fit and the penalty through R/penalties.R.
+# Each method takes either class, and finds the fit and the penalty through R/model-penalties.R.
 #' @evalNamespace sprintf("S3method(%1$s,cv_ridge,%1$s.ridge_path)", c(
 #'   "AIC", "BIC", "coef", "confint", "cooks.distance", "deviance", "df.residual", "fitted", "formula",
 #'   "hatvalues", "logLik", "model.matrix", "nobs", "predict", "residuals", "rstandard", "sigma",

@@ -1,5 +1,31 @@
-# Survival times, and the special terms of a Cox formula.
+family_cox <- function(ties = c("efron", "breslow")) {
+  ties <- check_choice(ties, "ties", c("efron", "breslow"))
+  new_family(
+    name = "cox",
+    parameters = list(ties = ties),
+    read_response = read_survival,
+    prepare_terms = split_strata,
+    check_variables = check_cox_variables,
+    has_intercept = FALSE,
+    prepare_offset = function(likelihood, problem) likelihood,
+    unidentified_columns = stratum_columns,
+    measures = c("deviance", "C"),
+    features = c("covariance", "likelihood"),
+    event_times = cox_event_times,
+    mean = exp,
+    mean_derivative = exp,
+    lazy_mean = lazy_exp,
+    residual_types = "martingale",
+    residuals = martingale_residuals,
+    log_likelihood = cox_log_likelihood,
+    working_data = function(fit, lambda) list(x = cox_root(fit, lambda)),
+    summary_columns = coxph_columns,
+    print_summary = print_cox_deviances,
+    label = switch(ties, efron = "cox, Efron ties", breslow = "cox, Breslow ties")
+  )
+}
 
+# The response becomes a matrix of time, status and stratum.
 read_survival <- function(y, name, design) {
   if (!setequal(colnames(y), c("time", "status")) || (attr(y, "type") %||% "right") != "right") {
     abort(
@@ -18,14 +44,18 @@ read_survival <- function(y, name, design) {
   list(y = cbind(y, Reduce(cross_strata, strata, 1)))
 }
 
-# Times that differ only by rounding are ties, and take the least of their run. The tolerance is coxph()'s:
-# relative to the mean time, or absolute if that is larger. Alone, it would merge days 1 and 2 beside one
-# huge time, and all times in a tiny unit. So ties must also share five digits, or both be practically zero.
+# The tolerance of coxph() is relative to the mean time, or absolute if that is larger. Alone, it would merge days
+# 1 and 2 beside one huge time, and all times in a tiny unit. So ties must also share five digits, or both be
+# practically zero.
+tie_tolerance <- c(coxph = sqrt(.Machine$double.eps), relative = 1e-5, zero = 1e-12)
+
+# Times that differ only by rounding all become the earliest of them.
 merge_near_ties <- function(times) {
   distinct <- sort(unique(times))
   size <- mean(abs(distinct))
   gaps <- diff(distinct)
-  is_apart <- gaps > sqrt(.Machine$double.eps) * max(size, 1) | gaps > 1e-5 * abs(distinct[-1L]) + 1e-12 * min(size, 1)
+  is_apart <- gaps > tie_tolerance[["coxph"]] * max(size, 1) |
+    gaps > tie_tolerance[["relative"]] * abs(distinct[-1L]) + tie_tolerance[["zero"]] * min(size, 1)
   if (all(is_apart)) {
     return(times)
   }
@@ -35,7 +65,7 @@ merge_near_ties <- function(times) {
 
 # Numbers each pair by its codes: pasted labels can collide, as "1" with "1.1" and "1.1" with "1" do.
 cross_strata <- function(codes, stratum) {
-  own <- as_labels(stratum, "strata")
+  own <- check_labels(stratum, "strata")
   own <- match(own, unique(own))
   pairs <- (codes - 1) * max(own) + own
   match(pairs, unique(pairs))
@@ -76,3 +106,54 @@ check_cox_variables <- function(variables) {
 }
 
 refuse_cox_term <- function(label) abort("argument", "The term `%s` of coxph() is not supported.", label)
+
+# A row censored at an event's time survives that event.
+cox_event_times <- function(data) {
+  used <- positive_rows(data)
+  times <- rank(data$y[, 1L], ties.method = "min") + (1 - data$y[, 2L]) / 2
+  list(event = ifelse(used & data$y[, 2L] == 1, times, Inf), survival = replace(times, !used, -Inf))
+}
+
+martingale_residuals <- function(fit, lambda, type) {
+  data <- fit$data
+  used <- positive_rows(data)
+  values <- linear_predictor(fit, data, lambda) * NA
+  for (k in seq_along(lambda)) values[used, k] <- -expand_at(fit, lambda[k])$gradient / (data$weights[used] %||% 1)
+  values
+}
+
+# As in coxph(), the number of observations is that of the events.
+cox_log_likelihood <- function(fit, lambda, model) {
+  data <- fit$data
+  new_log_lik(-expand_at(fit, lambda)$loss, sum(data$y[positive_rows(data), 2L]), model$df)
+}
+
+# Rows whose cross-products are Cox's information, found on the smaller side of the data.
+cox_root <- function(fit, lambda) {
+  moments <- lapply(moments_of(fit)[c("mean", "sd")], `[`, seq_along(fit$predictors))
+  scales <- ifelse(moments$sd > 0, moments$sd, 1)
+  z <- columns_as_matrix(fit$data$x)[positive_rows(fit$data), , drop = FALSE]
+  for (j in seq_along(scales)) z[, j] <- (z[, j] - moments$mean[j]) / scales[j]
+  is_wide <- ncol(z) > nrow(z)
+  root <- symmetric_root(expand_at(fit, lambda, if (is_wide) diag(nrow(z)) else z)$hessian)
+  if (is_wide) root <- product(root, z)
+  new_columns(list(root * rep(scales, each = nrow(root))), nrow(root))
+}
+
+coxph_columns <- function(table) {
+  table <- cbind(table[, 1L, drop = FALSE], exp(table[, 1L]), table[, -1L, drop = FALSE])
+  colnames(table) <- c("coef", "exp(coef)", "se(coef)", "z", "Pr(>|z|)")
+  table
+}
+
+# A partial likelihood has no residual degrees of freedom.
+print_cox_deviances <- function(x, digits) {
+  test <- if (x$lambda == 0) {
+    statistic <- x$null.deviance - x$deviance
+    p_value <- format.pval(stats::pchisq(statistic, x$effective.df, lower.tail = FALSE), digits = digits)
+    sprintf(
+      "Likelihood ratio test: %s on %d df, p-value: %s", format_deviance(statistic, digits), x$effective.df, p_value
+    )
+  }
+  print_deviances(x, digits, shows_df = FALSE, test = test)
+}

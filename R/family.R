@@ -1,62 +1,136 @@
-# What R needs to know of each family. The loss and its derivatives are in Rust.
-#   measures  the values of `type.measure`, the default first
-#   methods   the values of `method`
-#   mean      the inverse link, on an array of rows by outputs by penalties
-families <- list(
-  gaussian = list(
-    measures = c("mse", "deviance", "mae"), methods = c("kfold", "loo", "gcv", "reml"), mean = identity
-  ),
-  mgaussian = list(
-    measures = c("mse", "deviance", "mae"), methods = c("kfold", "loo", "gcv", "reml"), mean = identity
-  ),
-  binomial = list(
-    measures = c("deviance", "class", "auc", "mse", "mae"), methods = c("kfold", "loo"), mean = stats::plogis,
-    glm = stats::binomial
-  ),
-  poisson = list(
-    measures = c("deviance", "mse", "mae"), methods = c("kfold", "loo"), mean = exp, glm = stats::poisson
-  ),
-  multinomial = list(
-    measures = c("deviance", "class", "mse", "mae"), methods = "kfold", mean = function(link) softmax(link)
-  ),
-  cox = list(measures = c("deviance", "C"), methods = "kfold", mean = exp)
-)
+# A family is a list of all that R needs to know about one kind of response. Its loss and derivatives are in Rust.
+#
+# To add one, write its constructor in R/family-<name>.R and list it here. The constructor's arguments are the
+# family's parameters. A fit saves only the name and the parameters, from which family_of() rebuilds the list.
+family_constructors <- function() {
+  list(
+    gaussian = family_gaussian,
+    mgaussian = family_mgaussian,
+    binomial = family_binomial,
+    poisson = family_poisson,
+    multinomial = family_multinomial,
+    cox = family_cox
+  )
+}
 
-is_least_squares <- function(settings) settings$family == "gaussian" || settings$family == "mgaussian"
+# The defaults describe a likelihood that is maximised by Newton's method. `data` is a design's; see R/input-design.R.
+new_family <- function(
+  name,
+  parameters = list(),
+  # The link of the stats::family() object that stands for this family, if there is one.
+  link = NULL,
+  # The family that takes over when the response is a matrix, if another does.
+  multivariate = NULL,
 
-check_family <- function(family) {
-  if (is.function(family)) family <- with_context("argument", "`family` could not be called", family())
-  if (!inherits(family, "family")) {
-    name <- check_choice(family, "family", names(families))
-    return(list(name = name, glmnet_scale = if (name == "gaussian") "per_weight_and_response" else "per_weight"))
+  # function(y, name, design): see R/input-response.R.
+  read_response,
+  # Special terms of a formula: the first may change the terms, and the second may refuse their values.
+  prepare_terms = identity,
+  check_variables = function(variables) NULL,
+
+  # Whether the loss is a sum of squares, so that a summary of the rows determines the fit.
+  is_least_squares = FALSE,
+  # FALSE where a constant added to the linear predictor leaves the likelihood unchanged.
+  has_intercept = TRUE,
+  # Whether tests and intervals use the normal distribution rather than t.
+  has_known_dispersion = TRUE,
+  # How the engine converts a penalty from glmnet's scale.
+  glmnet_scale = "per_weight",
+  # Prepares the offset for the solver; see R/engine-offset.R.
+  prepare_offset = centre_offset,
+  # The columns on whose slopes the likelihood does not depend.
+  unidentified_columns = function(data) integer(),
+
+  # The values of `method` and `type.measure`, the default first; other names for measures; and the optional
+  # features that are listed in R/spec-support.R.
+  methods = "kfold",
+  measures,
+  measure_aliases = character(),
+  features = character(),
+  # For stratifying folds: the rows of the rarer outcome, and function(data) giving each row's `event` time and
+  # `survival` time. AUC and concordance compare an event with the rows that survive it.
+  rare_rows = function(data) integer(),
+  event_times = NULL,
+
+  # The inverse link, on an array of rows by outputs by penalties, and its derivative.
+  mean,
+  mean_derivative = NULL,
+  # function(table, link): the inverse link as a dplyr expression, if it can be one.
+  lazy_mean = NULL,
+  # The values of `type` in residuals(), the default first, and function(fit, lambda, type).
+  residual_types,
+  residuals,
+  plotted_residuals = residual_types[1L],
+
+  # function(fit, lambda): the deviance at each penalty.
+  deviance = deviance_at,
+  # function(fit, lambda, model): a logLik object. `model` is lazy, and exists only with the "covariance" feature.
+  log_likelihood = NULL,
+  # function(fit, lambda, purpose): the model from which standard errors come; see R/model-decomposition.R.
+  model = likelihood_model,
+  # function(fit, lambda): the `x` and `weights` whose cross-products are the information matrix.
+  working_data = NULL,
+
+  # For summary(): function(fit, lambda, level) gives its elements, function(table) adapts its table of tests at
+  # `lambda = 0`, and function(x, digits) prints its last lines.
+  summarise = summarise_likelihood,
+  summary_columns = identity,
+  print_summary = print_deviances,
+  # function(fit, model): further columns of glance().
+  glance_columns = function(fit, model) NULL,
+  # For printouts and plots.
+  label = name,
+  link_label = "Linear predictor",
+  null_label = "null model"
+) {
+  as.list(environment())
+}
+
+# Building a family would add noticeably to the time of a small fit, so those without parameters are built only once.
+family_cache <- new.env(parent = emptyenv())
+
+# The family that `settings` name, with whichever of its parameters they hold.
+family_of <- function(settings) {
+  name <- settings$family
+  family <- family_cache[[name]]
+  if (is.null(family)) {
+    constructor <- family_constructors()[[name]]
+    family <- do.call(constructor, settings[names(settings) %in% names(formals(constructor))], quote = TRUE)
+    if (length(family$parameters) == 0L) family_cache[[name]] <- family
   }
-  links <- c(gaussian = "identity", binomial = "logit", poisson = "log")
-  if (!isTRUE(links[family$family] == family$link)) {
+  family
+}
+
+# `family` is the user's argument, and `parameters` are the family parameters that the user gave.
+check_family <- function(family, parameters = list()) {
+  constructors <- family_constructors()
+  if (is.function(family)) family <- with_context("argument", "`family` could not be called", family())
+  is_object <- inherits(family, "family")
+  name <- if (is_object) check_family_object(family) else check_choice(family, "family", names(constructors))
+  for (parameter in names(parameters)) {
+    owners <- names(Filter(\(constructor) parameter %in% names(formals(constructor)), constructors))
+    if (!name %in% owners) abort("argument", "`%s` is for `family = %s`.", parameter, quoted(owners, "\""))
+  }
+  family <- family_of(c(list(family = name), parameters))
+  # glmnet never scales the response of a family that is given as an object.
+  if (is_object) family$glmnet_scale <- "per_weight"
+  family
+}
+
+check_family_object <- function(family) {
+  constructor <- family_constructors()[family$family][1L][[1L]]
+  if (is.null(constructor) || !isTRUE(constructor()$link == family$link)) {
     abort(
       "argument", "`family` must be gaussian(), binomial() or poisson() with its default link, not %s(\"%s\").",
       family$family, family$link
     )
   }
-  list(name = family$family, glmnet_scale = "per_weight")
+  family$family
 }
 
-# Each output's slice of an array of rows by outputs by penalties.
-output_slices <- function(values) lapply(seq_len(ncol(values)), function(k) values[, k, , drop = FALSE])
-
-softmax <- function(link) {
-  slices <- output_slices(link)
-  top <- do.call(pmax, slices)
-  total <- Reduce(`+`, lapply(slices, function(slice) exp(slice - top)))
-  for (k in seq_along(slices)) link[, k, ] <- exp(slices[[k]] - top) / total
-  link
+family_for_response <- function(family, y) {
+  if (NCOL(y) > 1L && !is.null(family$multivariate)) family_of(list(family = family$multivariate)) else family
 }
 
-# The likeliest class for each row and penalty; a tie goes to the first.
-likeliest_class <- function(link, levels) {
-  slices <- if (is.matrix(link)) list(0 * link, link) else output_slices(link)
-  top <- do.call(pmax, slices)
-  best <- rep(NA_integer_, length(top))
-  for (k in rev(seq_along(slices))) best[which(slices[[k]] == top)] <- k
-  last <- length(dim(link))
-  matrix(levels[best], nrow(link), dim(link)[last], dimnames = dimnames(link)[c(1L, last)])
-}
+# Whether the engine centres the columns. Without an intercept it may, if that leaves the likelihood unchanged.
+centres_columns <- function(settings, family = family_of(settings)) settings$intercept || !family$has_intercept

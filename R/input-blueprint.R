@@ -1,12 +1,12 @@
-# What a formula's variables were at fit time, and how they become columns.
+# A blueprint records what a formula's variables were at fit time, so that new rows can be coded alike.
 
 new_blueprint <- function(terms, variables, columns, rows, runs, contrasts) {
   is_used <- used_variables(terms)
   calls <- attr(terms, "predvars")
   is_predictor <- seq_along(variables) != attr(terms, "response")
-  # Prediction must not ask for a variable that no term uses, so a used one stands in for it.
-  is_idle <- is_predictor & !is_used & !seq_along(variables) %in% attr(terms, "offset")
-  if (any(is_idle) && any(is_used)) calls[1L + which(is_idle)] <- as.list(calls)[1L + which.max(is_used)]
+  # Prediction must not ask for a variable that no term uses, so a used one takes its place.
+  is_unused <- is_predictor & !is_used & !seq_along(variables) %in% attr(terms, "offset")
+  if (any(is_unused) && any(is_used)) calls[1L + which(is_unused)] <- as.list(calls)[1L + which.max(is_used)]
   attr(terms, "predvars") <- calls
   calls <- calls[c(TRUE, is_predictor)]
 
@@ -20,7 +20,8 @@ new_blueprint <- function(terms, variables, columns, rows, runs, contrasts) {
     found <- c(found, outside)
     is_data <- c(is_data, vapply(outside, NROW, 0L) == rows & rows > 1L)
   }
-  environment(terms) <- lean_environment(calls, environment(terms), c("list", names(found)[is_data]), found[!is_data])
+  skipped <- c("list", names(found)[is_data])
+  environment(terms) <- minimal_environment(calls, environment(terms), skipped, found[!is_data])
   kinds <- vapply(found[is_data], column_kind, "")
   kinds[runs$hidden] <- "numeric"
   list(terms = terms, kinds = kinds, runs = runs, factors = factor_codings(variables[is_used], contrasts))
@@ -29,7 +30,8 @@ new_blueprint <- function(terms, variables, columns, rows, runs, contrasts) {
 # `y ~ . - id` leaves `id` among the variables, though no term uses it.
 used_variables <- function(terms) {
   involved <- attr(terms, "factors")
-  if (length(involved) == 0L) FALSE else .rowSums(involved, nrow(involved), ncol(involved)) > 0
+  size <- dim(involved)
+  if (length(involved) == 0L) FALSE else .rowSums(involved, size[1L], size[2L]) > 0
 }
 
 column_kind <- function(values) {
@@ -66,110 +68,4 @@ restore_kinds <- function(columns, kinds, where = "`newdata`") {
     }
   }
   columns
-}
-
-# The levels and contrasts of each categorical variable.
-factor_codings <- function(variables, contrasts) {
-  variables <- variables[!vapply(variables, is_number_storage, NA)]
-  if (!is.null(contrasts) && !identical(contrasts, "full")) {
-    if (!is.list(contrasts) || is.null(names(contrasts))) {
-      refuse("contrasts", "\"full\" or a list named by factors", contrasts)
-    }
-    unknown <- setdiff(names(contrasts), names(variables))
-    if (length(unknown) > 0L) abort("argument", "`contrasts` names %s, not a factor of the model.", quoted(unknown))
-  }
-  if (length(variables) == 0L) {
-    return(list())
-  }
-  code <- function(values, name) {
-    if (!is.null(dim(values)) || !typeof(values) %in% c("integer", "character", "logical")) {
-      abort("data", "Column `%s` must hold numbers or categories, not %s.", name, describe(values))
-    }
-    levels <- if (is.logical(values)) c("FALSE", "TRUE") else levels(factor(values, exclude = NULL))
-    if (!anyNA(levels(values))) levels <- levels[!is.na(levels)]
-    own <- if (identical(levels, levels(values))) attr(values, "contrasts")
-    given <- if (is.list(contrasts)) contrasts[[name]] else contrasts
-    default <- getOption("contrasts")[[1L + is.ordered(values)]]
-    chosen <- if (length(levels) < 2L) "full" else given %||% own %||% default
-    if (is.function(chosen)) chosen <- chosen(length(levels))
-    list(levels = levels, contrasts = chosen)
-  }
-  Map(code, variables, names(variables))
-}
-
-apply_coding <- function(values, coding, name, is_sparse = FALSE) {
-  levels <- coding$levels
-  codes <- if (is.factor(values)) match(levels(values), levels)[values] else match(values, levels)
-  if (anyNA(codes)) {
-    unseen <- unique(as.character(values[is.na(codes) & !is.na(values)]))
-    if (length(unseen) > 0L) {
-      abort(
-        "data", "Column `%s` has %s, which the fit never saw. Its levels are %s.",
-        name, quoted(unseen, "\""), quoted(levels, "\"")
-      )
-    }
-  }
-  coded <- structure(codes, levels = levels, class = "factor")
-  if (identical(coding$contrasts, "full")) {
-    if (!is_sparse) attr(coded, "contrasts") <- structure(diag(length(levels)), dimnames = list(levels, levels))
-  } else {
-    context <- sprintf("The contrasts of `%s` could not be used", name)
-    with_context("argument", context, stats::contrasts(coded) <- coding$contrasts)
-  }
-  coded
-}
-
-# The design's columns, in lm()'s order. A numeric variable that is a term by itself is used where
-# it lies; only the other terms go through model.matrix().
-code_columns <- function(blueprint, variables, hidden, rows) {
-  terms <- blueprint$terms
-  labels <- attr(terms, "term.labels")
-  if (length(labels) == 0L) {
-    return(list(x = new_columns(list(), rows), names = character()))
-  }
-  if (length(variables) < nrow(attr(terms, "factors"))) terms <- stats::delete.response(terms)
-  for (name in names(blueprint$factors)) {
-    variables[[name]] <- apply_coding(variables[[name]], blueprint$factors[[name]], name, isTRUE(blueprint$sparse))
-  }
-  if (isTRUE(blueprint$sparse)) {
-    return(sparse_terms(terms, variables, blueprint$factors, rows))
-  }
-  variable <- match(labels, rownames(attr(terms, "factors")))
-  is_direct <- vapply(variables, function(v) is_number_storage(v) && is.null(dim(v)), NA)[variable]
-  is_direct <- !is.na(is_direct) & is_direct
-  blocks <- c(variables[variable[is_direct]], hidden)
-  term_of <- c(which(is_direct), match(blueprint$runs$leader, names(variables)[variable]))
-  names <- c(labels[is_direct], if (length(hidden) > 0L) backticked(names(hidden)))
-  if (!all(is_direct)) {
-    built <- build_terms(terms, which(!is_direct), variables, rows)
-    blocks <- c(blocks, list(built))
-    term_of <- c(term_of, c(NA, which(!is_direct))[attr(built, "assign") + 1L])
-    names <- c(names, colnames(built))
-  }
-  select <- if (isFALSE(is.unsorted(term_of))) seq_along(term_of) else order(term_of, na.last = NA, method = "radix")
-  list(x = new_columns(blocks, rows, select), names = names[select], term_of = unname(term_of[select]))
-}
-
-backticked <- function(names) {
-  is_odd <- make.names(names) != names
-  names[is_odd] <- vapply(names[is_odd], function(name) deparse(as.name(name), backtick = TRUE), "")
-  names
-}
-
-# Some of a model's terms, each coded as it is in the whole.
-keep_terms <- function(terms, chosen) {
-  attr(terms, "factors") <- attr(terms, "factors")[, chosen, drop = FALSE]
-  attr(terms, "term.labels") <- attr(terms, "term.labels")[chosen]
-  attr(terms, "order") <- attr(terms, "order")[chosen]
-  terms
-}
-
-build_terms <- function(terms, chosen, variables, rows) {
-  terms <- keep_terms(terms, chosen)
-  variables[!used_variables(terms)] <- list(integer(rows))
-  frame <- new_frame(variables, .set_row_names(rows))
-  attr(frame, "terms") <- terms
-  built <- with_context("data", "The design could not be built", stats::model.matrix(terms, frame))
-  dimnames(built) <- list(NULL, colnames(built))
-  built
 }

@@ -1,6 +1,6 @@
 # Numeric columns held by reference: `blocks` are vectors and matrices of `nrow` rows, side by
 # side, and `select` picks and orders their columns (NULL for all). Nothing is copied.
-# Sparse columns have `sparse` in place of both; see R/sparse.R.
+# Sparse columns have `sparse` in place of both; see R/input-sparse.R.
 new_columns <- function(blocks, nrow, select = NULL) {
   list(blocks = blocks, nrow = nrow, select = select)
 }
@@ -50,12 +50,6 @@ frame_columns <- function(data, detach = FALSE) {
     if (is.object(columns[[k]])) columns[[k]] <- decode_integer64(columns[[k]])
   }
   if (detach && inherits(data, "data.table")) lapply(columns, rlang::duplicate) else columns
-}
-
-new_frame <- function(columns, row_names) {
-  attr(columns, "row.names") <- row_names
-  class(columns) <- "data.frame"
-  columns
 }
 
 # Predictors come first, and then the responses.

@@ -1,19 +1,19 @@
 # Designs from a formula and its data.
 
-formula_design <- function(formula, data, extras, args) {
-  if (length(formula) != 3L) abort("argument", "The formula must have a response, as in `y ~ x`.")
-  na_action <- args$na.action %||% getOption("na.action") %||% stats::na.fail
-  source <- as_source(data)
-  if (is.null(source)) {
-    data <- as_frame(data, "data")
-    design <- frame_design(formula, data, extras, na_action, args)
+formula_design <- function(spec) {
+  input <- spec$input
+  if (is.null(input$source)) {
+    data <- as_frame(input$data, "data")
+    design <- frame_design(input$formula, data, input$extras, input$na_action, spec)
+    columns <- names(data)
   } else {
-    check_chunked_request(args)
-    design <- chunked_design(formula, source, extras, na_action, args)
+    source <- input$source$open(input$data)
+    design <- chunked_design(source, spec)
+    columns <- source$names
   }
   if (!is.null(design$extras$offset)) {
     rows <- design$summary$count %||% design$data$x$nrow
-    design$blueprint <- c(design$blueprint, offset_blueprint(extras$offset, source$names %||% names(data), rows))
+    design$blueprint <- c(design$blueprint, offset_blueprint(input$extras$offset, columns, rows))
   }
   design
 }
@@ -30,26 +30,26 @@ as_frame <- function(data, name) {
   data
 }
 
-frame_design <- function(formula, data, extras, na_action, args) {
-  columns <- if (!is.null(data)) frame_columns(data, detach = args$model)
-  runs <- if (!args$sparse) dot_runs(formula, columns)
+frame_design <- function(formula, data, extras, na_action, spec) {
+  columns <- if (!is.null(data)) frame_columns(data, detach = spec$keeps_data)
+  runs <- if (!spec$input$sparse) dot_runs(formula, columns)
   terms <- expand_formula(formula, columns, runs)
-  if (!args$intercept) attr(terms, "intercept") <- 0L
-  if (args$is_cox) terms <- split_strata(terms)
+  if (!spec$intercept) attr(terms, "intercept") <- 0L
+  terms <- spec$family$prepare_terms(terms)
   variables <- evaluate_variables(terms, columns, if (is.data.frame(data)) .row_names_info(data, 2L))
-  if (args$is_cox) check_cox_variables(variables[used_variables(terms)])
+  spec$family$check_variables(variables[used_variables(terms)])
   attr(terms, "predvars") <- prediction_calls(terms, variables)
   check_text_variables(terms, variables)
   row_names <- variable_row_names(data, variables)
   extras <- evaluate_extras(extras, columns, length(row_names))
   kept <- keep_rows(
     list(variables = variables, hidden = columns[runs$hidden], extras = extras), row_names, na_action, terms,
-    args$threads
+    spec$threads
   )
 
-  blueprint <- new_blueprint(terms, kept$variables, columns, length(row_names), runs, args$contrasts)
+  blueprint <- new_blueprint(terms, kept$variables, columns, length(row_names), runs, spec$input$contrasts)
   blueprint$formula <- bare_formula(if (is.null(runs)) terms else formula, environment(blueprint$terms))
-  blueprint$sparse <- args$sparse
+  blueprint$sparse <- spec$input$sparse
   coded <- code_columns(blueprint, kept$variables, kept$hidden, length(kept$row_names))
   offset <- add_offsets(c(kept$variables[attr(terms, "offset")], kept$extras["offset"]))
   has_response <- attr(terms, "response") == 1L
@@ -130,10 +130,13 @@ variable_row_names <- function(data, variables) {
   if (is.data.frame(data) && .row_names_info(data, 2L) == rows) attr(data, "row.names") else seq_len(rows)
 }
 
-# terms() needs time and memory quadratic in the number of variables. So where `.` brings in very
-# many, each run of plain numeric columns is shown to it as the run's first column alone.
+# terms() needs time and memory quadratic in the number of variables, which is negligible up to so many.
+max_expanded_columns <- 200L
+
+# Where `.` brings in more, terms() is shown only the first column of each run of consecutive numeric columns. The
+# result names the other, `hidden` columns, and for each its `leader`: the first column of its run.
 dot_runs <- function(formula, columns) {
-  if (length(columns) <= 200L || !is_added_dot(formula[[length(formula)]])) {
+  if (length(columns) <= max_expanded_columns || !is_added_dot(formula[[length(formula)]])) {
     return(NULL)
   }
   plain <- vapply(columns, function(values) is.numeric(values) && is.null(dim(values)), NA)
@@ -155,20 +158,4 @@ is_added_dot <- function(rhs) {
     rhs <- rhs[[2L]]
   }
   identical(rhs, quote(.)) || (found && !"." %in% all.vars(rhs))
-}
-
-forge_frame <- function(blueprint, newdata) {
-  newdata <- as_frame(newdata, "newdata")
-  kinds <- blueprint$kinds
-  check_columns_present(names(kinds), names(newdata))
-  columns <- restore_kinds(frame_columns(newdata)[names(kinds)], kinds)
-  is_hidden <- names(columns) %in% blueprint$runs$hidden
-  rows <- if (is.data.frame(newdata)) nrow(newdata)
-  variables <- blank_as_missing(evaluate_variables(stats::delete.response(blueprint$terms), columns[!is_hidden], rows))
-  row_names <- variable_row_names(newdata, variables)
-  list(
-    x = code_columns(blueprint, variables, columns[is_hidden], length(row_names))$x,
-    row_names = row_names,
-    offset = add_offsets(variables[attr(blueprint$terms, "offset") - attr(blueprint$terms, "response")])
-  )
 }

@@ -1,7 +1,7 @@
 # Whole numbers too long for R's own handling.
 
 # bit64 keeps its integers in the bits of doubles, which only its own method can read. Doubles round those
-# past 2^53, so there the original goes along for long_labels().
+# past 2^53, so there the original is kept as an attribute, for long_labels().
 decode_integer64 <- function(values) {
   if (!inherits(values, "integer64")) {
     return(values)

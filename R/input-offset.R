@@ -24,9 +24,9 @@ check_offset_shape <- function(offset, outputs, name) {
   }
 }
 
-# The `offset` argument of a formula fit, kept so that new rows can supply it: `offset` is its expression,
-# and `offset_columns` what must come from those rows. That is all but functions and short constants, so the
-# training values are neither saved nor reused. Values that have no such expression give NULL.
+# The `offset` argument of a formula fit, kept so that new rows can supply it. `offset` is its expression, and
+# `offset_columns` are the names in it that must come from those rows: everything except functions and short
+# constants. So the training values are neither saved nor reused. An offset given as bare values gives NULL.
 offset_blueprint <- function(quosure, column_names, rows) {
   expr <- rlang::quo_squash(quosure)
   if (!is.name(expr) && !(is.call(expr) && identical(strip_call(expr), expr))) {
@@ -40,8 +40,8 @@ offset_blueprint <- function(quosure, column_names, rows) {
   sources <- setdiff(all.vars(expr), c(".data", ".env"))
   columns <- Filter(function(name) name %in% column_names || is_by_row(name), sources)
   if (length(columns) > 0L) {
-    lean <- lean_environment(expr, env, c(columns, ".data", ".env"))
-    list(offset = rlang::new_quosure(expr, lean), offset_columns = columns)
+    env <- minimal_environment(expr, env, c(columns, ".data", ".env"))
+    list(offset = rlang::new_quosure(expr, env), offset_columns = columns)
   }
 }
 
@@ -72,7 +72,7 @@ evaluate_offset <- function(blueprint, newdata) {
 without_offset_terms <- function(blueprint) {
   terms <- blueprint$terms
   calls <- attr(terms, "predvars")
-  # A used variable stands in for them, as in new_blueprint().
+  # A used variable takes their place, as in new_blueprint().
   calls[1L + attr(terms, "offset")] <- as.list(calls)[1L + which.max(used_variables(terms))]
   needed <- c(all.vars(calls[-(1L + attr(terms, "response"))]), blueprint$runs$hidden)
   blueprint$terms <- structure(terms, predvars = calls, offset = NULL)

@@ -1,6 +1,6 @@
 # Text columns that would silently become a dummy for every value.
 
-missing_marks <- c(
+missing_codes <- c(
   "n/a", "na", "nan", "null", "none", "missing", "nd", "n.a.", "n.d.", "s/d", "-", "--", ".", "?",
   "#n/a", "#value!", "#div/0!", "#null!"
 )
@@ -8,6 +8,16 @@ number_pattern <- paste0(
   "^[-+\u2212(<>]? ?[$\u20ac\u00a3]? ?[.,]?[0-9][0-9.,' \u00a0\u202f]*",
   "([eE][-+]?[0-9]+)? ?[%)$\u20ac\u00a3]?$"
 )
+
+# Text holds numbers if this share of its distinct values look like numbers, which allows for a few typing errors.
+numeric_share <- 0.8
+
+# Text is an identifier if more than this share of its rows have different values. Very few rows can do so by chance.
+identifier_share <- 0.8
+min_identifier_rows <- 5L
+
+# Up to so many levels are plausible as categories, whatever they look like.
+max_plausible_levels <- 20L
 
 # Checks the variables that the formula uses as they are. A column inside factor(), or any other
 # call, is the user's own decision.
@@ -30,10 +40,10 @@ check_text <- function(values, name, needs_numbers = FALSE, rows = sum(values %i
   trimmed <- trimws(iconv(enc2utf8(raw), "UTF-8", "UTF-8", sub = "byte"), whitespace = "[\\h\\v]")
   raw <- raw[nzchar(trimmed)]
   trimmed <- trimmed[nzchar(trimmed)]
-  is_mark <- tolower(trimmed) %in% missing_marks
+  is_missing_code <- tolower(trimmed) %in% missing_codes
   is_number <- grepl(number_pattern, trimmed, perl = TRUE)
   is_code <- all(grepl("^[0-9]+$", trimmed))
-  is_numeric <- any(is_number) && sum(is_number) >= 0.8 * sum(!is_mark)
+  is_numeric <- any(is_number) && sum(is_number) >= numeric_share * sum(!is_missing_code)
   if (needs_numbers) {
     is_parsed <- !is.na(suppressWarnings(as.numeric(trimmed)))
     if (!all(is_parsed)) refuse_numbers_as_text(trimmed, is_number, name, "")
@@ -41,15 +51,15 @@ check_text <- function(values, name, needs_numbers = FALSE, rows = sum(values %i
   }
   if (is.factor(values)) {
     # A factor was asked for, unless stringsAsFactors made it out of badly read numbers.
-    is_numeric <- is_numeric && length(raw) > min(20, length(values) / 2) &&
+    is_numeric <- is_numeric && length(raw) > min(max_plausible_levels, length(values) / 2) &&
       anyNA(suppressWarnings(as.numeric(trimmed)))
   }
-  insist <- sprintf(" To use it as categories, write `factor(%s)`.", backticked(name))
-  if (is_numeric && !is_code) refuse_numbers_as_text(trimmed, is_number, name, insist)
-  if (is.character(values)) check_categories(raw, trimmed, rows, name, insist)
+  hint <- sprintf(" To use it as categories, write `factor(%s)`.", backticked(name))
+  if (is_numeric && !is_code) refuse_numbers_as_text(trimmed, is_number, name, hint)
+  if (is.character(values)) check_categories(raw, trimmed, rows, name, hint)
 }
 
-refuse_numbers_as_text <- function(values, is_number, name, insist) {
+refuse_numbers_as_text <- function(values, is_number, name, hint) {
   unparsed <- is.na(suppressWarnings(as.numeric(values)))
   example <- c(values[unparsed & is_number], values[unparsed], values)[1L]
   cause <- if (!any(is_number)) {
@@ -64,24 +74,24 @@ refuse_numbers_as_text <- function(values, is_number, name, insist) {
   } else {
     "The likely cause is a thousands separator, a decimal comma or a unit sign: parse it first."
   }
-  abort("data", "Column `%s` holds numbers as text, such as \"%s\". %s%s", name, example, cause, insist)
+  abort("data", "Column `%s` holds numbers as text, such as \"%s\". %s%s", name, example, cause, hint)
 }
 
-check_categories <- function(raw, trimmed, rows, name, insist) {
-  if (rows >= 5L && length(raw) > 0.8 * rows) {
+check_categories <- function(raw, trimmed, rows, name, hint) {
+  if (rows >= min_identifier_rows && length(raw) > identifier_share * rows) {
     abort(
       "data", paste(
         "Column `%s` looks like an identifier: it has %d different values in %d rows, such as",
         "\"%s\". Leave it out, as in `y ~ . - %s`.%s"
       ),
-      name, length(raw), rows, trimmed[1L], backticked(name), insist
+      name, length(raw), rows, trimmed[1L], backticked(name), hint
     )
   }
-  twin <- anyDuplicated(trimmed)
-  if (twin > 0L) {
+  duplicate <- anyDuplicated(trimmed)
+  if (duplicate > 0L) {
     abort(
       "data", "Column `%s` has values that differ only by spaces: %s. Use `trimws()`.%s",
-      name, quoted(raw[trimmed == trimmed[twin]], "\""), insist
+      name, quoted(raw[trimmed == trimmed[duplicate]], "\""), hint
     )
   }
 }

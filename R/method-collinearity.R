@@ -20,7 +20,7 @@ ridge_collinearity <- function(x) {
     x <- structure(columns_as_matrix(data$x), dimnames = list(NULL, data$names))
   }
   fit <- ridge_fit(x, numeric(NROW(x)), lambda = 1)
-  model <- at_penalty(decompose(fit, "`ridge_collinearity()`"), 0)
+  model <- least_squares_model(fit, 0, "`ridge_collinearity()`")
   names <- fit$predictors
   varying <- model$penalised
   correlation <- matrix(NA_real_, length(names), length(names), dimnames = list(names, names))
@@ -36,15 +36,19 @@ ridge_collinearity <- function(x) {
   )
 }
 
+# The usual rule of thumb for severe collinearity.
+severe_condition_index <- 30L
+
 #' @export
 print.ridge_collinearity <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   check_print_dots(...)
   cat(sprintf(
-    "Collinearity of %s\n\nCondition number: %s (condition indices above 30: %d)\n",
-    counted(length(x$vif), "column"), format(max(x$condition, 1), digits = digits), sum(x$condition > 30)
+    "Collinearity of %s\n\nCondition number: %s (condition indices above %d: %d)\n",
+    counted(length(x$vif), "column"), format(max(x$condition, 1), digits = digits), severe_condition_index,
+    sum(x$condition > severe_condition_index)
   ))
   cat("\nVariance inflation factors, largest first:\n")
-  shown <- utils::head(sort(x$vif, decreasing = TRUE, na.last = TRUE), 20L)
+  shown <- utils::head(sort(x$vif, decreasing = TRUE, na.last = TRUE), print_limits$rows)
   print(signif(shown, digits))
   print_omitted(length(x$vif) - length(shown), "$vif")
   invisible(x)

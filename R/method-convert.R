@@ -27,7 +27,7 @@ ridge_convert <- function(fit, lambda = NULL, from = NULL, to = "textbook") {
   if (from == to) {
     return(lambda)
   }
-  own <- if (from == "df" && !is_least_squares(fit$settings)) {
+  own <- if (from == "df" && !family_of(fit$settings)$is_least_squares) {
     penalties_for_df(problem_of(fit), lambda)
   } else if (from == "df") {
     engine_fit(problem_of(fit), list(df = lambda))$lambda
@@ -47,7 +47,7 @@ textbook_per_unit <- function(fit, scale) {
   if (scale != "glmnet") {
     return(if (scale == "k") moments$weight else 1)
   }
-  if (!settings$intercept && settings$standardize && settings$family != "cox") {
+  if (settings$standardize && !centres_columns(settings)) {
     abort(
       "unavailable",
       "Without an intercept glmnet scales the columns differently, so no penalty converts. Refit with `lambda.scale`."
@@ -56,5 +56,5 @@ textbook_per_unit <- function(fit, scale) {
   response <- length(moments$sd)
   spread <- sqrt(moments$sd[response]^2 + (!settings$intercept) * moments$mean[response]^2)
   if (settings$glmnet_scale == "per_weight" || spread == 0) spread <- 1
-  moments$weight / spread * penalty_factor_gain(settings, "glmnet")
+  moments$weight / spread * penalty_factor_multiplier(settings, "glmnet")
 }

@@ -17,10 +17,10 @@
 #' @export
 ridge_criteria <- function(fit) {
   fit <- fit_of(fit)
-  model <- at_penalty(decompose(fit, "`ridge_criteria()`"), 0)
+  model <- least_squares_model(fit, 0, "`ridge_criteria()`")
   chosen <- c(gcv = NA, loo = NA, reml = NA, aicc = NA, bic = NA, hkb = NA, lw = NA_real_)
   lacking <- c(
-    if (model$room == 0L) c("gcv", "loo", "reml"), if (model$room <= 2L) "aicc",
+    if (model$max_rank == 0L) c("gcv", "loo", "reml"), if (model$max_rank <= 2L) "aicc",
     if (model$df_residual == 0) c("bic", "hkb", "lw")
   )
   if (length(lacking) > 0L) {
@@ -31,7 +31,7 @@ ridge_criteria <- function(fit) {
     lacking <- c(lacking, "loo")
   }
   for (method in setdiff(c("gcv", "loo", "reml", "aicc", "bic"), lacking)) {
-    result <- engine_validate(problem_of(fit), list(nlambda = 100L), list(method = method, measure = "mse"))
+    result <- engine_validate(problem_of(fit), list(nlambda = default_nlambda), list(method = method, measure = "mse"))
     chosen[method] <- result$fit$lambda[which.min(result$mean)]
   }
   if (model$df_residual > 0) {

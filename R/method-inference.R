@@ -41,13 +41,6 @@ vcov.ridge_path <- function(object, s = NULL, type = c("posterior", "sampling"),
   covariance
 }
 
-estimated_names <- function(fit) c(if (fit$settings$intercept) "(Intercept)", fit$predictors)
-
-estimates_at <- function(fit, lambda) {
-  models <- solve_at(fit, lambda)
-  stats::setNames(c(if (fit$settings$intercept) models$a0, models$beta), estimated_names(fit))
-}
-
 #' @rdname vcov.ridge_path
 #' @export
 confint.ridge_path <- function(object, parm, level = 0.95, s = NULL, ..., lambda = NULL) {
@@ -71,12 +64,12 @@ coefficient_limits <- function(model, estimates, level) {
 }
 
 t_quantile <- function(model, level) {
-  df <- if (model$is_normal) Inf else model$df_residual
+  df <- if (model$has_known_dispersion) Inf else model$df_residual
   if (df > 0) stats::qt((1 + level) / 2, df) else NaN
 }
 
 check_has_intervals <- function(model) {
-  if (model$df_residual == 0 && !model$is_normal) {
+  if (model$df_residual == 0 && !model$has_known_dispersion) {
     abort(
       "unavailable",
       "The fit passes through every row, so it has no intervals. Use a positive penalty."
@@ -88,7 +81,7 @@ check_has_intervals <- function(model) {
 #' @export
 sigma.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
   check_no_dots(...)
-  sqrt(at_penalty(decompose(fit_of(object), "`sigma()`"), penalty_of(object, s, lambda))$variance)
+  sqrt(least_squares_model(fit_of(object), penalty_of(object, s, lambda), "`sigma()`")$variance)
 }
 
 #' @rdname vcov.ridge_path
@@ -103,11 +96,7 @@ df.residual.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
 deviance.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
   check_no_dots(...)
   fit <- fit_of(object)
-  if (fit$settings$family != "gaussian") {
-    return(deviance_at(fit, penalties_of(object, s, lambda)))
-  }
-  parts <- decompose(fit, "`deviance()`")
-  vapply(penalties_of(object, s, lambda), function(lambda) at_penalty(parts, lambda)$rss, 0)
+  family_of(fit$settings)$deviance(fit, penalties_of(object, s, lambda))
 }
 
 #' @rdname vcov.ridge_path
@@ -115,18 +104,12 @@ deviance.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
 logLik.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
   check_no_dots(...)
   fit <- fit_of(object)
-  if (fit$settings$family != "gaussian") {
-    return(likelihood_at(fit, penalty_of(object, s, lambda)))
-  }
-  gaussian_likelihood(fit, one_model(object, s, lambda, "`logLik()`"))
-}
-
-gaussian_likelihood <- function(fit, model) {
-  n <- fit$nobs
-  structure(
-    (fit$log_weights - n * (log(2 * pi * model$rss / n) + 1)) / 2,
-    nall = n, nobs = n, df = model$df + model$intercept + 1, class = "logLik"
-  )
+  family <- family_of(fit$settings)
+  # Only the linear model's likelihood follows from its summary alone.
+  if (!supports(family, "linear_theory")) rows_of(fit, "`logLik()`")
+  check_supports(family, "likelihood", "`logLik()`")
+  lambda <- penalty_of(object, s, lambda)
+  family$log_likelihood(fit, lambda, model_at(fit, lambda, "`logLik()`"))
 }
 
 #' @rdname vcov.ridge_path

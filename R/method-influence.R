@@ -40,18 +40,19 @@ influence_column <- function(object, s, lambda, column, purpose) {
   if (is.null(data$weights)) values else values[!stats::naresid(fit$na.action, data$weights) %in% 0]
 }
 
+# A leverage this close to 1 differs from it only by rounding.
+leverage_tolerance <- 100 * .Machine$double.eps
+
 influence_table <- function(fit, model, purpose) {
   data <- rows_of(fit, purpose)
-  if (fit$settings$family == "cox") abort("unavailable", "%s is not available for the cox family.", purpose)
-  weights <- if (model$is_normal) working_weights(fit, model$lambda) else data$weights %||% 1
+  check_supports(family_of(fit$settings), "influence", purpose)
+  weights <- model$working_weights %||% data$weights %||% 1
   hat <- weights * row_variances(model, data$x)
-  hat[hat > 1 - 100 * .Machine$double.eps] <- 1
+  hat[hat > 1 - leverage_tolerance] <- 1
   standardise <- function(type) {
     values <- as.vector(residuals_at(fit, model$lambda, type, purpose)) / sqrt(model$variance * (1 - hat))
     replace(values, hat == 1, NaN)
   }
-  standardised <- standardise("deviance")
-  pearson <- if (model$is_normal) standardise("pearson") else standardised
-  cooks <- pearson^2 * hat / ((1 - hat) * (model$df + model$intercept))
-  list(hat = hat, standardised = standardised, cooks = cooks)
+  cooks <- standardise("pearson")^2 * hat / ((1 - hat) * (model$df + model$intercept))
+  list(hat = hat, standardised = standardise("deviance"), cooks = cooks)
 }

@@ -18,11 +18,11 @@
 #' ridge_moments(fit, s = 5)
 #' @export
 ridge_moments <- function(fit, s = NULL, beta = NULL, sigma = NULL) {
-  model <- at_penalty(decompose(fit_of(fit), "`ridge_moments()`"), penalty_of(fit, s))
+  model <- least_squares_model(fit_of(fit), penalty_of(fit, s), "`ridge_moments()`")
   fit <- fit_of(fit)
   truth <- check_truth(fit, model, beta, sigma)
   names <- fit$predictors
-  shrinkage <- product(model$directions, kept_shares(model) * dual_directions(model))
+  shrinkage <- product(model$directions, shrinkage_factors(model) * dual_directions(model))
   root <- covariance_root(model, "sampling")[-1L, , drop = FALSE]
   variance <- truth$sigma^2 * row_products(root)
   dimnames(shrinkage) <- dimnames(variance) <- list(names, names)
@@ -32,7 +32,7 @@ ridge_moments <- function(fit, s = NULL, beta = NULL, sigma = NULL) {
 }
 
 # The share of each column of [M F] that the penalty leaves.
-kept_shares <- function(model) c(model$values / (model$values + model$lambda), rep(1, model$free_rank))
+shrinkage_factors <- function(model) c(model$values / (model$values + model$lambda), rep(1, model$free_rank))
 
 # The matrix that gives slopes their coordinates on [M F], as least squares would see them.
 dual_directions <- function(model) {
@@ -67,42 +67,4 @@ check_truth <- function(fit, parts, beta, sigma) {
   }
   if (!is.null(sigma) && !(is_number(sigma) && sigma >= 0)) refuse("sigma", "a number, not negative", sigma)
   list(beta = beta, sigma = sigma %||% sqrt(least_squares$variance))
-}
-
-# The squared bias and total variance of the slopes at each penalty.
-risk_curves <- function(fit, beta, sigma) {
-  parts <- decompose(fit, "The risk plot")
-  truth <- check_truth(fit, parts, beta, sigma)
-  coordinates <- drop(dual_directions(parts) %*% truth$beta)
-  lengths <- colSums(parts$directions^2)
-  at <- function(lambda) {
-    model <- at_penalty(parts, lambda)
-    bias <- parts$directions %*% (kept_shares(model) * coordinates) - truth$beta
-    c(bias = sum(bias^2), variance = truth$sigma^2 * sum(lengths * model$sampling))
-  }
-  t(vapply(fit$lambda, at, numeric(2L)))
-}
-
-#' Variance inflation factors under ridge
-#'
-#' Marquardt's factors: the sampling variance of each slope, over what least squares would give if
-#' the columns were uncorrelated. For standardised columns they are the diagonal of
-#' `(R + k I)^-1 R (R + k I)^-1`, with `R` the correlations and `k = lambda / n`.
-#'
-#' @inheritParams ridge_moments
-#' @param s A numeric vector of penalties, as in [coef.ridge_path()].
-#' @return A named vector, or a matrix with a column for each penalty.
-#' @examples
-#' ridge_vif(ridge_fit(Employed ~ ., longley), s = c(0, 0.1, 1))
-#' @export
-ridge_vif <- function(fit, s = NULL) {
-  lambda <- penalties_of(fit, s)
-  fit <- fit_of(fit)
-  parts <- decompose(fit, "`ridge_vif()`")
-  moments <- moments_of(fit)
-  slopes <- seq_along(fit$predictors)
-  squares <- moments$weight * (moments$sd^2 + (!parts$intercept) * moments$mean^2)[slopes]
-  at <- function(lambda) squares * unscaled_variances(at_penalty(parts, lambda), "sampling")[slopes + parts$intercept]
-  labels <- list(fit$predictors, penalty_labels(lambda))
-  drop_penalty(matrix(vapply(lambda, at, squares), length(slopes), dimnames = labels), TRUE)
 }

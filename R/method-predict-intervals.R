@@ -2,10 +2,9 @@
 
 predict_uncertainty <- function(fit, rows, lambda, wanted, weights) {
   model <- model_at(fit, lambda, "`se.fit` or `interval`")
-  if (model$is_normal && (wanted$type == "class" || wanted$interval %in% c("prediction", "jackknife"))) {
-    abort(
-      "unavailable", "The %s family has only confidence intervals, for the link or the response.", fit$settings$family
-    )
+  family <- family_of(fit$settings)
+  if (wanted$type == "class" || wanted$interval %in% c("prediction", "jackknife")) {
+    check_supports(family, "prediction_intervals")
   }
   if (wanted$interval != "jackknife") check_has_intervals(model)
   estimate <- drop_penalty(linear_predictor(fit, rows, lambda), TRUE)
@@ -21,9 +20,9 @@ predict_uncertainty <- function(fit, rows, lambda, wanted, weights) {
     half <- t_quantile(model, wanted$level) * sqrt(variances + noise)
     cbind(fit = estimate, lwr = estimate - half, upr = estimate + half)
   }
-  if (model$is_normal && wanted$type == "response") {
-    variances <- variances * (if (fit$settings$family == "binomial") stats::dlogis(estimate) else exp(estimate))^2
-    result <- families[[fit$settings$family]]$mean(result)
+  if (wanted$type == "response") {
+    variances <- variances * family$mean_derivative(estimate)^2
+    result <- family$mean(result)
   }
   result <- stats::napredict(rows$na.action, result)
   if (!wanted$se.fit) {
@@ -53,27 +52,29 @@ prediction_variances <- function(model, x) {
   replace(variances, is.na(variances), NA_real_)
 }
 
+# Keeps a product such as (1 - 0.9) * 20 from being rounded down to the whole number below.
+rank_tolerance <- 1e-9
+
 # The jackknife+ limits, less the prediction. With e the leave-one-out residuals, dropping row i
-# moves the prediction at x by -x'A x_i w_i e_i, so no model is fitted again.
+# shifts the prediction at x by -x'A x_i w_i e_i, so no model is fitted again.
 jackknife_margins <- function(fit, model, x, level) {
   data <- rows_of(fit, "`interval = \"jackknife\"`")
   held_out <- leave_one_out(fit, model$lambda, keep = TRUE)$predictions[[1L]][, 1L]
   used <- which(!is.na(held_out))
   errors <- (data$y - (data$offset %||% 0) - held_out)[used]
-  pull <- (data$weights[used] %||% 1) * errors
+  weighted_errors <- (data$weights[used] %||% 1) * errors
   scores <- function(x) {
     cbind(rep(1, x$nrow), engine_predict(x, -drop(model$centre %*% model$directions), model$directions))
   }
-  training <- scores(data$x)[used, , drop = FALSE] * pull
+  training <- scores(data$x)[used, , drop = FALSE] * weighted_errors
   new <- t(scores(x)) * c(model$mean_variance, model$posterior)
 
-  # The small allowance keeps a product such as 0.1 * 20 on the right side of its floor.
-  rank <- floor((1 - level) * (length(used) + 1) + 1e-9)
+  rank <- floor((1 - level) * (length(used) + 1) + rank_tolerance)
   margins <- matrix(NA_real_, x$nrow, 2L, dimnames = list(NULL, c("lwr", "upr")))
   lowest <- function(values) if (rank == 0) -Inf else sort(values, partial = rank)[rank]
   for (row in which(is.finite(colSums(new)))) {
-    moves <- -drop(training %*% new[, row])
-    margins[row, ] <- c(lowest(moves - abs(errors)), -lowest(-moves - abs(errors)))
+    shifts <- -drop(training %*% new[, row])
+    margins[row, ] <- c(lowest(shifts - abs(errors)), -lowest(-shifts - abs(errors)))
   }
   margins
 }

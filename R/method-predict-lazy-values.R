@@ -64,9 +64,11 @@ lazy_number <- function(table, column) {
 # In two databases exp() stops with an error where a double would overflow or underflow. These limits,
 # unlike PostgreSQL's LEAST and GREATEST, keep a missing value missing.
 lazy_exp <- function(table, power) {
+  highest <- floor(log(.Machine$double.xmax))
+  lowest <- ceiling(log(.Machine$double.xmin))
   call("exp", switch(table$dialect,
-    postgres = bquote(float8larger(float8smaller(.(power), 709), -708)),
-    sqlite = bquote(pmax(pmin(.(power), 709, na.rm = TRUE), -708, na.rm = TRUE)),
+    postgres = bquote(float8larger(float8smaller(.(power), .(highest)), .(lowest))),
+    sqlite = bquote(pmax(pmin(.(power), .(highest), na.rm = TRUE), .(lowest), na.rm = TRUE)),
     power
   ))
 }
@@ -94,12 +96,12 @@ lazy_level_tests <- function(table, column, kind, levels) {
   found <- table$kinds[[column]]
   if (!found %in% c(lazy_level_kinds, "untyped")) refuse_lazy_term(column)
   # SQLite keeps booleans as numbers and dates as text, and ODBC shows PostgreSQL's booleans as text.
-  stand_ins <- switch(kind,
+  substitutes <- switch(kind,
     categorical = found,
     logical = c("numeric", if (table$dialect == "postgres") "categorical"),
     `a date` = "categorical"
   )
-  if (!found %in% c(kind, stand_ins, "untyped")) {
+  if (!found %in% c(kind, substitutes, "untyped")) {
     abort("data", "Column `%s` of `newdata` must be %s, as it was before, not %s.", column, kind, found)
   }
   if (kind == "logical" && found != "logical") levels <- c(`FALSE` = "0", `TRUE` = "1")[levels]
@@ -125,8 +127,10 @@ equals_level <- function(table, column, level) {
   } else if (is.na(number) || !level %in% c(as.character(number), sprintf("%.0f", number))) {
     return(NULL)
   } else if (is.finite(number) && number != 0) {
+    # Half a unit of the 15th digit, and a little more for rounding.
+    tolerance <- 0.6 * 10^(floor(log10(abs(number))) - 14)
     distance <- call("abs", call("-", lazy_number(table, column), lazy_constant(table, number)))
-    return(call("<=", distance, lazy_constant(table, 0.6 * 10^(floor(log10(abs(number))) - 14))))
+    return(call("<=", distance, lazy_constant(table, tolerance)))
   }
   call("==", lazy_number(table, column), if (is.finite(number)) lazy_constant(table, number) else number)
 }

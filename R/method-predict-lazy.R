@@ -2,8 +2,8 @@
 
 predict_lazily <- function(fit, newdata, lambda, type, newoffset) {
   if (!is.null(newoffset)) abort("argument", "A lazy table takes no `newoffset`: its offset must be a column.")
-  compares_classes <- type == "class" || (type == "response" && fit$settings$family == "multinomial")
-  if (compares_classes) abort("unavailable", "A lazy table gets only links and single means. Collect it first.")
+  from_link <- switch(type, link = \(table, link) link, response = family_of(fit$settings)$lazy_mean)
+  if (is.null(from_link)) abort("unavailable", "A lazy table gets only links and single means. Collect it first.")
   offset <- if (fit$blueprint$needs_newoffset) offset_column(fit$blueprint)
   columns <- lazy_columns(fit$blueprint, newdata, offset)
   table <- describe_lazy(newdata, columns, fit$blueprint[["kinds"]])
@@ -11,14 +11,7 @@ predict_lazily <- function(fit, newdata, lambda, type, newoffset) {
   prediction <- function(k) {
     terms <- lazy_terms(fit, unname(models$beta[, k]), table)
     if (!is.null(offset)) terms <- c(terms, lazy_number(table, offset))
-    link <- balanced_sum(c(list(lazy_constant(table, models$a0[[k]])), terms))
-    if (type == "link" || is_least_squares(fit$settings)) {
-      link
-    } else if (fit$settings$family == "binomial") {
-      bquote(1 / (1 + .(lazy_exp(table, call("-", 0, link)))))
-    } else {
-      lazy_exp(table, link)
-    }
+    from_link(table, balanced_sum(c(list(lazy_constant(table, models$a0[[k]])), terms)))
   }
   names <- if (is.null(fit$outputs)) ".pred" else paste0(".pred_", fit$outputs)
   dplyr::mutate(newdata, !!!stats::setNames(lapply(seq_along(names), prediction), names))

@@ -63,7 +63,7 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
   link <- linear_predictor(fit, rows, penalties_of(object, s, lambda))
   values <- switch(type,
     link = link,
-    response = families[[fit$settings$family]]$mean(link),
+    response = family_of(fit$settings)$mean(link),
     class = likeliest_class(link, fit$levels)
   )
   values <- pad_rows(drop_penalty(values, drop), rows$na.action)
@@ -84,81 +84,12 @@ check_prediction_request <- function(type, is_uncertain, interval, weights, newo
   }
 }
 
-# napredict(), which does not know arrays.
-pad_rows <- function(values, na_action) {
-  if (length(dim(values)) < 3L) {
-    return(stats::napredict(na_action, values))
-  }
-  rows <- stats::napredict(na_action, stats::setNames(seq_len(nrow(values)), rownames(values)))
-  `rownames<-`(values[rows, , , drop = FALSE], names(rows))
-}
-
-# The rows to predict, as x, row_names and offset.
-new_rows <- function(fit, newdata, newoffset = NULL) {
-  blueprint <- fit$blueprint
-  if (!is.null(newoffset)) {
-    if (is.null(newdata) || !(blueprint$needs_newoffset || length(attr(blueprint$terms, "offset")) > 0L)) {
-      abort("argument", "`newoffset` goes only with `newdata`, for a fit that has an offset.")
-    }
-    if (!blueprint$needs_newoffset) blueprint <- without_offset_terms(blueprint)
-  }
-  if (is.null(newdata)) {
-    return(c(rows_of(fit, "Predicting without `newdata`"), list(na.action = fit$na.action)))
-  }
-  rows <- forge(blueprint, newdata)
-  if (blueprint$needs_newoffset || !is.null(newoffset)) {
-    name <- if (is.null(newoffset)) "offset" else "newoffset"
-    offset <- as_base_type(newoffset %||% evaluate_offset(blueprint, newdata))
-    if (!is.numeric(offset) && !(is.logical(offset) && all(is.na(offset)))) refuse(name, "numeric", offset)
-    check_offset_shape(offset, fit$outputs, name)
-    rows$offset <- add_offsets(list(rows$offset, check_length(offset, name, rows$x$nrow) + 0))
-  }
-  rows
-}
-
-linear_predictor <- function(fit, rows, lambda) {
-  models <- solve_at(fit, lambda)
-  link <- engine_predict(rows$x, models$a0, models$beta)
-  if (!is.null(rows$offset)) link <- link + as.vector(rows$offset)
-  if (anyNA(link)) link[is.na(link)] <- NA_real_
-  by_model(link, fit, rows$row_names)
-}
-
-#' @rdname predict.ridge_path
-#' @export
-fitted.ridge_path <- function(object, s = NULL, ..., lambda = NULL, drop = TRUE) {
-  check_no_dots(...)
-  rows_of(fit_of(object), "`fitted()`")
-  predict.ridge_path(object, s = s, type = "response", lambda = lambda, drop = drop)
-}
-
-#' @rdname predict.ridge_path
-#' @export
-residuals.ridge_path <- function(object, s = NULL, type = NULL, ...,
-                                 lambda = NULL, drop = TRUE) {
-  check_no_dots(...)
-  fit <- fit_of(object)
-  types <- residual_types(fit)
-  type <- check_choice(type %||% types, "type", types)
-  values <- residuals_at(fit, penalties_of(object, s, lambda), type, "`residuals()`")
-  pad_rows(drop_penalty(values, drop), fit$na.action)
-}
-
-# The default comes first.
-residual_types <- function(fit) {
-  switch(fit$settings$family,
-    binomial = , poisson = c("deviance", "pearson", "response"),
-    multinomial = "response",
-    cox = "martingale",
-    c("response", "pearson", "deviance")
-  )
-}
-
-residuals_at <- function(fit, lambda, type, purpose) {
-  data <- rows_of(fit, purpose)
-  if (!is_least_squares(fit$settings)) {
-    return(likelihood_residuals(fit, lambda, type))
-  }
-  values <- as.vector(data$y) - linear_predictor(fit, data, lambda)
-  if (type == "response" || is.null(data$weights)) values else values * sqrt(data$weights)
+# The likeliest class for each row and penalty; a tie goes to the first.
+likeliest_class <- function(link, levels) {
+  slices <- if (is.matrix(link)) list(0 * link, link) else output_slices(link)
+  top <- do.call(pmax, slices)
+  best <- rep(NA_integer_, length(top))
+  for (k in rev(seq_along(slices))) best[which(slices[[k]] == top)] <- k
+  last <- length(dim(link))
+  matrix(levels[best], nrow(link), dim(link)[last], dimnames = dimnames(link)[c(1L, last)])
 }

@@ -1,22 +1,10 @@
 # How well one model fits its own rows and held-out ones, for summary() and glance().
 
-training_performance <- function(fit, model) {
-  explained <- solve_at(fit, model$lambda)$dev.ratio
-  if (model$rank == model$room) {
-    # The design can pass through every row, so the residuals say nothing of the noise.
-    return(list(r.squared = explained, adj.r.squared = NA_real_, sigma = NA_real_))
-  }
-  rows <- fit$nobs - model$intercept
-  list(
-    r.squared = explained, adj.r.squared = 1 - (1 - explained) * rows / (rows - model$df), sigma = sqrt(model$variance)
-  )
-}
-
 # `held.out` says in words how `cvm` was measured, or why it was not. `loo` is present even when NULL, so that
 # `$loo` never matches a longer name.
 held_out_performance <- function(object, lambda) {
   fit <- fit_of(object)
-  has_loo <- fit$settings$family == "gaussian" && lambda > 0 && !is.null(fit[["data"]]) && fit$nobs > 1L
+  has_loo <- has_exact_loo(fit) && lambda > 0 && !is.null(fit[["data"]]) && fit$nobs > 1L
   error <- if (has_loo) leave_one_out(fit, lambda)$mean
   null_error <- fit$null.deviance / moments_of(fit)$weight
   c(
@@ -28,6 +16,8 @@ held_out_performance <- function(object, lambda) {
   )
 }
 
+has_exact_loo <- function(fit) supports(family_of(fit$settings), "linear_theory")
+
 validated_performance <- function(object, lambda, methods) {
   is_validated <- inherits(object, "cv_ridge") && object$method %in% methods
   position <- if (is_validated) match(lambda, object$lambda) else NA
@@ -35,7 +25,7 @@ validated_performance <- function(object, lambda, methods) {
     fit <- fit_of(object)
     reason <- if (is_validated) {
       "this penalty was not cross-validated"
-    } else if (fit$settings$family == "gaussian" && is.null(fit[["data"]])) {
+    } else if (has_exact_loo(fit) && is.null(fit[["data"]])) {
       "this fit keeps no rows to leave out; k-fold `cv_ridge()` measures it"
     } else {
       "k-fold `cv_ridge()` measures it"
@@ -64,8 +54,9 @@ print_held_out <- function(x, digits) {
   if (!is.null(x$cvm)) {
     cat(sprintf("Held-out performance, %s:\n", x$held.out))
     labels <- if (length(x$cvm) > 1L) paste(x$measure, "of", names(x$cvm)) else x$measure
-    writeLines(utils::head(sprintf("%s: %s (standard error %s)", labels, number(x$cvm), number(x$cvsd)), 10L))
-    print_omitted(length(x$cvm) - 10L, "$cvm")
+    lines <- sprintf("%s: %s (standard error %s)", labels, number(x$cvm), number(x$cvsd))
+    writeLines(utils::head(lines, print_limits$lines))
+    print_omitted(length(x$cvm) - print_limits$lines, "$cvm")
   }
   writeLines(c(strwrap(x$notes), ""))
 }

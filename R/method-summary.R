@@ -38,8 +38,7 @@ summary.ridge_path <- function(object, s = NULL, level = 0.95, ..., lambda = NUL
     return(structure(c(common, list(path = summarise_path(fit))), class = "summary.ridge_path"))
   }
   lambda <- penalty_of(object, s, lambda)
-  summarise <- if (fit$settings$family == "gaussian") summarise_gaussian else summarise_likelihood
-  result <- summarise(fit, lambda, check_fraction(level, "level"))
+  result <- family_of(fit$settings)$summarise(fit, lambda, check_fraction(level, "level"))
   if (!missing(level) && is.null(result$conf.int)) abort("argument", "This fit has no intervals for `level` to set.")
   structure(c(common, held_out_performance(object, lambda), result), class = "summary.ridge_path")
 }
@@ -50,14 +49,6 @@ summarise_path <- function(fit) {
   table
 }
 
-slope_norms <- function(fit, lambda) {
-  squares <- colSums(standardised_slopes(fit, solve_at(fit, lambda)$beta)^2)
-  sqrt(colSums(matrix(squares, ncol = length(lambda))))
-}
-
-# Slopes for each standard deviation of their column.
-standardised_slopes <- function(fit, beta) beta * moments_of(fit)$sd[seq_len(nrow(beta))]
-
 coefficient_table <- function(model, estimates) {
   errors <- standard_errors(model)
   table <- cbind(Estimate = estimates, `Std. Error` = errors)
@@ -65,36 +56,10 @@ coefficient_table <- function(model, estimates) {
     return(table)
   }
   statistics <- estimates / errors
-  if (model$is_normal) {
+  if (model$has_known_dispersion) {
     return(cbind(table, `z value` = statistics, `Pr(>|z|)` = 2 * stats::pnorm(-abs(statistics))))
   }
   cbind(table, `t value` = statistics, `Pr(>|t|)` = 2 * stats::pt(-abs(statistics), model$df_residual))
-}
-
-summarise_gaussian <- function(fit, lambda, level) {
-  model <- model_at(fit, lambda, "`summary()`")
-  estimates <- estimates_at(fit, model$lambda)
-  has_rows <- !is.null(fit[["data"]])
-  df_residual <- model$df_residual
-  c(training_performance(fit, model), list(
-    lambda = model$lambda,
-    residuals = if (has_rows) drop_penalty(residuals_at(fit, model$lambda, "pearson"), TRUE),
-    weighted = length(unique(range(fit[["data"]]$weights %||% 1))) > 1L,
-    coefficients = coefficient_table(model, estimates),
-    conf.int = coefficient_limits(model, estimates, level),
-    df = c(model$df + model$intercept, df_residual, length(estimates)),
-    effective.df = model$df,
-    fstatistic = if (model$lambda == 0 && model$df > 0 && df_residual > 0) {
-      c(value = f_statistic(fit, model), numdf = model$df, dendf = df_residual)
-    }
-  ))
-}
-
-f_statistic <- function(fit, model) {
-  moments <- moments_of(fit)
-  response <- length(moments$sd)
-  total <- moments$weight * (moments$sd[response]^2 + (!model$intercept) * moments$mean[response]^2)
-  (total - model$rss) / model$df / model$variance
 }
 
 #' @export
@@ -107,7 +72,9 @@ print.summary.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3
     cat("\nnorm: the length of the standardised slopes. Use `s =` to summarise one model.\n")
     return(invisible(x))
   }
-  if (any(x$lambda > 0) || !is.null(x$family)) {
+  # A summary in the layout of summary.lm() names no family, and at `lambda = 0` it prints exactly as that does.
+  is_lm <- is.null(x$family)
+  if (any(x$lambda > 0) || !is_lm) {
     cat(x$description[1L], "\n", describe_penalty(x$lambda, x$effective.df, digits), "\n\n", sep = "")
   }
   if (any(x$lambda > 0) || !is.null(x$cvm)) print_held_out(x, digits)
@@ -118,7 +85,7 @@ print.summary.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3
     cat("\n")
   }
   print_coefficients(x, digits, ...)
-  if (is.null(x$family)) print_goodness(x, digits) else print_likelihood(x, digits)
+  if (is_lm) print_r_squared(x, digits) else family_of(x)$print_summary(x, digits)
   invisible(x)
 }
 
@@ -128,7 +95,7 @@ print_coefficients <- function(x, digits, ...) {
     return(print_estimates(x$coefficients, digits))
   }
   table <- if (x$lambda > 0) cbind(x$coefficients, x$conf.int) else x$coefficients
-  shown <- utils::head(table, if (nrow(table) > 200L) 40L else 200L)
+  shown <- utils::head(table, if (nrow(table) > print_limits$whole_table) print_limits$values else Inf)
   if (x$lambda == 0) {
     stats::printCoefmat(shown, digits = digits, na.print = "NA", ...)
   } else {
@@ -136,31 +103,4 @@ print_coefficients <- function(x, digits, ...) {
   }
   print_omitted(nrow(table) - nrow(shown), "$coefficients")
   if (x$lambda > 0) cat("---\nNo p-values: shrinkage biases the estimates, so the usual tests would mislead.\n")
-}
-
-print_goodness <- function(x, digits) {
-  number <- function(value) formatC(value, digits = digits, width = 1L)
-  dropped <- describe_dropped(x$na.action)
-  if (is.na(x$sigma)) {
-    writeLines(c(
-      "", dropped, sprintf("Training R-squared:  %s", number(x$r.squared)),
-      "With so many predictors it can reach 1 on pure noise. Judge the fit on held-out rows.", ""
-    ))
-    return(invisible())
-  }
-  cat(sprintf(
-    "\nResidual standard error: %s on %s degrees of freedom\n",
-    format(signif(x$sigma, digits)), format(round(x$df[2L], 2L), scientific = FALSE)
-  ))
-  writeLines(as.character(dropped))
-  cat(sprintf(
-    "%s R-squared:  %s,\tAdjusted R-squared:  %s \n", if (x$lambda > 0) "Training" else "Multiple",
-    number(x$r.squared), number(x$adj.r.squared)
-  ))
-  f <- x$fstatistic
-  if (!is.null(f)) {
-    p_value <- format.pval(stats::pf(f[1L], f[2L], f[3L], lower.tail = FALSE), digits = digits)
-    cat(sprintf("F-statistic: %s on %d and %d DF,  p-value: %s\n", number(f[1L]), f[2L], f[3L], p_value))
-  }
-  cat("\n")
 }

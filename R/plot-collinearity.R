@@ -1,3 +1,9 @@
+# Beyond this a cell is dark enough to need white text.
+strong_correlation <- 0.7
+
+# So many names fit along an axis.
+max_named_columns <- 30L
+
 #' @rdname plot.ridge_path
 #' @exportS3Method ggplot2::autoplot
 autoplot.ridge_collinearity <- function(object, label = ncol(object$correlation) <= 12L, ...) {
@@ -19,20 +25,20 @@ autoplot.ridge_collinearity <- function(object, label = ncol(object$correlation)
   values <- if (check_flag(label, "label")) {
     ggplot2::geom_text(
       ggplot2::aes(label = formatC(.data$shown, decimals, format = "f")),
-      colour = ifelse(abs(cells$correlation) > 0.7, "white", "black"), size = 3
+      colour = ifelse(abs(cells$correlation) > strong_correlation, "white", "black"), size = 3
     )
   }
   # Where all share a sign and are strong, the full scale would paint them one colour.
-  colours <- if (min(cells$correlation) > 0.7) {
+  colours <- if (min(cells$correlation) > strong_correlation) {
     ggplot2::scale_fill_gradient(low = palette[["sky"]], high = "#003350")
   } else {
     ggplot2::scale_fill_gradient2(low = palette[["vermilion"]], high = palette[["blue"]], limits = c(-1, 1))
   }
-  named <- function(positions) positions[seq(1L, length(positions), by = ceiling(length(positions) / 30))]
+  named <- function(positions) positions[seq(1L, count - 1L, by = ceiling((count - 1L) / max_named_columns))]
   columns <- named(seq_len(count - 1L))
   rows <- named(seq(2L, count))
   new_plot(cells, ggplot2::aes(.data$column, .data$row, fill = .data$correlation)) +
-    ggplot2::geom_tile(colour = if (count <= 30L) "white" else NA) +
+    ggplot2::geom_tile(colour = if (count <= max_named_columns) "white" else NA) +
     values +
     colours +
     ggplot2::scale_x_continuous(

@@ -93,10 +93,11 @@ new_plot <- function(data, mapping) {
     ggplot2::theme(panel.grid.minor = ggplot2::element_blank(), legend.position = "bottom")
 }
 
-most_panels <- 9L
+# A grid of three by three is the largest that stays legible.
+max_panels <- 9L
 
 # The positions of the responses or classes that get a panel; 1 where there is a single output.
-panel_outputs <- function(fit) seq_len(min(max(length(fit$outputs), 1L), most_panels))
+panel_outputs <- function(fit) seq_len(min(max(length(fit$outputs), 1L), max_panels))
 
 # Binds each output's rows, given by `rows(k)`, with the column that the panels split on.
 by_panel <- function(fit, rows) {
@@ -109,11 +110,12 @@ by_panel <- function(fit, rows) {
   do.call(rbind, lapply(seq_along(names), label))
 }
 
+# Classes share one scale. Responses may each have their own units.
 panels <- function(fit) {
   count <- length(fit$outputs)
   list(
-    if (count > 0L) ggplot2::facet_wrap("output", scales = if (is_least_squares(fit$settings)) "free" else "fixed"),
-    if (count > most_panels) ggplot2::labs(title = sprintf("The first %d of %d", most_panels, count))
+    if (count > 0L) ggplot2::facet_wrap("output", scales = if (is.null(fit$levels)) "free" else "fixed"),
+    if (count > max_panels) ggplot2::labs(title = sprintf("The first %d of %d", max_panels, count))
   )
 }
 

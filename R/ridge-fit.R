@@ -104,11 +104,21 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
                       ties = c("efron", "breslow"), threads = NULL) {
   check_no_dots(...)
   if (identical(substitute(x), quote(maybe_matrix(x)))) check_parsnip_formula(parent.frame())
-  job <- new_job(environment(), own_call(match.call(), "ridge_fit"))
-  new_ridge_path(engine_fit(job$problem, job$penalties, threads), job, job$design$call)
-}
-
-own_call <- function(call, name) {
-  if (!is.call(call[[1L]]) || !identical(call[[1L]][[1L]], quote(`::`))) call[[1L]] <- as.name(name)
-  strip_call(call)
+  call <- own_call(match.call(), "ridge_fit")
+  spec <- new_spec(
+    input = input_spec(
+      call, given_in(call, x = x, y = y, formula = formula, data = data),
+      given_in(call, weights = rlang::enquo(weights), offset = rlang::enquo(offset), subset = rlang::enquo(subset)),
+      na.action, contrasts, sparse
+    ),
+    family = check_family(family, given_in(call, ties = ties)),
+    penalty = penalty_spec(
+      lambda, df, nlambda, lambda.min.ratio, penalty.factor, alpha, given_in(call, lambda.scale = lambda.scale)
+    ),
+    standardize, intercept, model, threads
+  )
+  design <- new_design(spec)
+  problem <- new_problem(spec, design)
+  result <- engine_fit(problem, requested_penalties(spec, problem), spec$threads)
+  new_ridge_path(result, design, problem, spec$input$call)
 }

@@ -2,10 +2,9 @@
 # migration in fit_of().
 format_version <- 1L
 
-new_ridge_path <- function(result, job, call) {
-  design <- job$design
-  settings <- job$problem$settings
-  note_non_unique(result, job$problem)
+new_ridge_path <- function(result, design, problem, call) {
+  settings <- problem$settings
+  note_non_unique(result, problem)
   labels <- penalty_labels(result$lambda)
   outputs <- design$data$outputs
   fit <- list(
@@ -26,11 +25,14 @@ new_ridge_path <- function(result, job, call) {
     response = design$response,
     settings = settings,
     blueprint = c(design$blueprint, list(needs_newoffset = !is.null(design$extras$offset))),
-    data = if (!job$problem$stands_alone) design$data,
+    data = if (!problem$discards_rows) design$data,
     summary = result$summary,
     format = format_version
   )
-  if (length(labels) == 1L) fit$coefficients <- drop_penalty(coefficient_array(fit, solve_at(fit, fit$lambda)), TRUE)
+  if (length(labels) == 1L) {
+    models <- if (is.null(fit$beta)) solve_at(fit, fit$lambda) else list(a0 = result$intercepts, beta = result$slopes)
+    fit$coefficients <- drop_penalty(coefficient_array(fit, models), TRUE)
+  }
   class(fit) <- "ridge_path"
   fit
 }
@@ -38,7 +40,7 @@ new_ridge_path <- function(result, job, call) {
 # With several outputs, as in glmnet: a matrix of intercepts, and a list of matrices of slopes.
 shape_intercepts <- function(values, outputs, labels) {
   if (is.null(values) || is.null(outputs)) {
-    return(if (!is.null(values)) stats::setNames(values, labels))
+    return(if (!is.null(values)) `names<-`(values, labels))
   }
   matrix(values, length(outputs), dimnames = list(outputs, labels))
 }
@@ -50,42 +52,6 @@ shape_slopes <- function(values, predictors, outputs, labels) {
   }
   of_output <- function(k) named(values[, seq(k, ncol(values), by = length(outputs)), drop = FALSE])
   stats::setNames(lapply(seq_along(outputs), of_output), outputs)
-}
-
-common_labels <- paste0("s", 0:127)
-
-penalty_labels <- function(lambda) {
-  if (length(lambda) <= 128L) common_labels[seq_along(lambda)] else paste0("s", seq_along(lambda) - 1L)
-}
-
-note_non_unique <- function(result, problem) {
-  if (!any(result$lambda == 0)) {
-    return(invisible())
-  }
-  rank <- round(result$df[result$lambda == 0][1L])
-  if (is.na(rank) && !is.null(problem$data)) rank <- design_rank(problem, result$full_rank)
-  if (!is.na(rank) && rank < result$full_rank) {
-    inform(
-      "The unpenalised fit is not unique: %d coefficients have rank %s. `lambda = 0` gives that of least norm.",
-      result$full_rank, paste0(attr(rank, "bound"), sprintf("%d", rank))
-    )
-  }
-}
-
-# The rank of so many coefficients, for a fit that has no degrees of freedom to tell it: that of least
-# squares on the same columns, for each output. Columns too many to decompose are bounded by the rows.
-design_rank <- function(problem, coefficients) {
-  data <- problem$data
-  settings <- problem$settings
-  settings$intercept <- settings$intercept || settings$family == "cox"
-  settings[c("family", "scale")] <- list("gaussian", "textbook")
-  zeros <- list(x = data$x, y = numeric(data$x$nrow), weights = data$weights)
-  result <- engine_fit(list(data = zeros, settings = settings), list(lambda = 0))
-  outputs <- coefficients / max(result$full_rank, 1)
-  if (is.na(result$df)) {
-    return(structure(outputs * (result$summary$count - settings$intercept), bound = "at most "))
-  }
-  round(outputs * result$df)
 }
 
 # The ridge_path of either class of object.
@@ -102,8 +68,6 @@ fit_of <- function(object) {
   }
   fit
 }
-
-problem_of <- function(fit) fit[c("data", "settings", "summary")]
 
 rows_of <- function(fit, purpose) {
   fit[["data"]] %||% refuse_without_rows(purpose)
@@ -125,42 +89,4 @@ moments_of <- function(fit) {
     mean = (summary$moments[, 1L] + summary$moments[, 2L]) / summary$units,
     sd = sqrt(summary$moments[, 3L] / summary$weight) / summary$units
   )
-}
-
-#' @export
-nobs.ridge_path <- function(object, ...) {
-  # step() and its kin pass this argument of the default method.
-  if (!identical(...names(), "use.fallback")) check_no_dots(...)
-  fit_of(object)$nobs
-}
-
-#' @export
-weights.ridge_path <- function(object, ...) {
-  check_no_dots(...)
-  fit <- fit_of(object)
-  weights <- rows_of(fit, "`weights()`")$weights
-  if (!is.null(weights)) stats::napredict(fit$na.action, weights)
-}
-
-#' @export
-formula.ridge_path <- function(x, ...) {
-  # as.formula() passes an environment, for objects that lack one.
-  if (!identical(...names(), "env")) check_no_dots(...)
-  fit_of(x)$blueprint$formula %||%
-    abort("unavailable", "This model was fitted from `x` and `y`, and has no formula.")
-}
-
-#' @export
-model.matrix.ridge_path <- function(object, ...) {
-  check_no_dots(...)
-  fit <- fit_of(object)
-  data <- rows_of(fit, "`model.matrix()`")
-  intercept <- fit$settings$intercept
-  x <- if (is.null(data$x$sparse)) columns_as_matrix(data$x) else columns_as_sparse(data$x)
-  if (intercept) x <- cbind(1, x)
-  dimnames(x) <- list(data$row_names, c(if (intercept) "(Intercept)", data$names))
-  attr(x, "assign") <- if (!is.null(fit$blueprint$term_of)) c(if (intercept) 0L, fit$blueprint$term_of)
-  contrasts <- lapply(fit$blueprint$factors, `[[`, "contrasts")
-  attr(x, "contrasts") <- if (length(contrasts) > 0L) contrasts
-  x
 }

@@ -63,7 +63,7 @@ read_row_groups <- function(input, columns, visit) {
     release_arrow_memory()
     visit_arrow(reader$ReadRowGroup(group, positions), visit)
   }
-  # A reader keeps the bytes that it read last, and is by now too old for a quick collection. So read none.
+  # A reader keeps the bytes that it read last, and a minor collection would no longer free it. So end on an empty read.
   if (length(groups) > 0L) reader$ReadRowGroup(0L, integer())
 }
 
@@ -77,20 +77,23 @@ visit_arrow <- function(batch, visit) {
   !is.null(batch)
 }
 
-# R does not see the size of Arrow's buffers, and would let spent batches pile up. Call this between
-# batches: one that is alive at a quick collection outlasts many more.
+# Collect garbage once Arrow holds this much more than before: seldom enough to cost little time.
+arrow_collection_bytes <- 2e8
+
+# R does not see the size of Arrow's buffers, and would let used batches accumulate. Call this between batches,
+# because a batch that is in use during a minor collection survives many later ones.
 release_arrow_memory <- function() {
   pool <- arrow::default_memory_pool()
-  if (pool$bytes_allocated > arrow_held$quick + 2e8) {
+  if (pool$bytes_allocated > arrow_held$minor + arrow_collection_bytes) {
     gc(full = FALSE)
-    if (pool$bytes_allocated > arrow_held$full + 2e8) {
+    if (pool$bytes_allocated > arrow_held$full + arrow_collection_bytes) {
       gc()
       arrow_held$full <- pool$bytes_allocated
     }
-    arrow_held$quick <- pool$bytes_allocated
+    arrow_held$minor <- pool$bytes_allocated
   }
-  for (kind in c("quick", "full")) arrow_held[[kind]] <- min(arrow_held[[kind]], pool$bytes_allocated)
+  for (kind in c("minor", "full")) arrow_held[[kind]] <- min(arrow_held[[kind]], pool$bytes_allocated)
 }
 
 # What each kind of collection last left: the user's own tables, and the scanner's reading ahead.
-arrow_held <- list2env(list(quick = 0, full = 0))
+arrow_held <- list2env(list(minor = 0, full = 0))

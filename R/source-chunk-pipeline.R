@@ -1,21 +1,25 @@
-# The plan of a chunked design, and how it turns a chunk into the formula's variables.
+# A pipeline is all that is needed to turn a chunk into summaries, here or on a Spark executor. Its `task` names the
+# function that a pass runs on each chunk.
 
-new_plan <- function(formula, source, extras, na_action, args) {
+new_pipeline <- function(source, spec) {
+  input <- spec$input
   if (length(source$names) == 0L) refuse_empty(list())
-  terms <- expand_formula(formula, stats::setNames(as.list(source$names), source$names), NULL)
-  if (!args$intercept) attr(terms, "intercept") <- 0L
-  environment(terms) <- lean_environment(attr(terms, "variables"), environment(terms), source$names)
-  extras <- lapply(Filter(\(extra) !is_null_argument(extra, source$names), extras), function(extra) {
+  terms <- expand_formula(input$formula, stats::setNames(as.list(source$names), source$names), NULL)
+  if (!spec$intercept) attr(terms, "intercept") <- 0L
+  environment(terms) <- minimal_environment(attr(terms, "variables"), environment(terms), source$names)
+  extras <- lapply(Filter(\(extra) !is_null_argument(extra, source$names), input$extras), function(extra) {
     expr <- rlang::quo_squash(extra)
-    rlang::new_quosure(expr, lean_environment(expr, rlang::quo_get_env(extra), source$names))
+    rlang::new_quosure(expr, minimal_environment(expr, rlang::quo_get_env(extra), source$names))
   })
   expressions <- c(as.list(attr(terms, "variables"))[-1L], lapply(extras, rlang::quo_get_expr))
   columns_of <- function(expressions) source$names[source$names %in% unlist(lapply(expressions, all.vars))]
   if (length(columns_of(expressions)) == 0L) abort("data", "`data` has none of the formula's columns.")
+  has_folds <- identical(spec$validation$method, "kfold")
   list(
-    terms = terms, extras = extras, na_action = check_rowwise_action(na_action), contrasts = args$contrasts,
+    terms = terms, extras = extras, na_action = match_na_action(input$na_action), contrasts = input$contrasts,
     columns = columns_of(expressions), computed = columns_of(Filter(is.call, expressions)),
-    nfolds = chunked_nfolds(args, extras), draws_folds = FALSE, threads = args$threads, task = "count_unusable"
+    nfolds = if (has_folds) spec$validation$nfolds else 1L, split = if (has_folds) chunk_split(extras),
+    draws_folds = FALSE, threads = spec$threads, task = "count_unusable"
   )
 }
 
@@ -26,59 +30,60 @@ is_null_argument <- function(extra, columns) {
 }
 
 # Adds what a chunk shows of the columns and variables. A chunk with no usable row may not show their types.
-complete_plan <- function(plan, chunk, is_sample = FALSE) {
-  columns <- chunk_columns(plan, chunk)
-  for (term in as.list(attr(plan$terms, "variables"))[-1L]) check_rowwise(term, columns, environment(plan$terms))
-  for (extra in plan$extras) check_rowwise(rlang::quo_get_expr(extra), columns, rlang::quo_get_env(extra))
+complete_pipeline <- function(pipeline, chunk, is_sample = FALSE) {
+  columns <- chunk_columns(pipeline, chunk)
+  terms <- pipeline$terms
+  for (term in as.list(attr(terms, "variables"))[-1L]) check_rowwise(term, columns, environment(terms))
+  for (extra in pipeline$extras) check_rowwise(rlang::quo_get_expr(extra), columns, rlang::quo_get_env(extra))
   # No other chunk follows a sample, so all its rows count.
-  probe <- if (is_sample) replace(plan, c("extras", "na_action"), list(list(), stats::na.pass)) else plan
+  probe <- if (is_sample) replace(pipeline, c("extras", "na_action"), list(list(), stats::na.pass)) else pipeline
   kept <- suppressWarnings(prepare_chunk(probe, chunk))
   if (length(kept$row_names) == 0L) {
-    return(plan)
+    return(pipeline)
   }
   read_numbers(kept$variables[[1L]], names(kept$variables)[1L])
-  plan$kinds <- vapply(columns, column_kind, "")
-  plan$predvars <- prediction_calls(plan$terms, suppressWarnings(chunk_variables(plan$terms, columns)))
+  pipeline$kinds <- vapply(columns, column_kind, "")
+  pipeline$predvars <- prediction_calls(terms, suppressWarnings(chunk_variables(terms, columns)))
   first_row <- function(values) frame_columns(new_frame(values, .set_row_names(NROW(values[[1L]])))[1L, , drop = FALSE])
-  plan$example <- first_row(columns)
-  plan$variables <- first_row(kept$variables)
-  plan$categorical <- which(vapply(plan$variables, column_kind, "") == "categorical" & used_variables(plan$terms))
-  lists_labels <- length(plan$categorical) > 0L || (plan$nfolds > 1L && !is.null(plan$extras$groups))
-  with_task(plan, if (lists_labels) "list_labels" else "summarise_chunk")
+  pipeline$example <- first_row(columns)
+  pipeline$variables <- first_row(kept$variables)
+  pipeline$categorical <- which(vapply(pipeline$variables, column_kind, "") == "categorical" & used_variables(terms))
+  lists_labels <- length(pipeline$categorical) > 0L || identical(pipeline$split, "groups")
+  with_task(pipeline, if (lists_labels) "list_labels" else "summarise_chunk")
 }
 
-with_task <- function(plan, task) {
-  plan$task <- task
+with_task <- function(pipeline, task) {
+  pipeline$task <- task
   if (task == "summarise_chunk") {
-    terms <- structure(plan$terms, predvars = plan$predvars)
-    variables <- replace(plan$variables, plan$categorical, plan$factors)
-    plan$blueprint <- new_blueprint(terms, variables, plan$example, 1L, NULL, plan$contrasts)
-    plan$predictors <- length(code_columns(plan$blueprint, plan$variables, list(), 1L)$names)
-    if (plan$predictors == 0L) abort("data", "The model must have at least one predictor column, but has none.")
-    plan$draws_folds <- plan$nfolds > 1L && !any(c("foldid", "groups") %in% names(plan$extras))
+    terms <- structure(pipeline$terms, predvars = pipeline$predvars)
+    variables <- replace(pipeline$variables, pipeline$categorical, pipeline$factors)
+    pipeline$blueprint <- new_blueprint(terms, variables, pipeline$example, 1L, NULL, pipeline$contrasts)
+    pipeline$predictors <- length(code_columns(pipeline$blueprint, pipeline$variables, list(), 1L)$names)
+    if (pipeline$predictors == 0L) refuse_no_predictors()
+    pipeline$draws_folds <- identical(pipeline$split, "random")
   }
-  plan
+  pipeline
 }
 
 # The task until a chunk has a usable row.
-count_unusable <- function(plan, chunk, before) row_counts(prepare_chunk(plan, chunk))
+count_unusable <- function(pipeline, chunk, before) row_counts(prepare_chunk(pipeline, chunk))
 
 row_counts <- function(kept) {
   list(kept = as.double(length(kept$row_names)), dropped = as.double(length(kept$na.action)), missing = kept$missing)
 }
 
 # The chunk's columns, with the types that they have in the whole data.
-chunk_columns <- function(plan, chunk) {
-  columns <- frame_columns(.subset(chunk, plan$columns))
-  for (name in plan$doubles) {
+chunk_columns <- function(pipeline, chunk) {
+  columns <- frame_columns(.subset(chunk, pipeline$columns))
+  for (name in pipeline$doubles) {
     if (rlang::is_bare_integer(columns[[name]])) storage.mode(columns[[name]]) <- "double"
   }
   # A column with no values says nothing of its type.
   kinds <- vapply(columns, column_kind, "")
-  for (k in which(if (is.null(plan$kinds)) kinds == "logical" else kinds != plan$kinds)) {
-    if (all(is.na(columns[[k]]))) columns[[k]] <- rep(if (is.null(plan$kinds)) NA_real_ else NA, nrow(chunk))
+  for (k in which(if (is.null(pipeline$kinds)) kinds == "logical" else kinds != pipeline$kinds)) {
+    if (all(is.na(columns[[k]]))) columns[[k]] <- rep(if (is.null(pipeline$kinds)) NA_real_ else NA, nrow(chunk))
   }
-  restore_kinds(columns, plan$kinds, "a later chunk")
+  restore_kinds(columns, pipeline$kinds, "a later chunk")
 }
 
 # ns() and bs() fail on nothing but missing values, so there a spline is its own argument.
@@ -92,14 +97,16 @@ chunk_variables <- function(terms, columns) {
 }
 
 # The chunk's variables and other arguments, after `subset` and `na.action`; and its `columns`, before.
-prepare_chunk <- function(plan, chunk, ...) {
-  columns <- chunk_columns(plan, chunk)
-  extras <- evaluate_extras(plan$extras, columns, nrow(chunk))
+prepare_chunk <- function(pipeline, chunk, ...) {
+  columns <- chunk_columns(pipeline, chunk)
+  extras <- evaluate_extras(pipeline$extras, columns, nrow(chunk))
   if (!is.null(extras$subset) && !is.logical(extras$subset)) {
     abort("argument", "`subset` must be logical for data that are read in chunks, not %s.", typeof(extras$subset))
   }
   extras$id <- .subset2(chunk, id_column)
-  parts <- list(variables = chunk_variables(plan$terms, columns), hidden = list(), extras = extras)
-  kept <- keep_rows(parts, seq_len(nrow(chunk)), plan$na_action, plan$terms, plan$threads, may_empty = TRUE, ...)
+  parts <- list(variables = chunk_variables(pipeline$terms, columns), hidden = list(), extras = extras)
+  kept <- keep_rows(
+    parts, seq_len(nrow(chunk)), pipeline$na_action, pipeline$terms, pipeline$threads, allows_empty = TRUE, ...
+  )
   c(kept, list(columns = columns))
 }

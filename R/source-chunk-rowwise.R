@@ -1,5 +1,5 @@
 # A chunk's terms must mean what they would on the whole data. Only calls known to work row by row
-# are let through; anything else that touches a column is refused by name.
+# are accepted; anything else that touches a column is refused by name.
 
 rowwise_functions <- c(
   "(", "+", "-", "*", "/", "^", "%%", "%/%", "<", ">", "<=", ">=", "==", "!=", "!", "&", "|", "I", "offset",
@@ -13,7 +13,7 @@ has_knots <- function(given) !is.null(given[["knots"]]) && !is.null(given[["Boun
 is_fixed <- function(constant) is.numeric(constant) || isFALSE(constant)
 
 # Functions of `x` that are row-wise once these of their other arguments are given.
-pinned_functions <- list(
+parameterised_functions <- list(
   `%in%` = function(given) TRUE,
   poly = function(given) isTRUE(given[["raw"]]) || !is.null(given[["coefs"]]),
   ns = has_knots,
@@ -25,7 +25,7 @@ pinned_functions <- list(
 
 function_name <- function(call) sub("^(base|stats|splines)::", "", deparse1(call[[1L]]))
 
-# The arguments of a call to a pinned function, each by its full name.
+# The arguments of a call to a parameterised function, each by its full name.
 match_rowwise <- function(call) {
   definition <- switch(function_name(call),
     `%in%` = `%in%`, poly = stats::poly, ns = splines::ns, bs = splines::bs, scale = scale, cut = cut.default,
@@ -55,26 +55,27 @@ check_rowwise <- function(term, columns, env) {
     if (is.name(expr)) {
       return(takes_factors || !is.factor(columns[[as.character(expr)]]))
     }
-    !is_masked(expr, env) && if (function_name(expr) %in% rowwise_functions) is_elementwise(expr) else is_pinned(expr)
+    !is_masked(expr, env) &&
+      if (function_name(expr) %in% rowwise_functions) is_elementwise(expr) else has_fixed_parameters(expr)
   }
   is_elementwise <- function(call) {
     name <- function_name(call)
     arguments <- as.list(call)[-1L]
-    # ifelse() is as long as its test. The units of a difference of times suit the least of them all.
+    # ifelse() is as long as its test. The units of a difference of times depend on the smallest one.
     all(vapply(arguments, is_rowwise, NA, name %in% c("==", "!=", "is.na"))) && switch(name,
       ifelse = uses_data(match.call(ifelse, call)$test),
       `-` = !all(vapply(lapply(arguments, value_of), inherits, NA, "POSIXt")),
       TRUE
     )
   }
-  is_pinned <- function(call) {
+  has_fixed_parameters <- function(call) {
     name <- if (function_name(call) %in% factor_functions) "factor" else function_name(call)
-    if (!name %in% names(pinned_functions) || (name == "factor" && !identical(call, term))) {
+    if (!name %in% names(parameterised_functions) || (name == "factor" && !identical(call, term))) {
       return(FALSE)
     }
     arguments <- match_rowwise(call)
     others <- arguments[rlang::names2(arguments) != "x"]
-    !any(vapply(others, uses_data, NA)) && pinned_functions[[name]](lapply(others, value_of)) &&
+    !any(vapply(others, uses_data, NA)) && parameterised_functions[[name]](lapply(others, value_of)) &&
       is_rowwise(arguments[["x"]], name %in% c("%in%", "factor"))
   }
   if (!uses_data(term)) {
@@ -89,14 +90,4 @@ check_rowwise <- function(term, columns, env) {
       deparse1(term)
     )
   }
-}
-
-# Another function might impute from whichever rows it is shown.
-check_rowwise_action <- function(na_action) {
-  na_action <- with_context("argument", "`na.action` must be a function", match.fun(na_action))
-  known <- list(stats::na.omit, stats::na.exclude, stats::na.fail, stats::na.pass)
-  if (!any(vapply(known, identical, NA, na_action))) {
-    abort("argument", "`na.action` must be na.omit, na.exclude, na.fail or na.pass for data that are read in chunks.")
-  }
-  na_action
 }

@@ -1,30 +1,30 @@
 # From chunks of rows to a summary of each fold.
 
-summarise_chunk <- function(plan, chunk, before) {
-  summarise <- function(...) summarise_rows(plan, prepare_chunk(plan, chunk, ...), before)
-  # Where the engine reads every value, a chunk need be searched for missing ones only if it objects.
-  reads_all <- is.null(plan$extras$weights) && all(used_variables(plan$terms)[-1L])
-  hopeful <- if (reads_all) tryCatch(summarise(trusts_doubles = TRUE), exactridge_error = \(error) NULL)
-  hopeful %||% summarise()
+summarise_chunk <- function(pipeline, chunk, before) {
+  summarise <- function(...) summarise_rows(pipeline, prepare_chunk(pipeline, chunk, ...), before)
+  # Where the engine reads every value, a chunk is searched for missing ones only after the engine finds one.
+  reads_all <- is.null(pipeline$extras$weights) && all(used_variables(pipeline$terms)[-1L])
+  unchecked <- if (reads_all) tryCatch(summarise(skips_doubles = TRUE), exactridge_error = \(error) NULL)
+  unchecked %||% summarise()
 }
 
-summarise_rows <- function(plan, kept, before) {
+summarise_rows <- function(pipeline, kept, before) {
   rows <- length(kept$row_names)
   if (rows == 0L) {
     return(row_counts(kept))
   }
   weights <- kept$extras$weights
   if (NCOL(weights) > 1L) refuse("weights", "a vector", weights)
-  offset <- add_offsets(c(kept$variables[attr(plan$terms, "offset")], kept$extras["offset"]))
-  data <- code_columns(plan$blueprint, kept$variables, list(), rows)
+  offset <- add_offsets(c(kept$variables[attr(pipeline$terms, "offset")], kept$extras["offset"]))
+  data <- code_columns(pipeline$blueprint, kept$variables, list(), rows)
   data$row_names <- row_numbers(kept, before)
   data$y <- kept$variables[[1L]]
   check_offset_shape(offset, if (NCOL(data$y) > 1L) seq_len(ncol(data$y)), "offset")
   data$offset <- drop(check_offset(check_row_values(offset, "offset", data$row_names)))
   data$weights <- if (!is.null(weights)) as.double(check_row_values(weights, "weights", data$row_names, least = 0))
-  folds <- chunk_folds(plan, kept, before)
+  folds <- chunk_folds(pipeline, kept, before)
   has_weight <- tabulate(if (is.null(weights)) folds$numbers else folds$numbers[weights > 0], length(folds$labels)) > 0L
-  summaries <- if (any(has_weight)) engine_summarise(data, folds$numbers, plan$threads) else list()
+  summaries <- if (any(has_weight)) engine_summarise(data, folds$numbers, pipeline$threads) else list()
   names(summaries) <- folds$labels[has_weight]
   c(row_counts(kept), list(
     summaries = summaries, folds = folds$labels, sizes = folds$sizes, log_weights = sum_log_weights(weights)
@@ -47,7 +47,7 @@ refuse_row <- function(name, rule, values, is_bad, rows) {
   abort("argument", "`%s` must be %s, but row %.0f is %s.", name, rule, row, format(values[[first]]))
 }
 
-merge_fold_summaries <- function(summaries, plan) {
+merge_fold_summaries <- function(summaries, pipeline) {
   by_fold <- split(summaries, factor(names(summaries), unique(names(summaries))))
-  engine_merge(by_fold, plan$predictors, plan$threads)
+  engine_merge(by_fold, pipeline$predictors, pipeline$threads)
 }

@@ -26,7 +26,8 @@ check_fraction <- function(value, name) {
   as.double(value)
 }
 
-# The whole vector of choices, as in a default, means the first.
+# The whole vector of choices, as in a default, means the first. Unlike rlang::arg_match(), this accepts a prefix, as
+# glmnet does. Unlike match.arg(), its error names the argument and has a class.
 check_choice <- function(value, name, choices) {
   if (identical(value, choices)) {
     return(choices[1L])
@@ -82,4 +83,11 @@ check_print_dots <- function(..., also = NULL) {
   unknown <- setdiff(...names() %||% rep("", ...length()), c(names(formals(print.default)), also))
   if ("" %in% unknown) abort("argument", "An unnamed argument was not used. Give each further argument its name.")
   if (length(unknown) > 0L) abort("argument", "`%s` is not an argument of this function.", unknown[1L])
+}
+
+check_labels <- function(labels, name) {
+  if (anyNA(labels)) {
+    abort("argument", "`%s` must not be missing, but element %d is.", name, which(is.na(labels))[1L])
+  }
+  unclass(decode_integer64(labels))
 }

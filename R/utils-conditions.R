@@ -25,7 +25,8 @@ with_context <- function(kind, context, expr) {
   })
 }
 
-# The call by which the user entered the package, with a method shown as its generic.
+# The call by which the user entered the package, with a method shown as its generic. rlang::abort() would show an
+# internal helper instead, unless the user's frame were passed down to every function that can fail.
 user_call <- function() {
   is_entry <- function(frame) {
     env <- sys.frame(frame)

@@ -1,7 +1,7 @@
-# A fit must not drag its caller's environment, or data inlined by do.call(), into a saved file.
+# A saved fit must not include its caller's environment, or data that do.call() put into its call.
 
 # A new environment with only the local and global objects that `expr` mentions.
-lean_environment <- function(expr, env, skip = character(), given = list(), seen = list()) {
+minimal_environment <- function(expr, env, skip = character(), given = list(), seen = list()) {
   top <- topenv(env, NULL)
   names <- all.names(expr, unique = TRUE)
   names <- names[!names %in% skip]
@@ -17,23 +17,26 @@ lean_environment <- function(expr, env, skip = character(), given = list(), seen
   }
   kept[names(given)] <- given
   kept <- Filter(Negate(is.null), kept)
-  if (length(kept) == 0L) top else list2env(lapply(kept, lean_value, seen), parent = top)
+  if (length(kept) == 0L) top else list2env(lapply(kept, with_minimal_environment, seen), parent = top)
 }
 
-lean_value <- function(value, seen) {
+with_minimal_environment <- function(value, seen) {
   if (typeof(value) != "closure" || isNamespace(environment(value))) {
     return(value)
   }
   if (any(vapply(seen, identical, NA, value))) {
     return(value)
   }
-  lean <- utils::removeSource(value)
-  mentioned <- as.call(c(quote(`{`), formals(lean), body(lean)))
-  environment(lean) <- lean_environment(
-    mentioned, environment(value), names(formals(lean)), seen = c(seen, value)
+  copy <- utils::removeSource(value)
+  mentioned <- as.call(c(quote(`{`), formals(copy), body(copy)))
+  environment(copy) <- minimal_environment(
+    mentioned, environment(value), names(formals(copy)), seen = c(seen, value)
   )
-  lean
+  copy
 }
+
+# A longer vector in a call is data rather than a setting, and would not be worth printing.
+max_inlined_length <- 20L
 
 # Replaces inlined objects by placeholders, and formulas by their bare expressions.
 strip_call <- function(call) {
@@ -49,7 +52,7 @@ strip_call <- function(call) {
       call[[k]] <- as.call(as.list(part)[1:3])
     } else if (is.call(part)) {
       call[[k]] <- strip_call(part)
-    } else if (!is.atomic(part) || length(part) > 20L) {
+    } else if (!is.atomic(part) || length(part) > max_inlined_length) {
       call[[k]] <- as.name(sprintf("<%s>", class(part)[1L]))
     }
   }

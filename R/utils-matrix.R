@@ -1,10 +1,10 @@
 # Dense algebra that an interrupt can stop. R's own %*% and eigen() run to their end.
 
 # Up to so many multiplications, even the reference BLAS is done in a fraction of a second.
-prompt_work <- 1e8
+max_uninterruptible_work <- 1e8
 
 product <- function(a, b) {
-  if (as.double(length(a)) * ncol(b) <= prompt_work) {
+  if (as.double(length(a)) * ncol(b) <= max_uninterruptible_work) {
     return(a %*% b)
   }
   engine_predict(new_columns(list(a), nrow(a)), numeric(ncol(b)), b)
@@ -35,3 +35,5 @@ symmetric_root <- function(lower) {
   values <- sqrt(parts$values) - 1
   t(parts$vectors) * sqrt(shift * values * (values > 1e-14))
 }
+
+row_squares <- function(rows, weights) as.vector(rows^2 %*% weights)

@@ -146,7 +146,7 @@ least over all penalties.
 same seed gives the same folds as \code{cv.glmnet()}.
 \item \code{"loo"} equals a refit without each row, with the columns' scales held at their full-data
 values, in closed form. (\code{nfolds = n} rescales too.) For the binomial and Poisson families it
-is the approximation that takes one Newton step from the full fit. That is too hopeful where
+is the approximation that takes one Newton step from the full fit. That is too unchecked where
 classes separate or one row dominates the fit, so its search ends with a saturated path, or two
 decades below any other. Use \code{nfolds = n} on such data.
 \item \code{"gcv"} is \code{(RSS/n) / (1 - (df + 1)/n)^2}. It collapses near interpolation, so with at least

@@ -76,8 +76,8 @@ interrupt_self <- function() {
 # Makes `action` happen while a fit's source is half read.
 local_halfway <- function(action, env = parent.frame()) {
   original <- run_task
-  local_mocked_bindings(chunk_rows = 100L, .env = env, run_task = function(plan, chunk, before) {
+  local_mocked_bindings(chunk_rows = 100L, .env = env, run_task = function(pipeline, chunk, before) {
     if (before$rows > 0) action()
-    original(plan, chunk, before)
+    original(pipeline, chunk, before)
   })
 }

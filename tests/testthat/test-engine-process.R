@@ -77,10 +77,10 @@ test_that("a lazy vector that cannot produce its values is an error, not a crash
 test_that("a progress bar appears on long work, but not when knitting", {
   withr::local_options(cli.progress_show_after = 0, cli.dynamic = FALSE)
   bars <- function() {
-    watcher <- new_watcher()
-    on.exit(watcher$close())
+    monitor <- new_progress_monitor()
+    on.exit(monitor$close())
     before <- cli::cli_progress_num()
-    for (tick in 1:20) expect_true(watcher$tick(tick / 40))
+    for (tick in 1:20) expect_true(monitor$tick(tick / 40))
     cli::cli_progress_num() - before
   }
   expect_identical(suppressMessages(bars()), 1L)

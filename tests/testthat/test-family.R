@@ -17,7 +17,7 @@ test_that("on glmnet's scale, every measure equals converged cv.glmnet's", {
       data$x, data$y, family = family, lambda = lambda, foldid = rep(1:3, 50L), weights = rep(1:2, 75L),
       penalty.factor = 0:4
     )
-    for (measure in families[[family]]$measures) {
+    for (measure in check_family(family)$measures) {
       ours <- suppressWarnings(
         do.call(cv_ridge, c(shared, alpha = 0, type.measure = measure, if (family == "cox") list(ties = "breslow")))
       )
@@ -249,4 +249,45 @@ test_that("an exposure whose log() was forgotten is fitted as glm() fits it, or 
   expect_close(c(coef(ours), ours$null.deviance), c(coef(theirs), theirs$null.deviance), 1e-6)
   expect_refused(ridge_fit(carb ~ wt + offset(disp), mtcars, "poisson"), "exposure as its `log", "data")
   expect_refused(ridge_fit(carb ~ 0 + wt, mtcars, "poisson", offset = rep(700, 32L)), "too large", "data")
+})
+
+test_that("a family is rebuilt from a fit's settings, which hold no functions", {
+  fit <- ridge_fit(cars_x, cbind(time = cars_y, status = 1), "cox", 1, ties = "breslow")
+  expect_identical(family_of(fit$settings)$parameters, list(ties = "breslow"))
+  expect_identical(check_family("cox")$parameters, list(ties = "efron"))
+  expect_false(any(rapply(unclass(fit), is.function)))
+})
+
+test_that("every family declares known methods, measures and features, and has what they need", {
+  for (name in names(family_constructors())) {
+    family <- check_family(name)
+    expect_identical(family$name, name)
+    expect_identical(setdiff(family$methods, names(validation_methods)), character())
+    expect_identical(setdiff(family$measures, names(measure_labels)), character())
+    expect_identical(setdiff(family$features, names(family_features)), character())
+    expect_identical(is.function(family$log_likelihood), supports(family, "likelihood"))
+    if (supports(family, "covariance")) expect_true(is.function(family$mean_derivative))
+    if (any(family$measures %in% ranking_measures)) expect_true(is.function(family$event_times))
+  }
+})
+
+test_that("only a family's own file compares anything with a family's name", {
+  families <- names(family_constructors())
+  # The comparisons in parsed code that mention one of those names.
+  comparisons <- function(code) {
+    if (!is.recursive(code)) {
+      return(character())
+    }
+    comparers <- c("==", "!=", "%in%", "identical", "match", "is.element", "grepl", "startsWith", "endsWith")
+    words <- if (rlang::is_call(code, "switch")) names(code) else if (rlang::is_call(code, comparers)) strings(code)
+    c(if (any(words %in% families)) deparse1(code), unlist(lapply(as.list(code), comparisons)))
+  }
+  strings <- function(code) if (is.call(code)) unlist(lapply(as.list(code), strings)) else if (is.character(code)) code
+  expect_length(comparisons(expression(f(a == "cox"), a %in% c("poisson"), function(a) switch(a, binomial = 1))), 3L)
+
+  files <- list.files(test_path("..", "..", "R"), "[.]R$", full.names = TRUE)
+  skip_if(length(files) == 0L, "it needs the package's sources")
+  for (file in files[!startsWith(basename(files), "family-")]) {
+    expect_identical(as.character(comparisons(parse(file, keep.source = FALSE))), character(), label = basename(file))
+  }
 })

@@ -25,8 +25,8 @@ test_that("noise is not reported as a perfect fit", {
   expect_lt(summary(cv)$loo.r.squared, 0.05)
   expect_gt(summary(cv)$loo.rmse, 1)
   square <- ridge_fit(cars_x[1:4, ], cars_y[1:4], lambda = 1)
-  lean <- ridge_fit(wide_noise$x, wide_noise$y, lambda = 1, model = FALSE)
-  for (case in list(list(cv, s = "lambda.min"), list(square), list(square, s = 0), list(lean))) {
+  rowless <- ridge_fit(wide_noise$x, wide_noise$y, lambda = 1, model = FALSE)
+  for (case in list(list(cv, s = "lambda.min"), list(square), list(square, s = 0), list(rowless))) {
     for (describe in c(summary, glance)) {
       expect_identical(unlist(do.call(describe, case)[c("sigma", "adj.r.squared")], use.names = FALSE), c(NA_real_, NA))
     }

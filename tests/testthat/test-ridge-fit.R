@@ -17,12 +17,12 @@ test_that("Tecator coefficients match 60-digit arithmetic down to no penalty", {
   for (route in routes) {
     withr::local_options(exactridge.route = route)
     path <- ridge_fit(fat ~ ., tecator)
-    lean <- ridge_fit(fat ~ ., tecator, model = FALSE)
+    rowless <- ridge_fit(fat ~ ., tecator, model = FALSE)
     for (part in split(reference, reference$lambda)) {
       lambda <- part$lambda[1L]
       expect_close(coef(ridge_fit(fat ~ ., tecator, lambda = lambda)), part$estimate)
       expect_close(coef(path, s = lambda), part$estimate)
-      expect_close(coef(lean, s = lambda), part$estimate)
+      expect_close(coef(rowless, s = lambda), part$estimate)
     }
   }
 })

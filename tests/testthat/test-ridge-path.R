@@ -22,12 +22,12 @@ test_that("a fit drags along neither its caller's objects nor inlined data", {
 
 test_that("model = FALSE still solves exactly, and says what needs the rows", {
   for (data in list(simulate(200L, 10L, 1e6), wide_noise)) {
-    lean <- ridge_fit(data$x, data$y, model = FALSE, lambda = 1)
-    expect_close(coef(lean, s = 1e-7), oracle_ridge(data$x, data$y, 1e-7))
-    expect_close(vcov(lean, type = "posterior"), vcov(ridge_fit(data$x, data$y, lambda = 1), type = "posterior"))
-    expect_output(print(summary(lean)), "Training R-squared")
+    rowless <- ridge_fit(data$x, data$y, model = FALSE, lambda = 1)
+    expect_close(coef(rowless, s = 1e-7), oracle_ridge(data$x, data$y, 1e-7))
+    expect_close(vcov(rowless, type = "posterior"), vcov(ridge_fit(data$x, data$y, lambda = 1), type = "posterior"))
+    expect_output(print(summary(rowless)), "Training R-squared")
     for (method in c(fitted, residuals, hatvalues, model.matrix, predict)) {
-      expect_refused(method(lean), "model = FALSE", "needs_rows")
+      expect_refused(method(rowless), "model = FALSE", "needs_rows")
     }
   }
 })
@@ -66,4 +66,12 @@ test_that("a format 1 fit of any family or storage gives the answers that it gav
     if (!is.null(fit_of(case$fit)$data)) expect_output(print(summary(case$fit)), "Call")
     expect_s3_class(ggplot2::autoplot(case$fit), "ggplot")
   }
+})
+
+test_that("a cross-validation that has `capped` in place of `search.end` prints the same", {
+  cv <- cv_ridge(wide_noise$x, wide_noise$y, method = "gcv")
+  older <- cv
+  older[c("search.end", "capped")] <- list(NULL, TRUE)
+  expect_output(print(older), "GCV collapses")
+  expect_identical(capture_output(print(older)), capture_output(print(cv)))
 })

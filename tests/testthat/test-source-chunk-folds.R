@@ -25,7 +25,7 @@ test_that("short chunks leave no fold empty", {
   }
 })
 
-test_that("groups are dealt evenly among the folds, as they are in memory", {
+test_that("groups are divided evenly among the folds, as they are in memory", {
   data <- transform(stored, ten = rep(1:10, 60L), many = rep(letters[1:25], each = 24L))[-(1:50), ]
   for (seed in 1:3) {
     run <- function(data, ...) withr::with_seed(seed, cv_ridge(y ~ near + z, data, lambda = 1, ...))

@@ -1,4 +1,4 @@
-test_that("terms that depend on the whole data are refused by name, and pinned ones are right", {
+test_that("terms that depend on the whole data are refused by name, and those with fixed parameters are right", {
   chunks <- in_chunks(transform(mtcars, gear = factor(gear), start = .POSIXct(0), end = .POSIXct(hp)), 10L)
   own <- sign <- function(x) x - mean(x)
   refused <- list(

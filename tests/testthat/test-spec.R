@@ -60,3 +60,22 @@ test_that("bad arguments are refused by name", {
   expect_refused(fit(subset = 1:3), "need a formula")
   expect_refused(ridge_fit(cars_x), "Give either")
 })
+
+test_that("a bad argument is refused before a source is read", {
+  unread <- function(reset) stop("The source was read.")
+  expect_refused(ridge_fit(y ~ x, unread, "poisson"), "only as gaussian")
+  expect_refused(ridge_fit(y ~ x, unread, threads = 0), "`threads`")
+  expect_refused(ridge_fit(y ~ x, unread, penalty.factor = -1), "`penalty.factor`")
+  expect_refused(cv_ridge(y ~ x, unread, nfolds = 1), "`nfolds`")
+  expect_refused(cv_ridge(y ~ x, unread, method = "loo"), "needs rows", "needs_rows")
+})
+
+test_that("each argument is evaluated once, and weights before folds", {
+  evaluated <- character()
+  note <- function(name, value) {
+    evaluated <<- c(evaluated, name)
+    value
+  }
+  cv_ridge(note("x", cars_x), cars_y, foldid = note("foldid", cars_folds), weights = note("weights", cars_weights))
+  expect_identical(evaluated, c("x", "weights", "foldid"))
+})

@@ -1,0 +1,47 @@
+# The engine reports a failure as a value, which becomes a condition here.
+
+signal_failure <- function(failure, problem) {
+  switch(failure$kind,
+    non_finite = refuse_cell(problem$data, failure$row, failure$column),
+    range = abort(
+      "data", "%s is too small or too large beside the rest of the data for doubles. Rescale it.",
+      column_label(problem$data %||% problem, failure$column)
+    ),
+    path_range = abort(
+      "data", "On this scale the default penalties are too small or too large for doubles. Rescale the data."
+    ),
+    df = abort(
+      "argument", "`df` must be above %g and at most %g, the rank of the design, not %g.",
+      failure$least, failure$most, failure$requested
+    ),
+    separation = abort(
+      "unavailable", "No finite coefficients maximise the likelihood: %s separate the data. %s",
+      if (failure$lambda == 0) "at `lambda = 0` the predictors" else "the unpenalised predictors",
+      if (failure$lambda == 0) "Use a positive penalty." else "Give them a positive `penalty.factor`."
+    ),
+    unconverged = abort(
+      "unavailable", "The solver could not reach its tolerance at lambda = %g. Use larger penalties.", failure$lambda
+    ),
+    too_large = abort(
+      "unavailable", paste(
+        "The data have too many rows and columns to decompose, which this needs.",
+        "`method = \"kfold\"`, `coef()` and `predict()` work at any size."
+      )
+    ),
+    nothing_to_score = abort(
+      "data", paste(
+        "No fold can be scored. Each lacks rows that this measure can compare, or its training set lacks",
+        "a class or is separated by unpenalised columns. Use fewer folds, or share out the rare outcomes."
+      )
+    ),
+    unreadable = abort("data", "R could not produce the values of a lazily loaded column. Read the data again."),
+    needs_rows = refuse_without_rows("An exact answer"),
+    memory = abort(
+      "memory", "This job needs about %s of memory, which is more than is available.",
+      format(structure(failure$bytes, class = "object_size"), units = "auto", standard = "SI"),
+      data = failure["bytes"]
+    ),
+    threads = abort("memory", "Threads could not be started (%s). Lower `threads`.", failure$text),
+    abort("internal", "The engine failed (%s). This is a fault in exactridge.", failure$text)
+  )
+}

@@ -1,0 +1,8 @@
+family_mgaussian <- function() {
+  new_least_squares_family(name = "mgaussian", read_response = read_responses, features = c("chunks", "per.response"))
+}
+
+read_responses <- function(y, name, design) {
+  response <- read_numbers(y, name)
+  c(response, list(outputs = fill_names(colnames(y), NCOL(y), "y")))
+}

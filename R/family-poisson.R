@@ -1,0 +1,42 @@
+family_poisson <- function() {
+  new_glm_family(
+    name = "poisson",
+    link = "log",
+    glm = stats::poisson,
+    read_response = read_counts,
+    prepare_offset = centre_log_exposure,
+    measures = c("deviance", "mse", "mae"),
+    rare_rows = function(data) which(positive_rows(data) & data$y > 0),
+    mean = exp,
+    mean_derivative = exp,
+    lazy_mean = lazy_exp,
+    log_likelihood = poisson_log_likelihood
+  )
+}
+
+# The mean counts for which the solver keeps its accuracy.
+mean_count_range <- c(1e-8, 1e50)
+
+read_counts <- function(y, name, design) {
+  if (NCOL(y) > 1L) refuse(name, "a vector of counts", y)
+  y <- read_bounded(y, name, "finite and not negative")
+  weights <- design$data$weights %||% 1
+  average <- mean(y * (weights / max(weights))) / mean(weights / max(weights))
+  if (average == 0) abort("data", "`%s` must not be zero in every row.", name)
+  if (average < mean_count_range[1L] || average > mean_count_range[2L]) {
+    abort("data", "`%s` must have a mean between 1e-8 and 1e50, not %g. Rescale it.", name, average)
+  }
+  list(y = y)
+}
+
+# The largest exposures outweigh the rest, and a tiny one does no harm where the count is zero.
+centre_log_exposure <- function(likelihood, problem) {
+  centre_offset(
+    likelihood, problem, level = max, matters = \(offset) offset > 0 | likelihood$y > 0,
+    hint = " Give an exposure as its `log()`."
+  )
+}
+
+poisson_log_likelihood <- function(fit, lambda) {
+  -expand_at(fit, lambda)$loss - sum((fit$data$weights %||% 1) * lgamma(fit$data$y + 1))
+}

@@ -1,0 +1,106 @@
+# New rows, coded as the fit's own were.
+
+# The rows to predict, as x, row_names and offset.
+new_rows <- function(fit, newdata, newoffset = NULL) {
+  blueprint <- fit$blueprint
+  if (!is.null(newoffset)) {
+    if (is.null(newdata) || !(blueprint$needs_newoffset || length(attr(blueprint$terms, "offset")) > 0L)) {
+      abort("argument", "`newoffset` goes only with `newdata`, for a fit that has an offset.")
+    }
+    if (!blueprint$needs_newoffset) blueprint <- without_offset_terms(blueprint)
+  }
+  if (is.null(newdata)) {
+    return(c(rows_of(fit, "Predicting without `newdata`"), list(na.action = fit$na.action)))
+  }
+  rows <- if (is.null(blueprint$terms)) new_matrix_rows(blueprint, newdata) else new_formula_rows(blueprint, newdata)
+  if (blueprint$needs_newoffset || !is.null(newoffset)) {
+    name <- if (is.null(newoffset)) "offset" else "newoffset"
+    offset <- as_base_type(newoffset %||% evaluate_offset(blueprint, newdata))
+    if (!is.numeric(offset) && !(is.logical(offset) && all(is.na(offset)))) refuse(name, "numeric", offset)
+    check_offset_shape(offset, fit$outputs, name)
+    rows$offset <- add_offsets(list(rows$offset, check_length(offset, name, rows$x$nrow) + 0))
+  }
+  rows
+}
+
+new_formula_rows <- function(blueprint, newdata) {
+  newdata <- as_frame(newdata, "newdata")
+  kinds <- blueprint$kinds
+  check_columns_present(names(kinds), names(newdata))
+  columns <- restore_kinds(frame_columns(newdata)[names(kinds)], kinds)
+  is_hidden <- names(columns) %in% blueprint$runs$hidden
+  rows <- if (is.data.frame(newdata)) nrow(newdata)
+  variables <- blank_as_missing(evaluate_variables(stats::delete.response(blueprint$terms), columns[!is_hidden], rows))
+  row_names <- variable_row_names(newdata, variables)
+  list(
+    x = code_columns(blueprint, variables, columns[is_hidden], length(row_names))$x,
+    row_names = row_names,
+    offset = add_offsets(variables[attr(blueprint$terms, "offset") - attr(blueprint$terms, "response")])
+  )
+}
+
+new_matrix_rows <- function(blueprint, newdata) {
+  if (is.atomic(newdata) && !is.null(newdata) && is.null(dim(newdata)) && blueprint$ncol > 1L) {
+    newdata <- t(newdata)
+  }
+  given <- matrix_columns(newdata, "newdata")
+  select <- match_columns(blueprint, given)
+  if (is.data.frame(newdata)) {
+    used <- select %||% seq_len(given$ncol)
+    given$x$blocks <- given$x$blocks[used]
+    retyped <- Position(Negate(is_plain_number), given$x$blocks)
+    if (!is.na(retyped)) refuse_retyped(given$names[used][retyped], "numeric", given$x$blocks[[retyped]])
+  } else if (!is.null(given$x$sparse) && !is.null(select)) {
+    given$x <- sparse_columns(newdata[, select, drop = FALSE], "newdata")
+  } else {
+    given$x$select <- select
+  }
+  list(x = given$x, row_names = given$row_names)
+}
+
+# The positions in the new data of the fit's columns, or NULL where they are already in place.
+match_columns <- function(blueprint, given) {
+  wanted <- blueprint$given_names
+  if (all(is_blank(wanted)) || all(is_blank(given$names)) || identical(wanted, given$names)) {
+    if (given$ncol != blueprint$ncol) {
+      abort(
+        "data", "`newdata` must have the fit's %s, not %d.",
+        counted(blueprint$ncol, "column"), given$ncol
+      )
+    }
+    return(NULL)
+  }
+  unnamed <- which(is_blank(wanted))
+  named <- wanted[!is_blank(wanted)]
+  check_columns_present(named, given$names)
+  if (anyDuplicated(named)) {
+    abort(
+      "data", "The fit has several columns named %s, so `newdata` must have exactly its names.",
+      quoted(unique(named[duplicated(named)]))
+    )
+  }
+  select <- match(wanted, given$names)
+  if (length(unnamed) > 0L) {
+    if (given$ncol != blueprint$ncol || any(select[-unnamed] != seq_along(wanted)[-unnamed])) {
+      abort("data", "Column %d of the fit has no name, so `newdata` must keep its order.", unnamed[1L])
+    }
+    return(NULL)
+  }
+  select
+}
+
+check_columns_present <- function(wanted, names, argument = "newdata") {
+  absent <- wanted[!wanted %in% names]
+  if (length(absent) > 0L) {
+    abort("data", "`%s` must have every column of the model, but lacks %s.", argument, quoted(absent))
+  }
+  repeated <- intersect(names[duplicated(names)], wanted)
+  if (length(repeated) > 0L) {
+    abort("data", "`%s` must name each column once, but repeats %s.", argument, quoted(repeated))
+  }
+}
+
+refuse_retyped <- function(name, kind, values, where = "`newdata`") {
+  if (is.character(values) && kind == "numeric") check_text(values, name, TRUE)
+  abort("data", "Column `%s` of %s must be %s, as it was before, not %s.", name, where, kind, column_kind(values))
+}

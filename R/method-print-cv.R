@@ -1,0 +1,95 @@
+#' @export
+print.cv_ridge <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  check_print_dots(...)
+  fit <- fit_of(x)
+  print_heading(fit, x$call)
+  cat(x$name, describe_method(x), ":\n\n", sep = "")
+  if (is.matrix(x$cvm)) {
+    best <- cbind(x$index["min", ], seq_len(ncol(x$cvm)))
+    table <- data.frame(lambda.min = x$lambda.min, df = fit$df[best[, 1L]], measure = x$cvm[best], se = x$cvsd[best])
+  } else {
+    index <- x$index[!is.na(x$index[, 1L]), 1L, drop = FALSE]
+    table <- data.frame(
+      lambda = x$lambda[index], df = fit$df[index], measure = x$cvm[index], se = x$cvsd[index],
+      row.names = paste0("lambda.", rownames(index))
+    )
+  }
+  print(utils::head(Filter(Negate(anyNA), table), print_limits$rows), digits = digits)
+  print_omitted(nrow(table) - print_limits$rows, "$lambda.min")
+  notes <- describe_validation(x)
+  if (length(notes) > 0L) cat("", strwrap(notes), sep = "\n")
+  invisible(x)
+}
+
+describe_method <- function(cv) {
+  switch(cv$method,
+    kfold = sprintf(
+      ", by %d-fold cross-validation%s", cv$nfolds,
+      if (cv$repeats > 1L) sprintf(" repeated %d times", cv$repeats) else ""
+    ),
+    loo = if (family_of(cv$fit$settings)$is_least_squares) {
+      ", by leave-one-out cross-validation"
+    } else {
+      ", by approximate leave-one-out (one Newton step)"
+    },
+    ""
+  )
+}
+
+describe_validation <- function(cv) c(describe_choice(cv), describe_search(cv), describe_left_out(cv$left.out))
+
+describe_choice <- function(cv) {
+  fit <- cv$fit
+  factors <- fit$settings$penalty.factor
+  if (!any(factors > 0 & is.finite(factors))) {
+    return("No column is penalised, so every penalty gives the same fit.")
+  }
+  has_offset <- fit$blueprint$needs_newoffset || !is.null(attr(fit$blueprint$terms, "offset"))
+  is_intercept_only <- fit$settings$intercept && all(factors > 0) && !has_offset
+  null <- if (is_intercept_only) family_of(fit$settings)$null_label else "null model"
+  # Slopes rank the rows however much they are shrunk, so a ranking measure is compared with chance, which is 0.5.
+  is_ranking <- names(cv$name) %in% ranking_measures
+  if (cv$limit == "null" && !is_ranking) {
+    return(paste0(
+      "Nothing beats the ", null, ": the error is least where every penalised coefficient is shrunk to zero."
+    ))
+  }
+  is_null_close <- !is.matrix(cv$cvm) && if (is_ranking) {
+    isTRUE(cv$cvlo[cv$index[1L]] <= 0.5)
+  } else {
+    # Only a default path is sure to start at the null model.
+    cv$index[2L] %in% 1L && !any(c("lambda", "df") %in% names(cv$call))
+  }
+  best <- if (is_ranking) "ranking is best" else "error is least"
+  c(
+    switch(cv$limit,
+      null = "The ranking is best at the largest penalty, where predictions hardly vary. Use the deviance for risks.",
+      unpenalised = paste0(if (!is_null_close) "No shrinkage helps. ", "The ", best, " as the penalty goes to zero."),
+      floor = sprintf("The %s at lambda = %.3g, the smallest searched.", best, min(cv$lambda))
+    ),
+    if (is_null_close) sprintf("The %s is within one standard error of the best.", null)
+  )
+}
+
+describe_search <- function(cv) {
+  # Version 0.1.0 saved only `capped`.
+  end <- cv$search.end %||% if (cv$capped) "interpolation" else "complete"
+  if (end == "interpolation") {
+    "GCV collapses near interpolation, so the path stops at df = 0.9 (n - 1)."
+  } else if (end == "budget" && cv$limit != "floor") {
+    sprintf("To save time, penalties below %.3g were not searched.", min(cv$lambda))
+  } else if (end == "saturated" && cv$limit == "floor") {
+    "The fit there leaves practically none of the training deviance."
+  }
+}
+
+describe_left_out <- function(counts) {
+  c(
+    if (isTRUE(counts["rows"] > 0)) {
+      sprintf("Left out: %s of a class that the training set lacks.", counted(counts[["rows"]], "held-out row"))
+    },
+    if (isTRUE(counts["folds"] > 0)) {
+      sprintf("Left out: %s in which the measure is undefined.", counted(counts[["folds"]], "fold"))
+    }
+  )
+}

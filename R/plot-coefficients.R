@@ -1,0 +1,59 @@
+# The slopes at one penalty.
+
+# What stays legible at the usual width of a figure: bars in all; bars that each have a name; names on an axis with
+# more bars than that; and characters in names that are not rotated.
+max_bars <- 120L
+max_named_bars <- 40L
+crowded_axis_labels <- 25L
+max_unrotated_width <- 50L
+
+plot_coefficients <- function(fit, lambda) {
+  slopes <- solve_at(fit, lambda)$beta
+  count <- nrow(slopes)
+  limits <- matrix(NA_real_, count, 2L)
+  if (has_inference(fit)) {
+    model <- model_at(fit, lambda, "The plot of coefficients")
+    limits <- unname(utils::tail(coefficient_limits(model, estimates_at(fit, lambda), 0.95), count))
+  }
+  is_cut <- count > max_bars
+  shown <- if (is_cut) order(-rowSums(standardised_slopes(fit, slopes)^2))[seq_len(max_named_bars)] else seq_len(count)
+  bars <- by_panel(fit, function(k) {
+    data.frame(
+      term = fit$predictors[shown], position = factor(seq_along(shown)), estimate = unname(slopes[shown, k]),
+      lower = limits[shown, 1L], upper = limits[shown, 2L]
+    )
+  })
+  is_tested <- all(lambda == 0) && !all(is.na(bars$lower))
+  verdicts <- c("Significant at 5%", "Not significant")
+  is_significant <- (bars$lower > 0 | bars$upper < 0) %in% TRUE
+  bars$verdict <- factor(verdicts[1L + (is_tested & !is_significant)], verdicts)
+  notes <- c(
+    if (is_cut) sprintf("The %d largest of %s, by standardised size.", max_named_bars, counted(count, "coefficient")),
+    if (!all(is.na(bars$lower))) sprintf("Lines are 95%% %s intervals.", if (lambda > 0) "posterior" else "confidence")
+  )
+  is_crowded <- length(shown) > max_named_bars
+  named <- seq(1L, length(shown), by = if (is_crowded) ceiling(length(shown) / crowded_axis_labels) else 1L)
+  new_plot(bars, ggplot2::aes(.data$position, .data$estimate)) +
+    ggplot2::geom_col(ggplot2::aes(fill = .data$verdict), width = 0.75, show.legend = is_tested) +
+    ggplot2::geom_linerange(
+      ggplot2::aes(ymin = .data$lower, ymax = .data$upper),
+      colour = "grey20", linewidth = if (is_crowded) 0.2 else 0.5, na.rm = TRUE
+    ) +
+    # A bar too short to show its colour still gets its mark.
+    ggplot2::geom_point(
+      data = bars[bars$verdict == verdicts[2L], ], shape = 21L, fill = palette[["orange"]],
+      size = if (is_crowded) 1 else 2.5
+    ) +
+    zero_line() +
+    ggplot2::scale_fill_manual(values = stats::setNames(palette[c("sky", "orange")], verdicts), drop = FALSE) +
+    ggplot2::scale_x_discrete(
+      breaks = as.character(named), labels = bars$term[named],
+      guide = ggplot2::guide_axis(
+        angle = if (sum(nchar(bars$term[named], "width")) * min(ncol(slopes), 3L) > max_unrotated_width) 45 else 0
+      )
+    ) +
+    ggplot2::labs(
+      x = NULL, y = "Coefficient", fill = NULL, subtitle = penalty_subtitle(fit, lambda),
+      caption = paste(notes, collapse = " ")
+    )
+}

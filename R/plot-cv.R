@@ -1,0 +1,41 @@
+# The error curve of a cross-validation.
+
+# An error that grows more than this along the path would flatten the minimum on a linear axis.
+max_linear_error_ratio <- 10
+
+plot_curve <- function(cv, axis) {
+  owner <- if (is.matrix(cv$cvm)) cv$fit
+  curve <- function(k) {
+    data.frame(x = axis$x, lapply(cv[c("cvm", "cvlo", "cvup")], function(values) as.matrix(values)[axis$shown, k]))
+  }
+  data <- by_panel(owner, curve)
+  choices <- c("lambda.min", "lambda.1se")
+  chosen <- by_panel(owner, function(k) {
+    position <- match(cv$index[, k], axis$shown)
+    cbind(curve(k)[position, ], choice = factor(choices, choices))[!is.na(position), ]
+  })
+  is_steep <- min(data$cvm) > 0 && max(data$cvm) > max_linear_error_ratio * min(data$cvm)
+  # A band that nears zero would run off a logarithmic axis.
+  if (is_steep) data$cvlo <- pmax(data$cvlo, min(data$cvm) / 4)
+  band <- if (!anyNA(data$cvlo)) {
+    ggplot2::geom_ribbon(ggplot2::aes(ymin = .data$cvlo, ymax = .data$cvup), fill = palette[["blue"]], alpha = 0.2)
+  }
+  new_plot(data, ggplot2::aes(.data$x, .data$cvm)) +
+    band +
+    ggplot2::geom_line(colour = palette[["blue"]], linewidth = 0.8) +
+    ggplot2::geom_vline(ggplot2::aes(xintercept = .data$x, linetype = .data$choice), chosen, colour = "grey30") +
+    ggplot2::geom_point(data = chosen, colour = palette[["vermilion"]], size = 2) +
+    ggplot2::scale_linetype_manual(values = c(lambda.min = "dashed", lambda.1se = "dotted")) +
+    axis$scale(sec.axis = df_axis(cv$fit, axis)) +
+    (if (is_steep) ggplot2::scale_y_log10()) +
+    ggplot2::labs(x = axis$title, y = unname(cv$name), linetype = NULL)
+}
+
+df_axis <- function(fit, axis) {
+  ticks <- axis$shown[unique(round(seq(1, length(axis$shown), length.out = if (is.null(fit$outputs)) 9L else 4L)))]
+  if (axis$xvar != "lambda" || anyNA(fit$df[ticks])) {
+    return(ggplot2::waiver())
+  }
+  labels <- formatC(round(fit$df[ticks], 1L), format = "fg", width = 1L, digits = 3L)
+  ggplot2::dup_axis(name = "Effective degrees of freedom", breaks = fit$lambda[ticks], labels = labels)
+}

@@ -1,0 +1,57 @@
+# The penalty's part of a specification:
+#   path     `lambda`, or `df`, or else the `nlambda` and `min_ratio` of the default path
+#   scale    "textbook" or "glmnet"
+#   factors  `penalty.factor`, with its names
+# `scale` is a list of `lambda.scale` if that was given, and otherwise empty.
+penalty_spec <- function(lambda, df, nlambda, min_ratio, factors, alpha, scale) {
+  list(
+    path = check_path(lambda, df, nlambda, min_ratio),
+    scale = check_lambda_scale(scale, check_alpha(alpha)),
+    factors = if (!is.null(factors)) {
+      stats::setNames(check_numbers(factors, "penalty.factor", least = 0, finite = FALSE), names(factors))
+    }
+  )
+}
+
+# The default of `nlambda`, and a limit that only a mistake would reach.
+default_nlambda <- 100L
+max_nlambda <- 100000L
+
+check_path <- function(lambda, df, nlambda, min_ratio) {
+  if (!is.null(lambda) && !is.null(df)) abort("argument", "Give `lambda` or `df`, not both.")
+  path <- list(
+    lambda = if (!is.null(lambda)) check_sorted(lambda, "lambda", decreasing = TRUE),
+    df = if (!is.null(df)) check_sorted(df, "df", decreasing = FALSE),
+    nlambda = check_count(nlambda, "nlambda", most = max_nlambda),
+    min_ratio = if (!is.null(min_ratio)) check_fraction(min_ratio, "lambda.min.ratio")
+  )
+  given <- length(lambda) + length(df)
+  if (given > 0L && (!is.null(min_ratio) || !path$nlambda %in% c(default_nlambda, given))) {
+    warn(
+      "`%s` shapes the default path, so it has no effect beside `%s`.",
+      if (is.null(min_ratio)) "nlambda" else "lambda.min.ratio", if (is.null(df)) "lambda" else "df"
+    )
+  }
+  path
+}
+
+check_sorted <- function(values, name, decreasing) {
+  values <- check_numbers(values, name, least = 0)
+  if (length(values) == 1L) values else sort(values, decreasing)
+}
+
+check_alpha <- function(alpha) {
+  if (!is.null(alpha) && !(is_number(alpha) && alpha == 0)) {
+    abort(
+      "argument", "`alpha` must be 0, for ridge, not %s. The glmnet package fits the lasso and the elastic net.",
+      describe(alpha)
+    )
+  }
+  alpha
+}
+
+# Any `alpha` marks a call that was written for glmnet.
+check_lambda_scale <- function(scale, alpha) {
+  default <- if (is.null(alpha)) "textbook" else "glmnet"
+  if (length(scale) == 0L) default else check_choice(scale[[1L]], "lambda.scale", c("textbook", "glmnet"))
+}

@@ -1,0 +1,107 @@
+# Every refusal of a family, a method and a source that do not go together. Each declares what it supports as data:
+# a family in its `features`, `methods` and `measures`, a method in `validation_methods`, and chunks below.
+
+# The optional features of a family, each with the error for a family that lacks it.
+family_features <- local({
+  unavailable <- function(name, purpose) abort("unavailable", "%s is not available for the %s family.", purpose, name)
+  list(
+    # Fitting from data that are read in chunks.
+    chunks = function(name, purpose) {
+      abort(
+        "argument", "Data that are read in chunks can be fitted only as gaussian, not as %s. Collect them first.", name
+      )
+    },
+    # A penalty for each response.
+    per.response = function(name, purpose) abort("argument", "`per.response` needs a matrix of gaussian responses."),
+    # Standard errors and intervals; leverage and Cook's distance; logLik().
+    covariance = unavailable,
+    influence = unavailable,
+    likelihood = unavailable,
+    # The exact results of the linear model, such as its moments, criteria and leave-one-out error.
+    linear_theory = function(name, purpose) {
+      abort("unavailable", "%s is for the gaussian family, not \"%s\".", purpose, name)
+    },
+    # Intervals for a new response, and not only for its mean.
+    prediction_intervals = function(name, purpose) {
+      abort("unavailable", "The %s family has only confidence intervals, for the link or the response.", name)
+    }
+  )
+})
+
+supports <- function(family, feature) feature %in% family$features
+
+check_supports <- function(family, feature, purpose = NULL) {
+  if (!supports(family, feature)) family_features[[feature]](family$name, purpose)
+}
+
+# What summaries of chunks can give. Each fold holds a summary, which limits their number. An `na.action` other than
+# R's own might impute from whichever rows it is shown.
+chunk_support <- list(
+  methods = c("kfold", "gcv", "reml"),
+  measures = "mse",
+  na_actions = c("na.omit", "na.exclude", "na.fail", "na.pass"),
+  max_folds = 1000L
+)
+
+max_folds <- function(input, method) {
+  if (!is.null(input$source) && method == "kfold") chunk_support$max_folds else .Machine$integer.max
+}
+
+check_input_support <- function(spec) {
+  if (is.null(spec$input$source)) {
+    return(invisible())
+  }
+  check_supports(spec$family, "chunks")
+  refuse_in_chunks(if (spec$input$sparse) "sparse = TRUE")
+  na_action <- match_na_action(spec$input$na_action)
+  if (!any(vapply(mget(chunk_support$na_actions, asNamespace("stats")), identical, NA, na_action))) {
+    abort("argument", "`na.action` must be na.omit, na.exclude, na.fail or na.pass for data that are read in chunks.")
+  }
+}
+
+check_validation_support <- function(spec) {
+  family <- spec$family
+  validation <- spec$validation
+  method <- validation$method
+  measure <- validation$measure
+  if (!method %in% family$methods) {
+    abort("argument", "The %s family has `method` %s, not \"%s\".", family$name, quoted(family$methods, "\""), method)
+  }
+  if (method != "kfold" && measure %in% ranking_measures) {
+    label <- measure_labels[[measure]]
+    abort("argument", "%s compares rows held out together, so it needs `method = \"kfold\"`.", label)
+  }
+  if (!is.null(spec$input$source)) {
+    refuse_in_chunks(c(
+      if (validation$keep) "keep = TRUE",
+      if (validation$repeats > 1L) "repeats",
+      if (!method %in% chunk_support$methods) sprintf("method = \"%s\"", method),
+      if (!measure %in% chunk_support$measures) sprintf("type.measure = \"%s\"", measure)
+    ))
+  }
+  check_method_uses(method, c(
+    if (validation$repeats > 1L) "repeats", if (validation$keep) "keep",
+    if (measure != family$measures[1L]) "type.measure"
+  ))
+}
+
+# What only the design shows: whether the response is a matrix, and which arguments with a value for each row are
+# not NULL.
+check_design_support <- function(validation, design) {
+  if (validation$per_response) check_supports(design$family, "per.response")
+  check_method_uses(validation$method, split_arguments(design$extras))
+}
+
+check_method_uses <- function(method, arguments) {
+  unused <- arguments[!arguments %in% validation_methods[[method]]]
+  if (length(unused) > 0L) abort("argument", "`method = \"%s\"` cannot use %s.", method, quoted(unused))
+}
+
+refuse_in_chunks <- function(requests) {
+  if (length(requests) > 0L) {
+    abort(
+      "needs_rows", "`%s` needs rows in memory. Data read in chunks have k-fold squared error, GCV and REML.",
+      requests[1L]
+    )
+  }
+}

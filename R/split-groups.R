@@ -1,0 +1,40 @@
+# Random folds in which the rows with the same label in `groups` stay together.
+split_groups <- function() list(folds = grouped_folds, chunk_folds = grouped_chunk_folds, uses_nfolds = TRUE)
+
+grouped_folds <- function(design, validation) {
+  groups <- check_labels(design$extras$groups, "groups")
+  if (NCOL(groups) > 1L) refuse("groups", "a vector", groups)
+  random_folds(design, validation, match(groups, unique(groups)))
+}
+
+# In chunks, up to so many groups are listed in a first pass, and divided evenly among the folds. More are hashed,
+# which takes no memory and, at a hundred groups a fold, leaves the folds nearly even.
+max_listed_groups <- function(nfolds) max(10000L, 100L * nfolds)
+
+list_groups <- function(labels, nfolds) utils::head(unique(labels), max_listed_groups(nfolds) + 1L)
+
+# The labels are sorted, so that the order of the rows does not matter.
+assign_groups <- function(pipeline, labels) {
+  if (!identical(pipeline$split, "groups")) {
+    return(pipeline)
+  }
+  check_enough_units(pipeline$nfolds, length(labels), "groups")
+  pipeline$groups <- if (length(labels) > max_listed_groups(pipeline$nfolds)) {
+    list(seed = draw_seed())
+  } else {
+    list(labels = sort(labels, method = "radix"), folds = sample(rep_len(seq_len(pipeline$nfolds), length(labels))))
+  }
+  pipeline
+}
+
+grouped_chunk_folds <- function(pipeline, kept, before) {
+  labels <- fold_labels(kept, "groups", before)
+  groups <- pipeline$groups
+  if (!is.null(groups$seed)) {
+    groups$labels <- unique(labels)
+    groups$folds <- engine_hash_folds(as.character(groups$labels), groups$seed, pipeline$nfolds)
+  }
+  numbers <- groups$folds[match(labels, groups$labels)]
+  if (anyNA(numbers)) abort("data", "This model reads `data` twice, but its `groups` changed in between.")
+  list(numbers = numbers, labels = seq_len(pipeline$nfolds))
+}

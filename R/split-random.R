@@ -1,0 +1,63 @@
+# Folds drawn at random.
+split_random <- function() list(folds = random_folds, chunk_folds = random_chunk_folds, uses_nfolds = TRUE)
+
+# `groups` numbers the groups of rows that must share a fold. Without it, each row is drawn by itself.
+random_folds <- function(design, validation, groups = NULL) {
+  units <- if (is.null(groups)) design$data$x$nrow else max(groups)
+  check_enough_units(validation$nfolds, units, if (is.null(groups)) "rows" else "groups")
+  lapply(seq_len(validation$repeats), function(k) draw_folds(design, validation, groups, units))
+}
+
+check_enough_units <- function(nfolds, units, noun) {
+  if (nfolds > units) abort("argument", "`nfolds` must be at most the number of %s, %d, not %d.", noun, units, nfolds)
+}
+
+# The folds that cv.glmnet() draws. They are stratified instead if some fold would have no pair for a ranking measure
+# to compare, or if one fold would hold all of a rare outcome, which no model could then predict.
+draw_folds <- function(design, validation, groups, units) {
+  nfolds <- validation$nfolds
+  by_row <- function(drawn) if (is.null(groups)) drawn else drawn[groups]
+  drawn <- sample(rep(seq_len(nfolds), length.out = units))
+  is_usable <- if (validation$measure %in% ranking_measures) has_pair_in_each_fold else spreads_rare_outcome
+  if (!is_usable(design, by_row(drawn))) {
+    # Assign the earliest events first, and the longest survivors last.
+    times <- design$family$event_times(design$data)
+    by_unit <- function(times, extreme) if (is.null(groups)) times else tapply(times, groups, extreme)
+    turns <- order(by_unit(times$event, min), by_unit(times$survival, max), stats::runif(units))
+    drawn[turns] <- rep_len(sample.int(nfolds), units)
+  }
+  by_row(drawn)
+}
+
+has_pair_in_each_fold <- function(design, folds) {
+  times <- design$family$event_times(design$data)
+  all(tapply(times$event, folds, min) < tapply(times$survival, folds, max))
+}
+
+spreads_rare_outcome <- function(design, folds) {
+  rare <- folds[design$family$rare_rows(design$data)]
+  length(rare) < 2L || any(rare != rare[1L])
+}
+
+# Chunks on Spark know nothing of each other, so there each takes its seed from a hash of its first row's identifier.
+random_chunk_folds <- function(pipeline, kept, before) {
+  rows <- length(kept$row_names)
+  numbers <- if (is.null(kept$extras$id)) {
+    draw_even_folds(rows, before$sizes %||% numeric(pipeline$nfolds))
+  } else {
+    seed <- engine_hash_folds(label_text(kept$extras$id[1L]), pipeline$seed, .Machine$integer.max)
+    engine_draw_folds(rows, seed, pipeline$nfolds)
+  }
+  list(numbers = numbers, labels = seq_len(pipeline$nfolds), sizes = as.double(tabulate(numbers, pipeline$nfolds)))
+}
+
+# The rows left over from an even division go to the smallest folds so far, so that none stays empty.
+draw_even_folds <- function(rows, sizes) {
+  count <- length(sizes)
+  drawn <- engine_draw_folds(rows, draw_seed(), count)
+  folds <- integer(count)
+  folds[order(tabulate(drawn, count), decreasing = TRUE)] <- order(sizes, sample.int(count))
+  folds[drawn]
+}
+
+draw_seed <- function() sample.int(.Machine$integer.max, 1L)
