@@ -29,12 +29,12 @@ generics::augment
 #' @param ... For `as.data.frame()` and a `cv_ridge`, the arguments of `tidy()`; otherwise it must be empty.
 #' @return A tibble.
 #' * `tidy()`: a row for each coefficient and penalty, with `term`, `step`, `estimate`, `lambda` and
-#'   `dev.ratio`, after `class` or `response` where there are several. One model with a covariance, and at most
-#'   2,500 rows or predictors, also has `std.error` and, without a penalty, `statistic` and `p.value`. For a
-#'   `cv_ridge` and no `s`: its curve, with `lambda`, `estimate`, `std.error`, `conf.low`, `conf.high` and
-#'   `df`.
-#' * `glance()`: one row, that describes a model, a path or a cross-validation. A gaussian model's measures
-#'   are those of [summary.ridge_path()], and `NA` where that has none.
+#'   `dev.ratio`, after `class` or `response` where there are several. A single model that has a covariance
+#'   also gets `std.error` and, at `lambda = 0`, `statistic` and `p.value`, unless it has more than 2,500 rows
+#'   and more than 2,500 predictors. For a `cv_ridge` and no `s`: its curve, with `lambda`, `estimate`,
+#'   `std.error`, `conf.low`, `conf.high` and `df`.
+#' * `glance()`: one row that describes a model, a path or a cross-validation. A gaussian model's measures are
+#'   those of [summary.ridge_path()], and `NA` where that has none.
 #' * `augment()`: the data with `.fitted`; `.lower`, `.upper` and `.se.fit` if asked for; and, for the fitted
 #'   rows, `.resid`, `.hat`, `.cooksd` and `.std.resid` where the family has them. They replace any columns of
 #'   the same names.

@@ -2,9 +2,9 @@
 #'
 #' `set_engine("exactridge")` works with `linear_reg()`, `logistic_reg()` and `multinom_reg()` once both
 #' packages are loaded. `penalty` is required. It is on glmnet's scale, as for parsnip's glmnet engine, and
-#' is honoured exactly. `mixture` may only be 0. Case weights and sparse data pass through, and tuning
-#' fits once for each resample. `tidy()` takes another `penalty`. An `offset()` in the formula is refused,
-#' because parsnip does not hand it to the engine.
+#' the model is fitted at exactly that value. `mixture` may only be 0. Case weights and sparse data pass
+#' through, and tuning fits once for each resample. `tidy()` accepts a different `penalty`. An `offset()` in
+#' the formula is refused, because parsnip does not pass it to the engine.
 #'
 #' @name exactridge-parsnip
 #' @param object A parsnip model fit.

@@ -1,10 +1,8 @@
 # The result of cv_ridge().
 
-validation_arguments <- c("method", "nfolds", "foldid", "groups", "repeats", "type.measure", "keep", "per.response")
-
 new_cv_ridge <- function(result, spec, design, problem, scheme) {
   call <- spec$input$call
-  fit_call <- call[!names(call) %in% validation_arguments]
+  fit_call <- call[names(call) %in% c("", names(formals(ridge_fit)))]
   fit_call[[1L]] <- quote(ridge_fit)
   fit <- new_ridge_path(result$fit, design, problem, fit_call)
   has_measure <- "type.measure" %in% validation_methods[[scheme$method]]

@@ -1,45 +1,47 @@
 #' Choose the ridge penalty
 #'
-#' Scores a path of penalties and fits it on all the rows. With the default path, each competitive
-#' minimum is refined and the winner added, so that the error at `lambda.min` is within 0.1% of the
-#' least over all penalties.
+#' Estimates the prediction error at each penalty of a path, and fits that path on all the rows. With the
+#' default path, every local minimum that could be the lowest is refined, and the best penalty is added to the
+#' path. The error at `lambda.min` is then within 0.1% of the minimum over all penalties.
 #'
 #' @section Methods:
 #' * `"kfold"` equals refitting on each training set, centred and scaled from that set alone. The
 #'   same seed gives the same folds as `cv.glmnet()`.
-#' * `"loo"` equals a refit without each row, with the columns' scales held at their full-data
-#'   values, in closed form. (`nfolds = n` rescales too.) For the binomial and Poisson families it
-#'   is the approximation that takes one Newton step from the full fit. That is too unchecked where
-#'   classes separate or one row dominates the fit, so its search ends with a saturated path, or two
-#'   decades below any other. Use `nfolds = n` on such data.
-#' * `"gcv"` is `(RSS/n) / (1 - (df + 1)/n)^2`. It collapses near interpolation, so with at least
-#'   `0.9 n` predictors its default path stops at `df = 0.9 (n - 1)`.
+#' * `"loo"` is computed in closed form. It equals refitting without each row in turn, with the columns'
+#'   scales held at their full-data values. (`nfolds = n` also rescales the columns.) For the binomial and
+#'   Poisson families it is an approximation, by one Newton step from the full fit, which underestimates the
+#'   error if classes separate or one row dominates the fit. Its search therefore stops at the end of the
+#'   default path if the fit there is saturated, and otherwise at most two decades (factors of ten) below it.
+#'   If classes separate or one row dominates, use `nfolds = n` instead.
+#' * `"gcv"` is `(RSS/n) / (1 - (df + 1)/n)^2`. It is unreliable when the fit nearly interpolates the data, so
+#'   with at least `0.9 n` predictors its default path stops at `df = 0.9 (n - 1)`.
 #' * `"reml"` is -2 times the restricted log-likelihood of the mixed model in which the penalised
 #'   coefficients are independent normal, up to a constant.
 #'
-#' GCV and REML are gaussian, and the multinomial and Cox families have only `"kfold"`.
+#' GCV and REML need a gaussian response, and the multinomial and Cox families have only `"kfold"`.
 #'
-#' `cvm` is the weighted mean held-out loss, and `cvsd` its standard error between folds (between
-#' rows, under three rows a fold). With `repeats`, both are averaged over the repeats.
+#' `cvm` is the weighted mean held-out loss, and `cvsd` its standard error between folds (or between rows, if
+#' the folds average fewer than three rows). With `repeats`, both are averaged over the repeats.
 #'
 #' @section Rare outcomes:
-#' A held-out row is left out if its training set lacks its class (for counts, if the row's count is
-#' positive and every training count is zero). So is a fold in which the measure is undefined: one with no
-#' weight, with no pair for AUC or C to compare, or whose training set is separated by unpenalised
-#' columns. The printout counts both. Drawn folds that would leave AUC or C undefined, or put every event
-#' in one fold, are drawn again with the events shared out evenly.
+#' A held-out row is left out if its training set lacks its class (for counts, if the row's count is positive
+#' and every training count is zero). A whole fold is left out if the measure is undefined in it: if it has no
+#' weight, if it has no pair of rows for AUC or C to compare, or if unpenalised columns separate its training
+#' set. The printout counts both. If random folds would leave AUC or C undefined, or put every event in one
+#' fold, they are drawn again, stratified by the outcome.
 #'
 #' @section Where the search ends:
-#' The search goes below the default path while the error is still falling there. Where that path was
-#' cut short (see `lambda`), it also goes on until the error is 1% above its least. It has two limits,
-#' and the printout names the smallest penalty searched when one of them matters:
+#' The search continues below the default path as long as the error keeps falling. If that path ended early
+#' (see `lambda`), the search also continues until the error is 1% above its minimum. It has two limits. When
+#' one of them affects the result, the printout gives the smallest penalty that was searched.
 #'
-#' * Classes that separate in the held-out rows too have no best penalty, as the deviance falls for ever.
-#'   A likelihood's search ends ten decades below its path, or six for Cox.
-#' * Where large data are solved by iteration, the search ends four decades below the path for least squares
-#'   and six for a likelihood, or at a penalty that takes more than some thousands of iterations.
+#' * If the classes are separated in the held-out rows too, the deviance keeps falling and no penalty is best.
+#'   For families other than gaussian, the search therefore ends ten decades below the path, or six for Cox.
+#' * On large data that are solved iteratively, the search ends four decades below the path for gaussian fits
+#'   and six for the others. It also ends at a penalty that needs more than a few thousand iterations.
 #'
-#' Misclassification, AUC and C move in steps, and are scored on the path alone.
+#' Misclassification, AUC and C are step functions of the penalty, so they are evaluated only on the path, and
+#' not refined.
 #'
 #' @inheritParams ridge_fit
 #' @param method `"kfold"`, `"loo"`, `"gcv"` or `"reml"`.
@@ -48,23 +50,25 @@
 #'   repeat. Looked up in `data` first.
 #' @param groups A vector of labels, looked up in `data` first. Rows with one label share a fold.
 #' @param repeats A whole number: how many times to draw the folds.
-#' @param type.measure The loss, defined as in glmnet. Gaussian: `"mse"` (the default) or `"mae"`.
-#'   Otherwise `"deviance"` (the default); `"mse"` and `"mae"` except for Cox; `"class"` for classes;
-#'   `"auc"` for two classes; `"C"` for Cox. The last two are maximised. Unlike glmnet's,
-#'   the deviance does not keep probabilities within `[1e-5, 1 - 1e-5]`, so a confident mistake costs in full.
-#'   Cox's deviance is always Breslow's, and counts what a fold adds to its training set's.
-#' @param per.response Logical: choose a penalty for each of several gaussian responses? The curves
-#'   then have a column, and the choices an element, for each.
+#' @param type.measure The loss, defined as in glmnet. Gaussian: `"mse"` (the default) or `"mae"`. Otherwise
+#'   `"deviance"` (the default); `"mse"` and `"mae"` except for Cox; `"class"` for classes; `"auc"` for two
+#'   classes; `"C"` for Cox. The last two are maximised. Unlike glmnet's, the deviance does not keep
+#'   probabilities within `[1e-5, 1 - 1e-5]`, so a confident mistake counts in full. For Cox, a fold's
+#'   deviance is that of all the rows minus that of its training set, and always uses Breslow's rule for ties.
+#' @param per.response Logical: choose a penalty for each of several gaussian responses? `cvm` and the other
+#'   curves then have a column for each response, and `lambda.min` and `lambda.1se` an element for each.
 #' @param keep Logical: return the held-out predictions and the folds?
 #' @return A list of class `cv_ridge`. Every method of a `ridge_path` works on it, at
 #'   `s = "lambda.min"` unless told otherwise.
-#' * `lambda`, `cvm`, `cvsd`, `cvup`, `cvlo`: the curve and its band. GCV and REML have no band.
-#' * `lambda.min`: the largest minimiser. `lambda.1se`: the largest penalty within one `cvsd` of it.
-#'   `index`: their positions.
+#' * `lambda`, `cvm`, `cvsd`, `cvup`, `cvlo`: the penalties, the measure at each, its standard error, and
+#'   `cvm` plus and minus that. GCV and REML have no standard error.
+#' * `lambda.min`: the largest penalty with the best `cvm`. `lambda.1se`: the largest penalty whose `cvm` is
+#'   within one `cvsd` of the best. `index`: their positions.
 #' * `name`: the measure. `left.out`: the numbers of `rows` and `folds` that could not be scored.
-#' * `search.end`: why no smaller penalty was tried: `"complete"`, `"saturated"`, `"budget"`,
-#'   `"interpolation"` (GCV) or `"requested"` (the penalties were given).
-#' * `fit`: the [ridge_fit()] on all the rows, also reached as `$glmnet.fit`.
+#' * `search.end`: why no smaller penalty was tried: `"complete"`, `"saturated"` (the fit explains practically
+#'   all the deviance), `"budget"` (the search reached its limit on work), `"interpolation"` (GCV) or
+#'   `"requested"` (the penalties were given).
+#' * `fit`: the [ridge_fit()] on all the rows, also available as `$glmnet.fit`.
 #' * `fit.preval`, `foldid`: with `keep = TRUE`. Repeats add a last dimension to each.
 #' @examples
 #' set.seed(1)

@@ -3,7 +3,7 @@
 # More threads than this only compete for the cores.
 max_threads_per_core <- 4L
 
-# R CMD check allows two threads.
+# The threads wanted, within the limits that OpenMP's variable and R CMD check set.
 thread_count <- function(threads = NULL) {
   cores <- available_cores()
   wanted <- threads %||% check_count(getOption("exactridge.threads", cores), "threads")

@@ -1,7 +1,7 @@
 #' @keywords internal
 #' @section Options:
 #' * `exactridge.threads`: the default number of threads.
-#' * `exactridge.route`: forces a decomposition, for testing. One of `"automatic"`, `"factor"`,
+#' * `exactridge.route`: forces the choice of solver, for testing. One of `"automatic"`, `"factor"`,
 #'   `"eigen"`, `"orthogonal"`, `"iterative"` and `"lockstep"`; all give the same answers.
 #' @section Conditions:
 #' Errors inherit from `exactridge_error`, warnings from `exactridge_warning` and messages from
@@ -9,11 +9,11 @@
 #'
 #' | Class | Cause |
 #' |---|---|
-#' | `exactridge_error_argument` | An argument is unknown or breaks its rule. |
+#' | `exactridge_error_argument` | An argument is unknown or invalid. |
 #' | `exactridge_error_data` | A column or a cell cannot be used. |
-#' | `exactridge_error_needs_rows` | The fit was made with `model = FALSE`, or from chunks. |
+#' | `exactridge_error_needs_rows` | The rows are needed, but the fit was made with `model = FALSE`, or from chunks. |
 #' | `exactridge_error_unavailable` | The quantity does not exist for this model. |
-#' | `exactridge_error_memory` | The job is too large; `$bytes` is what it needs. |
+#' | `exactridge_error_memory` | The job is too large; `$bytes` is the memory that it needs. |
 #' | `exactridge_error_internal` | A fault in the package. |
 #' @useDynLib exactridge, .registration = TRUE
 #' @import stats

@@ -72,7 +72,7 @@ new_family <- function(
   working_data = NULL,
 
   # For summary(): function(fit, lambda, level) gives its elements, function(table) adapts its table of tests at
-  # `lambda = 0`, and function(x, digits) prints its last lines.
+  # `lambda = 0`, and function(x, digits) prints its last lines. The last two serve summarise_likelihood().
   summarise = summarise_likelihood,
   summary_columns = identity,
   print_summary = print_deviances,
@@ -118,8 +118,8 @@ check_family <- function(family, parameters = list()) {
 }
 
 check_family_object <- function(family) {
-  constructor <- family_constructors()[family$family][1L][[1L]]
-  if (is.null(constructor) || !isTRUE(constructor()$link == family$link)) {
+  is_known <- isTRUE(family$family %in% names(family_constructors()))
+  if (!is_known || !isTRUE(family_of(family["family"])$link == family$link)) {
     abort(
       "argument", "`family` must be gaussian(), binomial() or poisson() with its default link, not %s(\"%s\").",
       family$family, family$link

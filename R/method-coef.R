@@ -8,10 +8,10 @@
 #' @param ... Must be empty.
 #' @param lambda Another name for `s`.
 #' @param drop Logical: return a vector where there is one penalty?
-#' @return A named vector, or a matrix with columns `s0`, `s1`, ... in the order asked. Without an
-#'   intercept, a fit from a formula has no `(Intercept)`, and one from `x` and `y` has a 0 for it.
-#'   Several responses or classes give a matrix of coefficients by responses at one penalty, and an
-#'   array with the penalties last at several.
+#' @return A named vector, or a matrix with columns `s0`, `s1`, ... in the order asked. Without an intercept,
+#'   a fit from a formula has no `(Intercept)`, and one from `x` and `y` has a 0 for it. With several
+#'   responses or classes, one penalty gives a matrix with a column for each, and several penalties give an
+#'   array whose last dimension is the penalty.
 #' @examples
 #' path <- ridge_fit(mpg ~ wt + hp, mtcars)
 #' coef(path, s = 5)

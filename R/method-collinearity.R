@@ -4,8 +4,8 @@
 #'   with its data, whose design is used without its weights.
 #' @return A list of class `ridge_collinearity`:
 #' * `correlation`: the matrix of correlations.
-#' * `vif`: the variance inflation factors, `Inf` for a column that the others determine and `NA`
-#'   for a constant one.
+#' * `vif`: the variance inflation factors, `Inf` for a column that is a linear combination of the others, and
+#'   `NA` for a constant one.
 #' * `condition`: the condition indices of the standardised columns, increasing.
 #'
 #' Its plot is the lower triangle of the correlations, with similar columns side by side.

@@ -2,10 +2,10 @@
 #'
 #' * `"textbook"`: the penalty of [ridge_fit()] and `MASS::lm.ridge()`. With `standardize = FALSE`
 #'   it is also scikit-learn's `alpha`.
-#' * `"glmnet"`: for a gaussian fit, the textbook penalty times the response's standard deviation
-#'   over the total weight; for the other families, over the total weight alone.
-#' * `"k"`: the textbook penalty over `n` (the total weight), as in `ridge::linearRidge()`, lmridge
-#'   and SAS.
+#' * `"glmnet"`: for a gaussian fit, the textbook penalty times the response's standard deviation, divided by
+#'   the total weight. For the other families, the textbook penalty divided by the total weight.
+#' * `"k"`: the textbook penalty divided by `n` (the total weight), as in `ridge::linearRidge()`, lmridge and
+#'   SAS.
 #' * `"df"`: effective degrees of freedom, without the intercept.
 #'
 #' @param fit A result of [ridge_fit()] or [cv_ridge()]: a conversion depends on the data.

@@ -1,7 +1,8 @@
 #' The penalty that each classical criterion chooses
 #'
-#' With `k` the effective number of coefficients, intercept included, and `s2` and `b` the residual
-#' variance and the `p` penalised, standardised slopes of least squares:
+#' Below, `k` is the effective number of coefficients, intercept included, and `p` is the number of penalised
+#' slopes. `b` holds their standardised least-squares estimates, and `s2` is the residual variance of least
+#' squares.
 #'
 #' * `gcv`, `loo` and `reml` are the methods of [cv_ridge()].
 #' * `aicc` minimises `n log(RSS/n) + 2n (k + 1) / (n - k - 2)`.
@@ -10,8 +11,8 @@
 #'   modified Lawless-Wang rule, `(p - 2) s2 n / sum(fitted^2)`, both as in `MASS::lm.ridge()`.
 #'
 #' @inheritParams ridge_moments
-#' @return A named vector of penalties, on the fit's scale. A criterion that needs more residual
-#'   degrees of freedom than the data have is `NA`, with a message; so is `loo` without the data.
+#' @return A named vector of penalties, on the fit's scale. A criterion that needs more residual degrees of
+#'   freedom than the data have is `NA`, with a message. So is `loo` for a fit that does not keep its data.
 #' @examples
 #' ridge_criteria(ridge_fit(Employed ~ ., longley))
 #' @export

@@ -1,26 +1,27 @@
 #' Covariances, intervals and likelihood
 #'
-#' With `A` the inverse of the penalised cross-products and `H` the hat matrix, the residual degrees
-#' of freedom are `n - tr(2H - H^2)` and `sigma^2` is the residual sum of squares over them. At
-#' `lambda = 0` with full rank, each function returns what it does for [lm()]; without full rank,
-#' coefficients that cannot be estimated have `NA` variances.
+#' With `A` the inverse of the penalised cross-products and `H` the hat matrix, the residual degrees of
+#' freedom are `n - tr(2H - H^2)` and `sigma^2` is the residual sum of squares divided by them. At
+#' `lambda = 0` with full rank, each function returns what it does for [lm()]; without full rank, coefficients
+#' that cannot be estimated have `NA` variances.
 #'
-#' Where the design, intercept included, has rank `n`, those degrees of freedom can vanish. There
-#' `sigma^2` is the penalised residual sum of squares over `n - m`, on `n - m` degrees of freedom,
-#' with `m` the number of unpenalised coefficients; and at `lambda = 0` there are no intervals.
+#' If the design, intercept included, has rank `n`, those degrees of freedom can be close to zero. `sigma^2`
+#' is then the penalised residual sum of squares divided by `n - m`, on `n - m` degrees of freedom, where `m`
+#' is the number of unpenalised coefficients. Such a fit has no intervals at `lambda = 0`.
 #'
-#' For the binomial, Poisson and Cox families the cross-products are the information at the fit,
-#' `sigma` is 1 and the intervals are normal (Wald) intervals. Fits with several responses or classes
-#' have a deviance, but no covariance.
+#' For the binomial, Poisson and Cox families the information matrix takes the place of the cross-products,
+#' `sigma` is 1 and the intervals are normal (Wald) intervals. Fits with several responses or classes have a
+#' deviance, but no covariance.
 #'
 #' @inheritParams coef.ridge_path
 #' @param s One penalty. It is required for a path of several.
-#' @param type `"posterior"` is `sigma^2 A`, from which every standard error and interval comes. It
-#'   allows for the shrinkage bias where the true coefficients are of the size that the penalty assumes.
-#'   `"sampling"` is the estimator's variance over repeated samples, `sigma^2 A Z'WZ A`, which ignores the bias.
+#' @param type `"posterior"` is `sigma^2 A`, from which every standard error and interval comes. It allows for
+#'   the shrinkage bias if the true coefficients are about as large as the penalty implies, when it is read as
+#'   a normal prior. `"sampling"` is the estimator's variance over repeated samples, `sigma^2 A Z'WZ A`, which
+#'   ignores the bias.
 #' @param parm A character or numeric vector: the coefficients wanted.
 #' @param level A number between 0 and 1.
-#' @param k A number: the cost of a degree of freedom.
+#' @param k A number: AIC's penalty for each degree of freedom.
 #' @param ... For `AIC()` and `BIC()` without `s`, more models to compare; otherwise it must be empty.
 #' @return `vcov()`: a matrix on the scale of `x`. `confint()`: a matrix of intervals, which
 #'   `lmtest::coeftest()` agrees with. `logLik()`, `AIC()` and `BIC()` count effective degrees of

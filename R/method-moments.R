@@ -7,8 +7,8 @@
 #'
 #' @param fit A gaussian result of [ridge_fit()] or [cv_ridge()].
 #' @param s One penalty. It is required for a path of several.
-#' @param beta A numeric vector: the true slopes. `sigma`, a number, is the true error standard
-#'   deviation. Both default to least squares, and are required where that is not unique.
+#' @param beta A numeric vector: the true slopes. `sigma`, a number, is the true error standard deviation.
+#'   Both default to their least-squares estimates, and are required if those are not unique.
 #' @param sigma See `beta`.
 #' @return A list: `shrinkage` (the matrix `W`), `mean`, `bias`, `variance` (a matrix) and `mse` (the
 #'   squared length of the bias plus the trace of the variance).

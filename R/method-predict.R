@@ -4,22 +4,22 @@
 #' and by position otherwise. A row with a missing value gives `NA`.
 #'
 #' @inheritParams coef.ridge_path
-#' @param newdata A data frame, or a dense or sparse matrix. The default is the fit's own rows. An Arrow,
-#'   dbplyr or sparklyr table is returned, still lazy, with a column `.pred`; the model's terms must then
-#'   be numeric columns or factors, and a level that the fit never saw gives `NA`.
+#' @param newdata A data frame, or a dense or sparse matrix. The default is the fit's own rows. For an Arrow,
+#'   dbplyr or sparklyr table, the result is that table, still lazy, with a new column `.pred`. The model's
+#'   terms must then be numeric columns or factors, and a level that the fit never saw gives `NA`.
 #' @param type For predictions: `"link"`, the linear predictor (for Cox, `x %*% beta` uncentred);
 #'   `"response"`, the mean, probability or relative risk; `"class"`; or `"coefficients"`. For
 #'   residuals: `"response"`, `"pearson"` or `"deviance"`, with the defaults of [lm()] and [glm()];
 #'   for Cox, `"martingale"`.
 #' @param newx Another name for `newdata`.
 #' @param newoffset A numeric vector: the offset of the new rows. A fit from `x` and `y` with an `offset`
-#'   requires it. A formula fit's offset, whether an `offset()` term or the `offset` argument, is otherwise
-#'   evaluated in `newdata`, which must have its columns. Where a fit has both, `newoffset` stands for the
-#'   argument, and is added to the term.
+#'   requires it. Without it, a formula fit's `offset()` term or `offset` argument is evaluated in `newdata`,
+#'   which must have the columns that it uses. If a fit has both, `newoffset` replaces the argument and is
+#'   added to the term.
 #' @param se.fit Logical: also return standard errors?
-#' @param interval `"confidence"` and `"prediction"`, like the standard errors, come from
-#'   [vcov.ridge_path()]. `"jackknife"` is the distribution-free jackknife+ prediction interval,
-#'   which covers at least `2 * level - 1` of exchangeable new rows, and in practice about `level`.
+#' @param interval `"confidence"` and `"prediction"`, like the standard errors, come from [vcov.ridge_path()].
+#'   `"jackknife"` is the distribution-free jackknife+ prediction interval, whose coverage of exchangeable new
+#'   rows is at least `2 * level - 1`, and in practice about `level`.
 #' @param level A number between 0 and 1: the coverage of `interval`.
 #' @param weights A numeric vector: the weights of the new rows, for a prediction interval. They default to 1,
 #'   and for the fit's own rows to their weights.

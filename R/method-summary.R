@@ -1,11 +1,11 @@
 #' Summarise a ridge fit
 #'
-#' At `lambda = 0` this is [summary.lm()]. At a positive penalty it leads with held-out performance: the
-#' leave-one-out RMSE and R-squared. Estimates, standard errors and intervals follow, but no p-values: a
-#' t-test that ignores the shrinkage bias can reject a true zero almost every time. For a path of several
-#' penalties and no `s`, it summarises the path.
+#' At `lambda = 0` a gaussian summary equals that of [summary.lm()]. At a positive penalty it starts with
+#' held-out performance: the leave-one-out RMSE and R-squared. Estimates, standard errors and intervals
+#' follow, but no p-values: a t-test that ignores the shrinkage bias can reject a true zero almost every time.
+#' For a path of several penalties and no `s`, it summarises the path.
 #'
-#' A design of rank `n`, intercept included, can pass through every row of pure noise. Its summary has no
+#' A design of rank `n`, intercept included, can fit even pure noise perfectly. Its summary therefore has no
 #' residual standard error and no adjusted R-squared.
 #'
 #' Binomial and Poisson fits follow [summary.glm()], and Cox fits `survival::coxph()`. Fits with several
@@ -18,9 +18,9 @@
 #' @return For a path, a list with `path`: a data frame with a row for each penalty. For one model, a list:
 #' * `lambda`, `effective.df`, `coefficients` (four columns at `lambda = 0`, else two) and `conf.int`.
 #' * `loo`, `loo.rmse`, `loo.r.squared`: at a positive penalty, the leave-one-out mean squared error, its
-#'   root, and one less its ratio to the null model's training error.
-#' * `cvm`, `cvsd`: for a `cv_ridge`, the cross-validated measure and its standard error. With `groups`, trust
-#'   these: leave-one-out trains on the rest of a row's group.
+#'   square root, and the matching R-squared: one minus its ratio to the null model's training error.
+#' * `cvm`, `cvsd`: for a `cv_ridge`, the cross-validated measure and its standard error. With `groups`,
+#'   prefer these to the leave-one-out error, whose training sets include the rest of a row's group.
 #' * `r.squared`: the training R-squared. `adj.r.squared` adjusts it by the effective degrees of freedom.
 #' * `sigma`, `df` and, at `lambda = 0`, `fstatistic`: as in [summary.lm()].
 #' @examples

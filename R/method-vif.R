@@ -1,7 +1,7 @@
 #' Variance inflation factors under ridge
 #'
-#' Marquardt's factors: the sampling variance of each slope, over what least squares would give if
-#' the columns were uncorrelated. For standardised columns they are the diagonal of
+#' Marquardt's factors: the sampling variance of each slope, divided by the variance that least squares would
+#' give if the columns were uncorrelated. For standardised columns they are the diagonal of
 #' `(R + k I)^-1 R (R + k I)^-1`, with `R` the correlations and `k = lambda / n`.
 #'
 #' @inheritParams ridge_moments

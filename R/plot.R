@@ -3,16 +3,18 @@
 #' `plot()` draws a ggplot and returns it invisibly. `ggplot2::autoplot()` returns it undrawn, ready
 #' for `+ labs()` or a theme.
 #'
-#' * `"path"`: each slope along the path, the largest labelled. Where the fit standardises, so does
-#'   the plot. Where the least penalised dwarf the rest, the axis is a signed logarithm.
-#'   Of more than 500 slopes, the 500 largest are drawn over a band that holds the rest.
-#' * `"coef"`: bars of the slopes at one penalty, with 95% intervals. At `lambda = 0`, those not
-#'   significant at 5% are marked. Of more than 120 slopes, the 40 largest standardised are drawn.
+#' * `"path"`: each slope along the path, the largest labelled. The slopes are standardised if the fit
+#'   standardises its columns. If those at the smallest penalties are far larger than the rest, the axis has a
+#'   signed logarithmic scale. With more than 500 slopes, the 500 largest are drawn over a band that shows the
+#'   range of the rest.
+#' * `"coef"`: bars of the slopes at one penalty, with 95% intervals. At `lambda = 0`, those not significant
+#'   at 5% are marked. With more than 120 slopes, the 40 that are largest after standardising are drawn.
 #' * `"risk"`: the slopes' squared bias, variance and their sum; see [ridge_moments()].
-#' * `"residuals"`: residuals against fitted values at one penalty, binned beyond 20,000 rows.
-#' * `"cv"`, for a `cv_ridge`: the error curve with its band, and both choices marked.
+#' * `"residuals"`: residuals against fitted values at one penalty, binned if there are more than 20,000 rows.
+#' * `"cv"`, for a `cv_ridge`: the error curve with a band of one standard error, and `lambda.min` and
+#'   `lambda.1se` marked.
 #'
-#' Several responses or classes get a panel each, for the first nine.
+#' With several responses or classes, each of the first nine gets a panel.
 #'
 #' @param x,object A result of [ridge_fit()], [cv_ridge()] or [ridge_collinearity()].
 #' @param type One of the plots above. A fit with one penalty defaults to `"coef"`.
@@ -22,7 +24,7 @@
 #'   names. For correlations: `TRUE` or `FALSE`, whether to print the values.
 #' @param s One penalty: required by `"coef"` and `"residuals"` for a path, and marked on the others.
 #' @param lambda Another name for `s`.
-#' @param beta,sigma For `"risk"`: the truth, as in [ridge_moments()].
+#' @param beta,sigma For `"risk"`: the true slopes and error standard deviation, as in [ridge_moments()].
 #' @param ... For `plot()`, the arguments of `autoplot()`; otherwise it must be empty.
 #' @return A ggplot.
 #' @examples

@@ -7,69 +7,73 @@
 #' weighted standard deviation (denominator `sum(w)`). Coefficients are returned on the scale of `x`.
 #'
 #' @section Families:
-#' The others minimise `-sum(w * loglik) + lambda / 2 * sum(f * b^2)`, to within 1e-6 of the optimum.
-#' Where there is none, as at `lambda = 0` on separated data, that is an error. Some of those digits
-#' are lost where a column separates the data and its penalty is under 1e-14 of its sum of squares, as can
-#' happen far down the path of columns whose scales differ a millionfold.
+#' The other families minimise `-sum(w * loglik) + lambda / 2 * sum(f * b^2)`, to within 1e-6 of the optimum.
+#' If there is no finite optimum, as at `lambda = 0` on separated data, the fit stops with an error. The fit
+#' is less accurate if a column separates the data and its penalty is less than 1e-14 times its sum of
+#' squares. That can happen at the smallest penalties when the columns' scales differ by a factor of a
+#' million.
 #'
 #' | `family` | Response |
 #' |---|---|
 #' | `"gaussian"` | Numbers. |
-#' | `"mgaussian"` | A matrix of numbers, which chooses this family by itself. |
-#' | `"binomial"` | Two classes or codes, the second modelled; proportions; or two columns of counts. |
+#' | `"mgaussian"` | A matrix of numbers. `"gaussian"` switches to this family for such a response. |
+#' | `"binomial"` | Two classes or numeric codes (the second is the success); proportions; or two columns of counts. |
 #' | `"poisson"` | Counts or rates, with a mean between 1e-8 and 1e50. |
 #' | `"multinomial"` | Classes, or a column of counts for each. |
 #' | `"cox"` | A right-censored `survival::Surv()`. Strata come from `strata()` or `glmnet::stratifySurv()`. |
 #'
-#' Of two columns of counts, the successes are the first in a formula, as in [glm()], and the second in
-#' `y`, as in glmnet.
+#' With two columns of counts, a formula takes the first as the successes, as [glm()] does. The `x` and `y`
+#' interface takes the second, as glmnet does.
 #'
-#' Survival times that differ only by rounding are ties, as in `survival::coxph()`: those within 1.5e-8 of
-#' each other, or within that share of the mean time, provided that they agree to five digits.
+#' Survival times that differ only by rounding are treated as tied, as in `survival::coxph()`. Two times are
+#' tied if they agree to five digits and differ by at most 1.5e-8, or by at most 1.5e-8 times the mean time.
 #' The terms `cluster()`, `tt()`, `frailty()`, `pspline()` and `ridge()` are refused.
 #'
 #' @section Accuracy:
-#' Gaussian coefficients are within 1e-8 of the true solution (relative, in norm), or as close as a
-#' QR solve of the column-equilibrated problem gets where that is worse. A constant column gets the
-#' coefficient 0. `lambda = 0` is least squares; where that is not unique the result is the limit of
-#' ridge as the penalty vanishes, and a message says so.
+#' Gaussian coefficients are within 1e-8 of the true solution (relative error, in the Euclidean norm). If the
+#' data are too ill-conditioned for that, they are as accurate as a QR solution with the columns scaled to
+#' equal length. A constant column gets the coefficient 0. `lambda = 0` is least squares; if that has no
+#' unique solution, the result is the limit of ridge as the penalty goes to zero, and a message says so.
 #'
 #' @section Text columns:
-#' Text becomes a factor, and empty text is missing. Text that looks like badly read numbers
-#' (`"3,14"`, `"1,200"`, a stray `"n/a"`), like an identifier, or whose values differ only by spaces
-#' is refused. Write `factor(column)` in the formula to insist.
+#' Text becomes a factor, and empty text is missing. A text column is an error if it looks like misread
+#' numbers (`"3,14"`, `"1,200"`, a stray `"n/a"`), if it looks like an identifier, or if some of its values
+#' differ only by spaces. To use such a column as categories, write `factor(column)` in the formula.
 #'
 #' @param x A numeric matrix, a sparse matrix of the Matrix package, or a data frame of predictors; or a formula.
-#' @param y The response; or, after a formula, its data; or, after a data frame, a formula.
+#' @param y The response. If `x` is a formula, `y` may be its data, and if `x` is a data frame, `y` may be a
+#'   formula.
 #' @param family One of the names under Families, or `gaussian()`, `binomial()` or `poisson()`.
 #' @param ties `"efron"` or `"breslow"`: how a Cox model treats tied times (glmnet's `cox.ties`).
-#' @param lambda A numeric vector of penalties, none negative. The default path is log-spaced, from
-#'   within 0.001 degrees of freedom of the null model to within 0.001 of least squares. A likelihood's
-#'   ends earlier where the fit leaves under a thousandth of the deviance, as when classes separate. On
-#'   large data it ends where iteration becomes slow; see `vignette("large-data")`.
+#' @param lambda A numeric vector of penalties, none negative. The default path is log-spaced. It starts
+#'   within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
+#'   families other than gaussian it ends earlier if the fit explains more than 99.9% of the deviance, as when
+#'   classes separate. On large data it ends where the iterative solver becomes slow; see
+#'   `vignette("large-data")`.
 #' @param ... Must be empty: an unknown argument is an error.
-#' @param formula,data A formula and a data frame, as in [lm()]. For a gaussian fit, `data` may also be
-#'   an Arrow dataset, a dbplyr or sparklyr table, or a `function(reset)` that hands out data frames;
+#' @param formula,data A formula and a data frame, as in [lm()]. For a gaussian fit, `data` may also be an
+#'   Arrow dataset, a dbplyr or sparklyr table, or a `function(reset)` that returns one data frame at a time;
 #'   see `vignette("large-data")`.
 #' @param sparse Logical: build a sparse design from the formula or data frame, for factors with very
 #'   many levels?
-#' @param weights,offset Numeric vectors with a value for each row, looked up in `data` first.
-#'   Weights are used as given, not rescaled; a zero weight drops its row. A binomial, Poisson or
-#'   multinomial offset must lie within 100 of its typical value, or of 0 without an intercept.
+#' @param weights,offset Numeric vectors with a value for each row, looked up in `data` first. Weights are
+#'   used as given, not rescaled; a zero weight drops its row. A binomial, Poisson or multinomial offset must
+#'   lie within 100 of its median (for Poisson, of its maximum), or within 100 of 0 if there is no intercept.
 #' @param subset,na.action As in [lm()]. They need a formula.
 #' @param contrasts A named list, as in [lm()]; or `"full"` to keep every level of each factor, which
 #'   makes predictions independent of the reference level.
 #' @param standardize Logical: scale each column to unit variance before penalising?
 #' @param intercept Logical: fit an unpenalised intercept? Without one nothing is centred, and a
 #'   column's scale is its root mean square.
-#' @param penalty.factor A numeric vector `f`, by position or by name (of a column or of a term;
-#'   those not named get 1). `0` leaves a column unpenalised and `Inf` excludes it.
+#' @param penalty.factor A numeric vector `f` that multiplies the penalty of each column. Give one value for
+#'   each column, or name columns or terms; those not named get 1. `0` leaves a column unpenalised and `Inf`
+#'   excludes it.
 #' @param nlambda A whole number: the length of the default path.
-#' @param lambda.min.ratio A number between 0 and 1: ends the default path at this share of its start.
-#'   `lambda` and `df` override both this and `nlambda`, with a warning.
+#' @param lambda.min.ratio A number between 0 and 1: the default path's smallest penalty, as a fraction of its
+#'   largest. `lambda` and `df` override both this and `nlambda`, with a warning.
 #' @param df A numeric vector of effective degrees of freedom, in place of `lambda`.
-#' @param lambda.scale `"textbook"`, the scale above and that of `MASS::lm.ridge()`; or `"glmnet"`,
-#'   on which every penalty going in or out means what it does in `glmnet(alpha = 0)`. See
+#' @param lambda.scale `"textbook"`, the scale above and that of `MASS::lm.ridge()`; or `"glmnet"`, on which
+#'   every penalty that you give or get back means what it does in `glmnet(alpha = 0)`. See
 #'   `vignette("porting")`.
 #' @param alpha `0`, which marks a call ported from glmnet and makes `"glmnet"` the default scale.
 #' @param model Logical: keep the data with the fit? They are shared, not copied. Without them a
@@ -78,14 +82,14 @@
 #'   available. `OMP_THREAD_LIMIT` caps it. Results do not depend on it.
 #' @return A list of class `ridge_path`, safe to save with [saveRDS()]:
 #' * `lambda`: the penalties, decreasing.
-#' * `a0`, `beta`: the intercepts, and the slopes as predictors by penalties. Several responses or
-#'   classes give a row of `a0` and a list element of `beta` each. Past five million gaussian
-#'   coefficients both are `NULL`, and [coef()] solves for those wanted.
+#' * `a0`, `beta`: the intercepts, and the slopes as predictors by penalties. Several responses or classes
+#'   give a row of `a0` and a list element of `beta` each. If a gaussian path would hold more than five
+#'   million coefficients, both are `NULL`, and [coef()] computes those that you ask for.
 #' * `coefficients`: both together, where there is one penalty.
-#' * `df`: the effective degrees of freedom, without the intercept; `NA` where they would cost more
-#'   than the fit. [ridge_convert()] and the methods that describe one model compute those.
-#' * `dev.ratio`: the share of the null deviance explained.
-#' * `nobs`: the rows of positive weight.
+#' * `df`: the effective degrees of freedom, without the intercept; `NA` where computing them would take
+#'   longer than the fit. [ridge_convert()] and the methods that describe one model compute them when needed.
+#' * `dev.ratio`: the fraction of the null deviance explained.
+#' * `nobs`: the number of rows with positive weight.
 #' @seealso [cv_ridge()] to choose the penalty; [coef.ridge_path()], [predict.ridge_path()],
 #'   [summary.ridge_path()] and [plot.ridge_path()].
 #' @examples

@@ -16,7 +16,7 @@ new_pipeline <- function(source, spec) {
   if (length(columns_of(expressions)) == 0L) abort("data", "`data` has none of the formula's columns.")
   has_folds <- identical(spec$validation$method, "kfold")
   list(
-    terms = terms, extras = extras, na_action = match_na_action(input$na_action), contrasts = input$contrasts,
+    terms = terms, extras = extras, na_action = input$na_action, contrasts = input$contrasts,
     columns = columns_of(expressions), computed = columns_of(Filter(is.call, expressions)),
     nfolds = if (has_folds) spec$validation$nfolds else 1L, split = if (has_folds) chunk_split(extras),
     draws_folds = FALSE, threads = spec$threads, task = "count_unusable"

@@ -1,7 +1,7 @@
 # Sources of data that are read in chunks.
 #
-# To add one, write its `open` function in R/source-<name>.R and list it here, before any entry with a more general
-# class. `open(data)` returns a list of `names`, the columns on offer, and either:
+# To add one, write its `open` function in R/source-<name>.R and list it here. The first entry that accepts the data
+# is used. `open(data)` returns a list of `names`, the columns on offer, and either:
 #   each    function(columns, visit): calls visit(chunk) on every data frame, from the first to the last
 # or, where the chunks stay on other machines:
 #   sample  function(columns): a few rows, which show the columns' types

@@ -53,8 +53,7 @@ check_input_support <- function(spec) {
   }
   check_supports(spec$family, "chunks")
   refuse_in_chunks(if (spec$input$sparse) "sparse = TRUE")
-  na_action <- match_na_action(spec$input$na_action)
-  if (!any(vapply(mget(chunk_support$na_actions, asNamespace("stats")), identical, NA, na_action))) {
+  if (!any(vapply(mget(chunk_support$na_actions, asNamespace("stats")), identical, NA, spec$input$na_action))) {
     abort("argument", "`na.action` must be na.omit, na.exclude, na.fail or na.pass for data that are read in chunks.")
   }
 }
@@ -89,7 +88,7 @@ check_validation_support <- function(spec) {
 # not NULL.
 check_design_support <- function(validation, design) {
   if (validation$per_response) check_supports(design$family, "per.response")
-  check_method_uses(validation$method, split_arguments(design$extras))
+  if (validation$method != "kfold") check_method_uses(validation$method, split_arguments(design$extras))
 }
 
 check_method_uses <- function(method, arguments) {

@@ -1,8 +1,8 @@
 # The validation's part of a specification, and the methods and measures that it can name.
 
-# For each `method`, the optional arguments that it can use.
+# For each `method`, the optional arguments that it can use. K-fold also takes those of R/split.R.
 validation_methods <- list(
-  kfold = c("foldid", "groups", "repeats", "keep", "type.measure"),
+  kfold = c("repeats", "keep", "type.measure"),
   loo = c("keep", "type.measure"),
   gcv = character(),
   reml = character()

@@ -42,6 +42,8 @@ input_spec <- function(call, inputs, extras, na_action, contrasts, sparse) {
   inputs <- with_context("argument", "An argument could not be evaluated", inputs)
   is_formula <- vapply(inputs, inherits, NA, "formula")
   input <- if (any(is_formula)) formula_input(call, inputs, is_formula) else matrix_input(call, inputs)
+  # Rows in memory look up `na.action` only if they need it.
+  if (!is.null(input$source)) na_action <- match_na_action(na_action)
   c(input, list(
     extras = extras, na_action = na_action, contrasts = check_contrasts(contrasts),
     sparse = check_flag(sparse, "sparse")

@@ -19,10 +19,10 @@
 \item{drop}{Logical: return a vector where there is one penalty?}
 }
 \value{
-A named vector, or a matrix with columns \code{s0}, \code{s1}, ... in the order asked. Without an
-intercept, a fit from a formula has no \code{(Intercept)}, and one from \code{x} and \code{y} has a 0 for it.
-Several responses or classes give a matrix of coefficients by responses at one penalty, and an
-array with the penalties last at several.
+A named vector, or a matrix with columns \code{s0}, \code{s1}, ... in the order asked. Without an intercept,
+a fit from a formula has no \code{(Intercept)}, and one from \code{x} and \code{y} has a 0 for it. With several
+responses or classes, one penalty gives a matrix with a column for each, and several penalties give an
+array whose last dimension is the penalty.
 }
 \description{
 Exact on or off the fitted path: a new penalty is solved for, never interpolated.

@@ -42,14 +42,16 @@ cv_ridge(
 \arguments{
 \item{x}{A numeric matrix, a sparse matrix of the Matrix package, or a data frame of predictors; or a formula.}
 
-\item{y}{The response; or, after a formula, its data; or, after a data frame, a formula.}
+\item{y}{The response. If \code{x} is a formula, \code{y} may be its data, and if \code{x} is a data frame, \code{y} may be a
+formula.}
 
 \item{family}{One of the names under Families, or \code{gaussian()}, \code{binomial()} or \code{poisson()}.}
 
-\item{lambda}{A numeric vector of penalties, none negative. The default path is log-spaced, from
-within 0.001 degrees of freedom of the null model to within 0.001 of least squares. A likelihood's
-ends earlier where the fit leaves under a thousandth of the deviance, as when classes separate. On
-large data it ends where iteration becomes slow; see \code{vignette("large-data")}.}
+\item{lambda}{A numeric vector of penalties, none negative. The default path is log-spaced. It starts
+within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
+families other than gaussian it ends earlier if the fit explains more than 99.9\% of the deviance, as when
+classes separate. On large data it ends where the iterative solver becomes slow; see
+\code{vignette("large-data")}.}
 
 \item{...}{Must be empty: an unknown argument is an error.}
 
@@ -64,26 +66,26 @@ repeat. Looked up in \code{data} first.}
 
 \item{repeats}{A whole number: how many times to draw the folds.}
 
-\item{type.measure}{The loss, defined as in glmnet. Gaussian: \code{"mse"} (the default) or \code{"mae"}.
-Otherwise \code{"deviance"} (the default); \code{"mse"} and \code{"mae"} except for Cox; \code{"class"} for classes;
-\code{"auc"} for two classes; \code{"C"} for Cox. The last two are maximised. Unlike glmnet's,
-the deviance does not keep probabilities within \verb{[1e-5, 1 - 1e-5]}, so a confident mistake costs in full.
-Cox's deviance is always Breslow's, and counts what a fold adds to its training set's.}
+\item{type.measure}{The loss, defined as in glmnet. Gaussian: \code{"mse"} (the default) or \code{"mae"}. Otherwise
+\code{"deviance"} (the default); \code{"mse"} and \code{"mae"} except for Cox; \code{"class"} for classes; \code{"auc"} for two
+classes; \code{"C"} for Cox. The last two are maximised. Unlike glmnet's, the deviance does not keep
+probabilities within \verb{[1e-5, 1 - 1e-5]}, so a confident mistake counts in full. For Cox, a fold's
+deviance is that of all the rows minus that of its training set, and always uses Breslow's rule for ties.}
 
 \item{keep}{Logical: return the held-out predictions and the folds?}
 
-\item{per.response}{Logical: choose a penalty for each of several gaussian responses? The curves
-then have a column, and the choices an element, for each.}
+\item{per.response}{Logical: choose a penalty for each of several gaussian responses? \code{cvm} and the other
+curves then have a column for each response, and \code{lambda.min} and \code{lambda.1se} an element for each.}
 
 \item{ties}{\code{"efron"} or \code{"breslow"}: how a Cox model treats tied times (glmnet's \code{cox.ties}).}
 
-\item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. For a gaussian fit, \code{data} may also be
-an Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that hands out data frames;
+\item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. For a gaussian fit, \code{data} may also be an
+Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that returns one data frame at a time;
 see \code{vignette("large-data")}.}
 
-\item{weights, offset}{Numeric vectors with a value for each row, looked up in \code{data} first.
-Weights are used as given, not rescaled; a zero weight drops its row. A binomial, Poisson or
-multinomial offset must lie within 100 of its typical value, or of 0 without an intercept.}
+\item{weights, offset}{Numeric vectors with a value for each row, looked up in \code{data} first. Weights are
+used as given, not rescaled; a zero weight drops its row. A binomial, Poisson or multinomial offset must
+lie within 100 of its median (for Poisson, of its maximum), or within 100 of 0 if there is no intercept.}
 
 \item{subset, na.action}{As in \code{\link[=lm]{lm()}}. They need a formula.}
 
@@ -95,18 +97,19 @@ makes predictions independent of the reference level.}
 \item{intercept}{Logical: fit an unpenalised intercept? Without one nothing is centred, and a
 column's scale is its root mean square.}
 
-\item{penalty.factor}{A numeric vector \code{f}, by position or by name (of a column or of a term;
-those not named get 1). \code{0} leaves a column unpenalised and \code{Inf} excludes it.}
+\item{penalty.factor}{A numeric vector \code{f} that multiplies the penalty of each column. Give one value for
+each column, or name columns or terms; those not named get 1. \code{0} leaves a column unpenalised and \code{Inf}
+excludes it.}
 
 \item{nlambda}{A whole number: the length of the default path.}
 
-\item{lambda.min.ratio}{A number between 0 and 1: ends the default path at this share of its start.
-\code{lambda} and \code{df} override both this and \code{nlambda}, with a warning.}
+\item{lambda.min.ratio}{A number between 0 and 1: the default path's smallest penalty, as a fraction of its
+largest. \code{lambda} and \code{df} override both this and \code{nlambda}, with a warning.}
 
 \item{df}{A numeric vector of effective degrees of freedom, in place of \code{lambda}.}
 
-\item{lambda.scale}{\code{"textbook"}, the scale above and that of \code{MASS::lm.ridge()}; or \code{"glmnet"},
-on which every penalty going in or out means what it does in \code{glmnet(alpha = 0)}. See
+\item{lambda.scale}{\code{"textbook"}, the scale above and that of \code{MASS::lm.ridge()}; or \code{"glmnet"}, on which
+every penalty that you give or get back means what it does in \code{glmnet(alpha = 0)}. See
 \code{vignette("porting")}.}
 
 \item{alpha}{\code{0}, which marks a call ported from glmnet and makes \code{"glmnet"} the default scale.}
@@ -124,65 +127,69 @@ available. \code{OMP_THREAD_LIMIT} caps it. Results do not depend on it.}
 A list of class \code{cv_ridge}. Every method of a \code{ridge_path} works on it, at
 \code{s = "lambda.min"} unless told otherwise.
 \itemize{
-\item \code{lambda}, \code{cvm}, \code{cvsd}, \code{cvup}, \code{cvlo}: the curve and its band. GCV and REML have no band.
-\item \code{lambda.min}: the largest minimiser. \code{lambda.1se}: the largest penalty within one \code{cvsd} of it.
-\code{index}: their positions.
+\item \code{lambda}, \code{cvm}, \code{cvsd}, \code{cvup}, \code{cvlo}: the penalties, the measure at each, its standard error, and
+\code{cvm} plus and minus that. GCV and REML have no standard error.
+\item \code{lambda.min}: the largest penalty with the best \code{cvm}. \code{lambda.1se}: the largest penalty whose \code{cvm} is
+within one \code{cvsd} of the best. \code{index}: their positions.
 \item \code{name}: the measure. \code{left.out}: the numbers of \code{rows} and \code{folds} that could not be scored.
-\item \code{search.end}: why no smaller penalty was tried: \code{"complete"}, \code{"saturated"}, \code{"budget"},
-\code{"interpolation"} (GCV) or \code{"requested"} (the penalties were given).
-\item \code{fit}: the \code{\link[=ridge_fit]{ridge_fit()}} on all the rows, also reached as \verb{$glmnet.fit}.
+\item \code{search.end}: why no smaller penalty was tried: \code{"complete"}, \code{"saturated"} (the fit explains practically
+all the deviance), \code{"budget"} (the search reached its limit on work), \code{"interpolation"} (GCV) or
+\code{"requested"} (the penalties were given).
+\item \code{fit}: the \code{\link[=ridge_fit]{ridge_fit()}} on all the rows, also available as \verb{$glmnet.fit}.
 \item \code{fit.preval}, \code{foldid}: with \code{keep = TRUE}. Repeats add a last dimension to each.
 }
 }
 \description{
-Scores a path of penalties and fits it on all the rows. With the default path, each competitive
-minimum is refined and the winner added, so that the error at \code{lambda.min} is within 0.1\% of the
-least over all penalties.
+Estimates the prediction error at each penalty of a path, and fits that path on all the rows. With the
+default path, every local minimum that could be the lowest is refined, and the best penalty is added to the
+path. The error at \code{lambda.min} is then within 0.1\% of the minimum over all penalties.
 }
 \section{Methods}{
 
 \itemize{
 \item \code{"kfold"} equals refitting on each training set, centred and scaled from that set alone. The
 same seed gives the same folds as \code{cv.glmnet()}.
-\item \code{"loo"} equals a refit without each row, with the columns' scales held at their full-data
-values, in closed form. (\code{nfolds = n} rescales too.) For the binomial and Poisson families it
-is the approximation that takes one Newton step from the full fit. That is too unchecked where
-classes separate or one row dominates the fit, so its search ends with a saturated path, or two
-decades below any other. Use \code{nfolds = n} on such data.
-\item \code{"gcv"} is \code{(RSS/n) / (1 - (df + 1)/n)^2}. It collapses near interpolation, so with at least
-\verb{0.9 n} predictors its default path stops at \code{df = 0.9 (n - 1)}.
+\item \code{"loo"} is computed in closed form. It equals refitting without each row in turn, with the columns'
+scales held at their full-data values. (\code{nfolds = n} also rescales the columns.) For the binomial and
+Poisson families it is an approximation, by one Newton step from the full fit, which underestimates the
+error if classes separate or one row dominates the fit. Its search therefore stops at the end of the
+default path if the fit there is saturated, and otherwise at most two decades (factors of ten) below it.
+If classes separate or one row dominates, use \code{nfolds = n} instead.
+\item \code{"gcv"} is \code{(RSS/n) / (1 - (df + 1)/n)^2}. It is unreliable when the fit nearly interpolates the data, so
+with at least \verb{0.9 n} predictors its default path stops at \code{df = 0.9 (n - 1)}.
 \item \code{"reml"} is -2 times the restricted log-likelihood of the mixed model in which the penalised
 coefficients are independent normal, up to a constant.
 }
 
-GCV and REML are gaussian, and the multinomial and Cox families have only \code{"kfold"}.
+GCV and REML need a gaussian response, and the multinomial and Cox families have only \code{"kfold"}.
 
-\code{cvm} is the weighted mean held-out loss, and \code{cvsd} its standard error between folds (between
-rows, under three rows a fold). With \code{repeats}, both are averaged over the repeats.
+\code{cvm} is the weighted mean held-out loss, and \code{cvsd} its standard error between folds (or between rows, if
+the folds average fewer than three rows). With \code{repeats}, both are averaged over the repeats.
 }
 
 \section{Rare outcomes}{
 
-A held-out row is left out if its training set lacks its class (for counts, if the row's count is
-positive and every training count is zero). So is a fold in which the measure is undefined: one with no
-weight, with no pair for AUC or C to compare, or whose training set is separated by unpenalised
-columns. The printout counts both. Drawn folds that would leave AUC or C undefined, or put every event
-in one fold, are drawn again with the events shared out evenly.
+A held-out row is left out if its training set lacks its class (for counts, if the row's count is positive
+and every training count is zero). A whole fold is left out if the measure is undefined in it: if it has no
+weight, if it has no pair of rows for AUC or C to compare, or if unpenalised columns separate its training
+set. The printout counts both. If random folds would leave AUC or C undefined, or put every event in one
+fold, they are drawn again, stratified by the outcome.
 }
 
 \section{Where the search ends}{
 
-The search goes below the default path while the error is still falling there. Where that path was
-cut short (see \code{lambda}), it also goes on until the error is 1\% above its least. It has two limits,
-and the printout names the smallest penalty searched when one of them matters:
+The search continues below the default path as long as the error keeps falling. If that path ended early
+(see \code{lambda}), the search also continues until the error is 1\% above its minimum. It has two limits. When
+one of them affects the result, the printout gives the smallest penalty that was searched.
 \itemize{
-\item Classes that separate in the held-out rows too have no best penalty, as the deviance falls for ever.
-A likelihood's search ends ten decades below its path, or six for Cox.
-\item Where large data are solved by iteration, the search ends four decades below the path for least squares
-and six for a likelihood, or at a penalty that takes more than some thousands of iterations.
+\item If the classes are separated in the held-out rows too, the deviance keeps falling and no penalty is best.
+For families other than gaussian, the search therefore ends ten decades below the path, or six for Cox.
+\item On large data that are solved iteratively, the search ends four decades below the path for gaussian fits
+and six for the others. It also ends at a penalty that needs more than a few thousand iterations.
 }
 
-Misclassification, AUC and C move in steps, and are scored on the path alone.
+Misclassification, AUC and C are step functions of the penalty, so they are evaluated only on the path, and
+not refined.
 }
 
 \examples{

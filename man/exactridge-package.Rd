@@ -12,7 +12,7 @@ Fits whole ridge regression paths for gaussian, binomial, Poisson, multinomial a
 
 \itemize{
 \item \code{exactridge.threads}: the default number of threads.
-\item \code{exactridge.route}: forces a decomposition, for testing. One of \code{"automatic"}, \code{"factor"},
+\item \code{exactridge.route}: forces the choice of solver, for testing. One of \code{"automatic"}, \code{"factor"},
 \code{"eigen"}, \code{"orthogonal"}, \code{"iterative"} and \code{"lockstep"}; all give the same answers.
 }
 }
@@ -22,11 +22,11 @@ Fits whole ridge regression paths for gaussian, binomial, Poisson, multinomial a
 Errors inherit from \code{exactridge_error}, warnings from \code{exactridge_warning} and messages from
 \code{exactridge_message}. An error also has one of these classes:\tabular{ll}{
    Class \tab Cause \cr
-   \code{exactridge_error_argument} \tab An argument is unknown or breaks its rule. \cr
+   \code{exactridge_error_argument} \tab An argument is unknown or invalid. \cr
    \code{exactridge_error_data} \tab A column or a cell cannot be used. \cr
-   \code{exactridge_error_needs_rows} \tab The fit was made with \code{model = FALSE}, or from chunks. \cr
+   \code{exactridge_error_needs_rows} \tab The rows are needed, but the fit was made with \code{model = FALSE}, or from chunks. \cr
    \code{exactridge_error_unavailable} \tab The quantity does not exist for this model. \cr
-   \code{exactridge_error_memory} \tab The job is too large; \verb{$bytes} is what it needs. \cr
+   \code{exactridge_error_memory} \tab The job is too large; \verb{$bytes} is the memory that it needs. \cr
    \code{exactridge_error_internal} \tab A fault in the package. \cr
 }
 }

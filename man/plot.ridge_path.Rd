@@ -58,7 +58,7 @@ length of the standardised slopes.}
 
 \item{lambda}{Another name for \code{s}.}
 
-\item{beta, sigma}{For \code{"risk"}: the truth, as in \code{\link[=ridge_moments]{ridge_moments()}}.}
+\item{beta, sigma}{For \code{"risk"}: the true slopes and error standard deviation, as in \code{\link[=ridge_moments]{ridge_moments()}}.}
 }
 \value{
 A ggplot.
@@ -69,17 +69,19 @@ for \code{+ labs()} or a theme.
 }
 \details{
 \itemize{
-\item \code{"path"}: each slope along the path, the largest labelled. Where the fit standardises, so does
-the plot. Where the least penalised dwarf the rest, the axis is a signed logarithm.
-Of more than 500 slopes, the 500 largest are drawn over a band that holds the rest.
-\item \code{"coef"}: bars of the slopes at one penalty, with 95\% intervals. At \code{lambda = 0}, those not
-significant at 5\% are marked. Of more than 120 slopes, the 40 largest standardised are drawn.
+\item \code{"path"}: each slope along the path, the largest labelled. The slopes are standardised if the fit
+standardises its columns. If those at the smallest penalties are far larger than the rest, the axis has a
+signed logarithmic scale. With more than 500 slopes, the 500 largest are drawn over a band that shows the
+range of the rest.
+\item \code{"coef"}: bars of the slopes at one penalty, with 95\% intervals. At \code{lambda = 0}, those not significant
+at 5\% are marked. With more than 120 slopes, the 40 that are largest after standardising are drawn.
 \item \code{"risk"}: the slopes' squared bias, variance and their sum; see \code{\link[=ridge_moments]{ridge_moments()}}.
-\item \code{"residuals"}: residuals against fitted values at one penalty, binned beyond 20,000 rows.
-\item \code{"cv"}, for a \code{cv_ridge}: the error curve with its band, and both choices marked.
+\item \code{"residuals"}: residuals against fitted values at one penalty, binned if there are more than 20,000 rows.
+\item \code{"cv"}, for a \code{cv_ridge}: the error curve with a band of one standard error, and \code{lambda.min} and
+\code{lambda.1se} marked.
 }
 
-Several responses or classes get a panel each, for the first nine.
+With several responses or classes, each of the first nine gets a panel.
 }
 \examples{
 path <- ridge_fit(mpg ~ ., mtcars)

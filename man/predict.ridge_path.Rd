@@ -29,9 +29,9 @@
 \arguments{
 \item{object}{A result of \code{\link[=ridge_fit]{ridge_fit()}} or \code{\link[=cv_ridge]{cv_ridge()}}.}
 
-\item{newdata}{A data frame, or a dense or sparse matrix. The default is the fit's own rows. An Arrow,
-dbplyr or sparklyr table is returned, still lazy, with a column \code{.pred}; the model's terms must then
-be numeric columns or factors, and a level that the fit never saw gives \code{NA}.}
+\item{newdata}{A data frame, or a dense or sparse matrix. The default is the fit's own rows. For an Arrow,
+dbplyr or sparklyr table, the result is that table, still lazy, with a new column \code{.pred}. The model's
+terms must then be numeric columns or factors, and a level that the fit never saw gives \code{NA}.}
 
 \item{s}{A numeric vector of penalties, on the fit's scale. For a \code{cv_ridge} also \code{"lambda.min"}
 (the default) or \code{"lambda.1se"}. For a \code{ridge_path} the default is its whole path.}
@@ -48,17 +48,17 @@ for Cox, \code{"martingale"}.}
 \item{lambda}{Another name for \code{s}.}
 
 \item{newoffset}{A numeric vector: the offset of the new rows. A fit from \code{x} and \code{y} with an \code{offset}
-requires it. A formula fit's offset, whether an \code{offset()} term or the \code{offset} argument, is otherwise
-evaluated in \code{newdata}, which must have its columns. Where a fit has both, \code{newoffset} stands for the
-argument, and is added to the term.}
+requires it. Without it, a formula fit's \code{offset()} term or \code{offset} argument is evaluated in \code{newdata},
+which must have the columns that it uses. If a fit has both, \code{newoffset} replaces the argument and is
+added to the term.}
 
 \item{drop}{Logical: return a vector where there is one penalty?}
 
 \item{se.fit}{Logical: also return standard errors?}
 
-\item{interval}{\code{"confidence"} and \code{"prediction"}, like the standard errors, come from
-\code{\link[=vcov.ridge_path]{vcov.ridge_path()}}. \code{"jackknife"} is the distribution-free jackknife+ prediction interval,
-which covers at least \code{2 * level - 1} of exchangeable new rows, and in practice about \code{level}.}
+\item{interval}{\code{"confidence"} and \code{"prediction"}, like the standard errors, come from \code{\link[=vcov.ridge_path]{vcov.ridge_path()}}.
+\code{"jackknife"} is the distribution-free jackknife+ prediction interval, whose coverage of exchangeable new
+rows is at least \code{2 * level - 1}, and in practice about \code{level}.}
 
 \item{level}{A number between 0 and 1: the coverage of \code{interval}.}
 

@@ -14,8 +14,8 @@ with its data, whose design is used without its weights.}
 A list of class \code{ridge_collinearity}:
 \itemize{
 \item \code{correlation}: the matrix of correlations.
-\item \code{vif}: the variance inflation factors, \code{Inf} for a column that the others determine and \code{NA}
-for a constant one.
+\item \code{vif}: the variance inflation factors, \code{Inf} for a column that is a linear combination of the others, and
+\code{NA} for a constant one.
 \item \code{condition}: the condition indices of the standardised columns, increasing.
 }
 

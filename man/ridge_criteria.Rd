@@ -10,12 +10,13 @@ ridge_criteria(fit)
 \item{fit}{A gaussian result of \code{\link[=ridge_fit]{ridge_fit()}} or \code{\link[=cv_ridge]{cv_ridge()}}.}
 }
 \value{
-A named vector of penalties, on the fit's scale. A criterion that needs more residual
-degrees of freedom than the data have is \code{NA}, with a message; so is \code{loo} without the data.
+A named vector of penalties, on the fit's scale. A criterion that needs more residual degrees of
+freedom than the data have is \code{NA}, with a message. So is \code{loo} for a fit that does not keep its data.
 }
 \description{
-With \code{k} the effective number of coefficients, intercept included, and \code{s2} and \code{b} the residual
-variance and the \code{p} penalised, standardised slopes of least squares:
+Below, \code{k} is the effective number of coefficients, intercept included, and \code{p} is the number of penalised
+slopes. \code{b} holds their standardised least-squares estimates, and \code{s2} is the residual variance of least
+squares.
 }
 \details{
 \itemize{

@@ -34,24 +34,26 @@ ridge_fit(
 \arguments{
 \item{x}{A numeric matrix, a sparse matrix of the Matrix package, or a data frame of predictors; or a formula.}
 
-\item{y}{The response; or, after a formula, its data; or, after a data frame, a formula.}
+\item{y}{The response. If \code{x} is a formula, \code{y} may be its data, and if \code{x} is a data frame, \code{y} may be a
+formula.}
 
 \item{family}{One of the names under Families, or \code{gaussian()}, \code{binomial()} or \code{poisson()}.}
 
-\item{lambda}{A numeric vector of penalties, none negative. The default path is log-spaced, from
-within 0.001 degrees of freedom of the null model to within 0.001 of least squares. A likelihood's
-ends earlier where the fit leaves under a thousandth of the deviance, as when classes separate. On
-large data it ends where iteration becomes slow; see \code{vignette("large-data")}.}
+\item{lambda}{A numeric vector of penalties, none negative. The default path is log-spaced. It starts
+within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
+families other than gaussian it ends earlier if the fit explains more than 99.9\% of the deviance, as when
+classes separate. On large data it ends where the iterative solver becomes slow; see
+\code{vignette("large-data")}.}
 
 \item{...}{Must be empty: an unknown argument is an error.}
 
-\item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. For a gaussian fit, \code{data} may also be
-an Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that hands out data frames;
+\item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. For a gaussian fit, \code{data} may also be an
+Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that returns one data frame at a time;
 see \code{vignette("large-data")}.}
 
-\item{weights, offset}{Numeric vectors with a value for each row, looked up in \code{data} first.
-Weights are used as given, not rescaled; a zero weight drops its row. A binomial, Poisson or
-multinomial offset must lie within 100 of its typical value, or of 0 without an intercept.}
+\item{weights, offset}{Numeric vectors with a value for each row, looked up in \code{data} first. Weights are
+used as given, not rescaled; a zero weight drops its row. A binomial, Poisson or multinomial offset must
+lie within 100 of its median (for Poisson, of its maximum), or within 100 of 0 if there is no intercept.}
 
 \item{subset, na.action}{As in \code{\link[=lm]{lm()}}. They need a formula.}
 
@@ -63,18 +65,19 @@ makes predictions independent of the reference level.}
 \item{intercept}{Logical: fit an unpenalised intercept? Without one nothing is centred, and a
 column's scale is its root mean square.}
 
-\item{penalty.factor}{A numeric vector \code{f}, by position or by name (of a column or of a term;
-those not named get 1). \code{0} leaves a column unpenalised and \code{Inf} excludes it.}
+\item{penalty.factor}{A numeric vector \code{f} that multiplies the penalty of each column. Give one value for
+each column, or name columns or terms; those not named get 1. \code{0} leaves a column unpenalised and \code{Inf}
+excludes it.}
 
 \item{nlambda}{A whole number: the length of the default path.}
 
-\item{lambda.min.ratio}{A number between 0 and 1: ends the default path at this share of its start.
-\code{lambda} and \code{df} override both this and \code{nlambda}, with a warning.}
+\item{lambda.min.ratio}{A number between 0 and 1: the default path's smallest penalty, as a fraction of its
+largest. \code{lambda} and \code{df} override both this and \code{nlambda}, with a warning.}
 
 \item{df}{A numeric vector of effective degrees of freedom, in place of \code{lambda}.}
 
-\item{lambda.scale}{\code{"textbook"}, the scale above and that of \code{MASS::lm.ridge()}; or \code{"glmnet"},
-on which every penalty going in or out means what it does in \code{glmnet(alpha = 0)}. See
+\item{lambda.scale}{\code{"textbook"}, the scale above and that of \code{MASS::lm.ridge()}; or \code{"glmnet"}, on which
+every penalty that you give or get back means what it does in \code{glmnet(alpha = 0)}. See
 \code{vignette("porting")}.}
 
 \item{alpha}{\code{0}, which marks a call ported from glmnet and makes \code{"glmnet"} the default scale.}
@@ -94,14 +97,14 @@ available. \code{OMP_THREAD_LIMIT} caps it. Results do not depend on it.}
 A list of class \code{ridge_path}, safe to save with \code{\link[=saveRDS]{saveRDS()}}:
 \itemize{
 \item \code{lambda}: the penalties, decreasing.
-\item \code{a0}, \code{beta}: the intercepts, and the slopes as predictors by penalties. Several responses or
-classes give a row of \code{a0} and a list element of \code{beta} each. Past five million gaussian
-coefficients both are \code{NULL}, and \code{\link[=coef]{coef()}} solves for those wanted.
+\item \code{a0}, \code{beta}: the intercepts, and the slopes as predictors by penalties. Several responses or classes
+give a row of \code{a0} and a list element of \code{beta} each. If a gaussian path would hold more than five
+million coefficients, both are \code{NULL}, and \code{\link[=coef]{coef()}} computes those that you ask for.
 \item \code{coefficients}: both together, where there is one penalty.
-\item \code{df}: the effective degrees of freedom, without the intercept; \code{NA} where they would cost more
-than the fit. \code{\link[=ridge_convert]{ridge_convert()}} and the methods that describe one model compute those.
-\item \code{dev.ratio}: the share of the null deviance explained.
-\item \code{nobs}: the rows of positive weight.
+\item \code{df}: the effective degrees of freedom, without the intercept; \code{NA} where computing them would take
+longer than the fit. \code{\link[=ridge_convert]{ridge_convert()}} and the methods that describe one model compute them when needed.
+\item \code{dev.ratio}: the fraction of the null deviance explained.
+\item \code{nobs}: the number of rows with positive weight.
 }
 }
 \description{
@@ -113,41 +116,42 @@ weighted standard deviation (denominator \code{sum(w)}). Coefficients are return
 }
 \section{Families}{
 
-The others minimise \code{-sum(w * loglik) + lambda / 2 * sum(f * b^2)}, to within 1e-6 of the optimum.
-Where there is none, as at \code{lambda = 0} on separated data, that is an error. Some of those digits
-are lost where a column separates the data and its penalty is under 1e-14 of its sum of squares, as can
-happen far down the path of columns whose scales differ a millionfold.\tabular{ll}{
+The other families minimise \code{-sum(w * loglik) + lambda / 2 * sum(f * b^2)}, to within 1e-6 of the optimum.
+If there is no finite optimum, as at \code{lambda = 0} on separated data, the fit stops with an error. The fit
+is less accurate if a column separates the data and its penalty is less than 1e-14 times its sum of
+squares. That can happen at the smallest penalties when the columns' scales differ by a factor of a
+million.\tabular{ll}{
    \code{family} \tab Response \cr
    \code{"gaussian"} \tab Numbers. \cr
-   \code{"mgaussian"} \tab A matrix of numbers, which chooses this family by itself. \cr
-   \code{"binomial"} \tab Two classes or codes, the second modelled; proportions; or two columns of counts. \cr
+   \code{"mgaussian"} \tab A matrix of numbers. \code{"gaussian"} switches to this family for such a response. \cr
+   \code{"binomial"} \tab Two classes or numeric codes (the second is the success); proportions; or two columns of counts. \cr
    \code{"poisson"} \tab Counts or rates, with a mean between 1e-8 and 1e50. \cr
    \code{"multinomial"} \tab Classes, or a column of counts for each. \cr
    \code{"cox"} \tab A right-censored \code{survival::Surv()}. Strata come from \code{strata()} or \code{glmnet::stratifySurv()}. \cr
 }
 
 
-Of two columns of counts, the successes are the first in a formula, as in \code{\link[=glm]{glm()}}, and the second in
-\code{y}, as in glmnet.
+With two columns of counts, a formula takes the first as the successes, as \code{\link[=glm]{glm()}} does. The \code{x} and \code{y}
+interface takes the second, as glmnet does.
 
-Survival times that differ only by rounding are ties, as in \code{survival::coxph()}: those within 1.5e-8 of
-each other, or within that share of the mean time, provided that they agree to five digits.
+Survival times that differ only by rounding are treated as tied, as in \code{survival::coxph()}. Two times are
+tied if they agree to five digits and differ by at most 1.5e-8, or by at most 1.5e-8 times the mean time.
 The terms \code{cluster()}, \code{tt()}, \code{frailty()}, \code{pspline()} and \code{ridge()} are refused.
 }
 
 \section{Accuracy}{
 
-Gaussian coefficients are within 1e-8 of the true solution (relative, in norm), or as close as a
-QR solve of the column-equilibrated problem gets where that is worse. A constant column gets the
-coefficient 0. \code{lambda = 0} is least squares; where that is not unique the result is the limit of
-ridge as the penalty vanishes, and a message says so.
+Gaussian coefficients are within 1e-8 of the true solution (relative error, in the Euclidean norm). If the
+data are too ill-conditioned for that, they are as accurate as a QR solution with the columns scaled to
+equal length. A constant column gets the coefficient 0. \code{lambda = 0} is least squares; if that has no
+unique solution, the result is the limit of ridge as the penalty goes to zero, and a message says so.
 }
 
 \section{Text columns}{
 
-Text becomes a factor, and empty text is missing. Text that looks like badly read numbers
-(\code{"3,14"}, \code{"1,200"}, a stray \code{"n/a"}), like an identifier, or whose values differ only by spaces
-is refused. Write \code{factor(column)} in the formula to insist.
+Text becomes a factor, and empty text is missing. A text column is an error if it looks like misread
+numbers (\code{"3,14"}, \code{"1,200"}, a stray \code{"n/a"}), if it looks like an identifier, or if some of its values
+differ only by spaces. To use such a column as categories, write \code{factor(column)} in the formula.
 }
 
 \examples{

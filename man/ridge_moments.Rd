@@ -11,8 +11,8 @@ ridge_moments(fit, s = NULL, beta = NULL, sigma = NULL)
 
 \item{s}{One penalty. It is required for a path of several.}
 
-\item{beta}{A numeric vector: the true slopes. \code{sigma}, a number, is the true error standard
-deviation. Both default to least squares, and are required where that is not unique.}
+\item{beta}{A numeric vector: the true slopes. \code{sigma}, a number, is the true error standard deviation.
+Both default to their least-squares estimates, and are required if those are not unique.}
 
 \item{sigma}{See \code{beta}.}
 }

@@ -15,8 +15,8 @@ ridge_vif(fit, s = NULL)
 A named vector, or a matrix with a column for each penalty.
 }
 \description{
-Marquardt's factors: the sampling variance of each slope, over what least squares would give if
-the columns were uncorrelated. For standardised columns they are the diagonal of
+Marquardt's factors: the sampling variance of each slope, divided by the variance that least squares would
+give if the columns were uncorrelated. For standardised columns they are the diagonal of
 \verb{(R + k I)^-1 R (R + k I)^-1}, with \code{R} the correlations and \code{k = lambda / n}.
 }
 \examples{

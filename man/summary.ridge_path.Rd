@@ -22,21 +22,21 @@ For a path, a list with \code{path}: a data frame with a row for each penalty. F
 \itemize{
 \item \code{lambda}, \code{effective.df}, \code{coefficients} (four columns at \code{lambda = 0}, else two) and \code{conf.int}.
 \item \code{loo}, \code{loo.rmse}, \code{loo.r.squared}: at a positive penalty, the leave-one-out mean squared error, its
-root, and one less its ratio to the null model's training error.
-\item \code{cvm}, \code{cvsd}: for a \code{cv_ridge}, the cross-validated measure and its standard error. With \code{groups}, trust
-these: leave-one-out trains on the rest of a row's group.
+square root, and the matching R-squared: one minus its ratio to the null model's training error.
+\item \code{cvm}, \code{cvsd}: for a \code{cv_ridge}, the cross-validated measure and its standard error. With \code{groups},
+prefer these to the leave-one-out error, whose training sets include the rest of a row's group.
 \item \code{r.squared}: the training R-squared. \code{adj.r.squared} adjusts it by the effective degrees of freedom.
 \item \code{sigma}, \code{df} and, at \code{lambda = 0}, \code{fstatistic}: as in \code{\link[=summary.lm]{summary.lm()}}.
 }
 }
 \description{
-At \code{lambda = 0} this is \code{\link[=summary.lm]{summary.lm()}}. At a positive penalty it leads with held-out performance: the
-leave-one-out RMSE and R-squared. Estimates, standard errors and intervals follow, but no p-values: a
-t-test that ignores the shrinkage bias can reject a true zero almost every time. For a path of several
-penalties and no \code{s}, it summarises the path.
+At \code{lambda = 0} a gaussian summary equals that of \code{\link[=summary.lm]{summary.lm()}}. At a positive penalty it starts with
+held-out performance: the leave-one-out RMSE and R-squared. Estimates, standard errors and intervals
+follow, but no p-values: a t-test that ignores the shrinkage bias can reject a true zero almost every time.
+For a path of several penalties and no \code{s}, it summarises the path.
 }
 \details{
-A design of rank \code{n}, intercept included, can pass through every row of pure noise. Its summary has no
+A design of rank \code{n}, intercept included, can fit even pure noise perfectly. Its summary therefore has no
 residual standard error and no adjusted R-squared.
 
 Binomial and Poisson fits follow \code{\link[=summary.glm]{summary.glm()}}, and Cox fits \code{survival::coxph()}. Fits with several

@@ -32,9 +32,10 @@
 
 \item{s}{One penalty. It is required for a path of several.}
 
-\item{type}{\code{"posterior"} is \verb{sigma^2 A}, from which every standard error and interval comes. It
-allows for the shrinkage bias where the true coefficients are of the size that the penalty assumes.
-\code{"sampling"} is the estimator's variance over repeated samples, \verb{sigma^2 A Z'WZ A}, which ignores the bias.}
+\item{type}{\code{"posterior"} is \verb{sigma^2 A}, from which every standard error and interval comes. It allows for
+the shrinkage bias if the true coefficients are about as large as the penalty implies, when it is read as
+a normal prior. \code{"sampling"} is the estimator's variance over repeated samples, \verb{sigma^2 A Z'WZ A}, which
+ignores the bias.}
 
 \item{...}{For \code{AIC()} and \code{BIC()} without \code{s}, more models to compare; otherwise it must be empty.}
 
@@ -44,7 +45,7 @@ allows for the shrinkage bias where the true coefficients are of the size that t
 
 \item{level}{A number between 0 and 1.}
 
-\item{k}{A number: the cost of a degree of freedom.}
+\item{k}{A number: AIC's penalty for each degree of freedom.}
 }
 \value{
 \code{vcov()}: a matrix on the scale of \code{x}. \code{confint()}: a matrix of intervals, which
@@ -52,19 +53,19 @@ allows for the shrinkage bias where the true coefficients are of the size that t
 freedom. The others: a number.
 }
 \description{
-With \code{A} the inverse of the penalised cross-products and \code{H} the hat matrix, the residual degrees
-of freedom are \verb{n - tr(2H - H^2)} and \code{sigma^2} is the residual sum of squares over them. At
-\code{lambda = 0} with full rank, each function returns what it does for \code{\link[=lm]{lm()}}; without full rank,
-coefficients that cannot be estimated have \code{NA} variances.
+With \code{A} the inverse of the penalised cross-products and \code{H} the hat matrix, the residual degrees of
+freedom are \verb{n - tr(2H - H^2)} and \code{sigma^2} is the residual sum of squares divided by them. At
+\code{lambda = 0} with full rank, each function returns what it does for \code{\link[=lm]{lm()}}; without full rank, coefficients
+that cannot be estimated have \code{NA} variances.
 }
 \details{
-Where the design, intercept included, has rank \code{n}, those degrees of freedom can vanish. There
-\code{sigma^2} is the penalised residual sum of squares over \code{n - m}, on \code{n - m} degrees of freedom,
-with \code{m} the number of unpenalised coefficients; and at \code{lambda = 0} there are no intervals.
+If the design, intercept included, has rank \code{n}, those degrees of freedom can be close to zero. \code{sigma^2}
+is then the penalised residual sum of squares divided by \code{n - m}, on \code{n - m} degrees of freedom, where \code{m}
+is the number of unpenalised coefficients. Such a fit has no intervals at \code{lambda = 0}.
 
-For the binomial, Poisson and Cox families the cross-products are the information at the fit,
-\code{sigma} is 1 and the intervals are normal (Wald) intervals. Fits with several responses or classes
-have a deviance, but no covariance.
+For the binomial, Poisson and Cox families the information matrix takes the place of the cross-products,
+\code{sigma} is 1 and the intervals are normal (Wald) intervals. Fits with several responses or classes have a
+deviance, but no covariance.
 }
 \examples{
 fit <- ridge_fit(mpg ~ wt + hp + disp, mtcars, lambda = 5)

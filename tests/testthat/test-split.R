@@ -23,6 +23,7 @@ test_that("groups stay together", {
 })
 
 test_that("repeats are averaged", {
+  withr::local_seed(1)
   cv <- cv_ridge(cars_x, cars_y, repeats = 3, nfolds = 4, keep = TRUE)
   each <- lapply(1:3, function(k) cv_ridge(cars_x, cars_y, lambda = cv$lambda, foldid = cv$foldid[, k]))
   expect_close(cv$cvm, rowMeans(sapply(each, `[[`, "cvm")))
