@@ -7,12 +7,12 @@
 #' @section Methods:
 #' * `"kfold"` equals refitting on each training set, centred and scaled from that set alone. The
 #'   same seed gives the same folds as `cv.glmnet()`.
-#' * `"loo"` is computed in closed form. It equals refitting without each row in turn, with the columns'
-#'   scales held at their full-data values. (`nfolds = n` also rescales the columns.) For the binomial and
+#' * `"loo"` is computed in closed form. It equals refitting without each row in turn, with the scale of each
+#'   column held at its full-data value. (`nfolds = n` also rescales the columns.) For the binomial and
 #'   Poisson families it is an approximation, by one Newton step from the full fit, which underestimates the
 #'   error if classes separate or one row dominates the fit. Its search therefore stops at the end of the
 #'   default path if the fit there is saturated, and otherwise at most two decades (factors of ten) below it.
-#'   If classes separate or one row dominates, use `nfolds = n` instead.
+#'   Where the approximation is poor, use `nfolds = n`.
 #' * `"gcv"` is `(RSS/n) / (1 - (df + 1)/n)^2`. It is unreliable when the fit nearly interpolates the data, so
 #'   with at least `0.9 n` predictors its default path stops at `df = 0.9 (n - 1)`.
 #' * `"reml"` is -2 times the restricted log-likelihood of the mixed model in which the penalised

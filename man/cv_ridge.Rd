@@ -149,12 +149,12 @@ path. The error at \code{lambda.min} is then within 0.1\% of the minimum over al
 \itemize{
 \item \code{"kfold"} equals refitting on each training set, centred and scaled from that set alone. The
 same seed gives the same folds as \code{cv.glmnet()}.
-\item \code{"loo"} is computed in closed form. It equals refitting without each row in turn, with the columns'
-scales held at their full-data values. (\code{nfolds = n} also rescales the columns.) For the binomial and
+\item \code{"loo"} is computed in closed form. It equals refitting without each row in turn, with the scale of each
+column held at its full-data value. (\code{nfolds = n} also rescales the columns.) For the binomial and
 Poisson families it is an approximation, by one Newton step from the full fit, which underestimates the
 error if classes separate or one row dominates the fit. Its search therefore stops at the end of the
 default path if the fit there is saturated, and otherwise at most two decades (factors of ten) below it.
-If classes separate or one row dominates, use \code{nfolds = n} instead.
+Where the approximation is poor, use \code{nfolds = n}.
 \item \code{"gcv"} is \code{(RSS/n) / (1 - (df + 1)/n)^2}. It is unreliable when the fit nearly interpolates the data, so
 with at least \verb{0.9 n} predictors its default path stops at \code{df = 0.9 (n - 1)}.
 \item \code{"reml"} is -2 times the restricted log-likelihood of the mixed model in which the penalised
