@@ -5,7 +5,8 @@ new_blueprint <- function(terms, variables, columns, rows, runs, contrasts) {
   calls <- attr(terms, "predvars")
   is_predictor <- seq_along(variables) != attr(terms, "response")
   # Prediction must not ask for a variable that no term uses, so a used one takes its place.
-  is_unused <- is_predictor & !is_used & !seq_along(variables) %in% attr(terms, "offset")
+  is_unused <- is_predictor & !is_used
+  is_unused[attr(terms, "offset")] <- FALSE
   if (any(is_unused) && any(is_used)) calls[1L + which(is_unused)] <- as.list(calls)[1L + which.max(is_used)]
   attr(terms, "predvars") <- calls
   calls <- calls[c(TRUE, is_predictor)]

@@ -65,7 +65,7 @@ code_columns <- function(blueprint, variables, hidden, rows) {
   if (isTRUE(blueprint$sparse)) {
     return(sparse_terms(terms, variables, blueprint$factors, rows))
   }
-  variable <- match(labels, rownames(attr(terms, "factors")))
+  variable <- match(labels, dimnames(attr(terms, "factors"))[[1L]])
   is_direct <- vapply(variables, function(v) is_number_storage(v) && is.null(dim(v)), NA)[variable]
   is_direct <- !is.na(is_direct) & is_direct
   blocks <- c(variables[variable[is_direct]], hidden)

@@ -47,4 +47,4 @@ check_weights <- function(weights) {
   weights
 }
 
-sum_log_weights <- function(weights) sum(log(as.double(weights[weights > 0])))
+sum_log_weights <- function(weights) if (is.null(weights)) 0 else sum(log(as.double(weights[weights > 0])))

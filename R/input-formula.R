@@ -37,9 +37,10 @@ frame_design <- function(formula, data, extras, na_action, spec) {
   if (!spec$intercept) attr(terms, "intercept") <- 0L
   terms <- spec$family$prepare_terms(terms)
   variables <- evaluate_variables(terms, columns, if (is.data.frame(data)) .row_names_info(data, 2L))
-  spec$family$check_variables(variables[used_variables(terms)])
+  is_used <- used_variables(terms)
+  spec$family$check_variables(variables[is_used])
   attr(terms, "predvars") <- prediction_calls(terms, variables)
-  check_text_variables(terms, variables)
+  check_text_variables(terms, variables, is_used)
   row_names <- variable_row_names(data, variables)
   extras <- evaluate_extras(extras, columns, length(row_names))
   kept <- keep_rows(

@@ -11,7 +11,7 @@ read_response <- function(design) {
   response <- design$family$read_response(data$y, design$response, design)
   if (!is.null(response$trials)) response$weights <- (data$weights %||% 1) * response$trials
   data[names(response)] <- response
-  check_offset_shape(data$offset, data$outputs, "offset")
+  if (!is.null(data$offset)) check_offset_shape(data$offset, data$outputs, "offset")
   data
 }
 

@@ -21,8 +21,7 @@ max_plausible_levels <- 20L
 
 # Checks the variables that the formula uses as they are. A column inside factor(), or any other
 # call, is the user's own decision.
-check_text_variables <- function(terms, variables) {
-  is_used <- used_variables(terms)
+check_text_variables <- function(terms, variables, is_used) {
   for (k in seq_along(variables)) {
     values <- variables[[k]]
     is_text <- !is.double(values) && (is.character(values) || is.factor(values))

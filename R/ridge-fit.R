@@ -117,7 +117,7 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
     ),
     family = check_family(family, given_in(call, ties = ties)),
     penalty = penalty_spec(
-      lambda, df, nlambda, lambda.min.ratio, penalty.factor, alpha, given_in(call, lambda.scale = lambda.scale)
+      lambda, df, nlambda, lambda.min.ratio, penalty.factor, alpha, lambda.scale, has_scale = !missing(lambda.scale)
     ),
     standardize, intercept, model, threads
   )

@@ -2,11 +2,12 @@
 #   path     `lambda`, or `df`, or else the `nlambda` and `min_ratio` of the default path
 #   scale    "textbook" or "glmnet"
 #   factors  `penalty.factor`, with its names
-# `scale` is a list of `lambda.scale` if that was given, and otherwise empty.
-penalty_spec <- function(lambda, df, nlambda, min_ratio, factors, alpha, scale) {
+penalty_spec <- function(lambda, df, nlambda, min_ratio, factors, alpha, scale, has_scale) {
+  # Any `alpha` marks a call that was written for glmnet.
+  default_scale <- if (is.null(check_alpha(alpha))) "textbook" else "glmnet"
   list(
     path = check_path(lambda, df, nlambda, min_ratio),
-    scale = check_lambda_scale(scale, check_alpha(alpha)),
+    scale = if (has_scale) check_choice(scale, "lambda.scale", c("textbook", "glmnet")) else default_scale,
     factors = if (!is.null(factors)) {
       stats::setNames(check_numbers(factors, "penalty.factor", least = 0, finite = FALSE), names(factors))
     }
@@ -48,10 +49,4 @@ check_alpha <- function(alpha) {
     )
   }
   alpha
-}
-
-# Any `alpha` marks a call that was written for glmnet.
-check_lambda_scale <- function(scale, alpha) {
-  default <- if (is.null(alpha)) "textbook" else "glmnet"
-  if (length(scale) == 0L) default else check_choice(scale[[1L]], "lambda.scale", c("textbook", "glmnet"))
 }

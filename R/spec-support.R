@@ -47,10 +47,7 @@ max_folds <- function(input, method) {
   if (!is.null(input$source) && method == "kfold") chunk_support$max_folds else .Machine$integer.max
 }
 
-check_input_support <- function(spec) {
-  if (is.null(spec$input$source)) {
-    return(invisible())
-  }
+check_chunk_support <- function(spec) {
   check_supports(spec$family, "chunks")
   refuse_in_chunks(if (spec$input$sparse) "sparse = TRUE")
   if (!any(vapply(mget(chunk_support$na_actions, asNamespace("stats")), identical, NA, spec$input$na_action))) {

@@ -17,7 +17,7 @@ new_spec <- function(input, family, penalty, standardize, intercept, model, thre
     family = family,
     input = input
   )
-  check_input_support(spec)
+  if (!is.null(input$source)) check_chunk_support(spec)
   spec
 }
 
@@ -44,10 +44,8 @@ input_spec <- function(call, inputs, extras, na_action, contrasts, sparse) {
   input <- if (any(is_formula)) formula_input(call, inputs, is_formula) else matrix_input(call, inputs)
   # Rows in memory look up `na.action` only if they need it.
   if (!is.null(input$source)) na_action <- match_na_action(na_action)
-  c(input, list(
-    extras = extras, na_action = na_action, contrasts = check_contrasts(contrasts),
-    sparse = check_flag(sparse, "sparse")
-  ))
+  if (!is.null(contrasts)) check_contrasts(contrasts)
+  c(input, list(extras = extras, na_action = na_action, contrasts = contrasts, sparse = check_flag(sparse, "sparse")))
 }
 
 formula_input <- function(call, inputs, is_formula) {
@@ -71,7 +69,6 @@ matrix_input <- function(call, inputs) {
 }
 
 check_contrasts <- function(contrasts) {
-  is_valid <- is.null(contrasts) || identical(contrasts, "full") || (is.list(contrasts) && !is.null(names(contrasts)))
+  is_valid <- identical(contrasts, "full") || (is.list(contrasts) && !is.null(names(contrasts)))
   if (!is_valid) refuse("contrasts", "\"full\" or a list named by factors", contrasts)
-  contrasts
 }
