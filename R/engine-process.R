@@ -40,7 +40,7 @@ new_progress_monitor <- function() {
     FALSE
   }
   list(
-    tick = function(progress) tryCatch(advance(progress), interrupt = halt, error = halt),
+    tick = function(progress) tryCatch(allowInterrupts(advance(progress)), interrupt = halt, error = halt),
     close = function() if (!is.null(bar)) cli::cli_progress_done(bar),
     resignal = function() if (inherits(stopped_by, "error")) stop(stopped_by) else rlang::interrupt()
   )

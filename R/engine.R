@@ -119,7 +119,8 @@ call_engine <- function(routine, arguments, threads = NULL, problem = NULL, work
     on.exit(monitor$close())
     arguments <- c(arguments, threads = thread_count(threads), tick = monitor$tick)
   }
-  result <- routine(arguments)
+  # Interrupts and time limits must wait for tick(), which alone can catch them and signal them again.
+  result <- if (is.null(arguments$tick)) routine(arguments) else suspendInterrupts(routine(arguments))
   if (is.null(result$failure)) {
     return(result$value)
   }
