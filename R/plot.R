@@ -3,16 +3,18 @@
 #' `plot()` draws a ggplot and returns it invisibly. `ggplot2::autoplot()` returns it undrawn, ready
 #' for `+ labs()` or a theme.
 #'
-#' * `"path"`: each slope along the path, the largest labelled. Where the fit standardises, so does
-#'   the plot. Where the least penalised dwarf the rest, the axis is a signed logarithm.
-#'   Of more than 500 slopes, the 500 largest are drawn over a band that holds the rest.
-#' * `"coef"`: bars of the slopes at one penalty, with 95% intervals. At `lambda = 0`, those not
-#'   significant at 5% are marked. Of more than 120 slopes, the 40 largest standardised are drawn.
+#' * `"path"`: each slope along the path, the largest labelled. The slopes are standardised if the fit
+#'   standardises its columns. If those at the smallest penalties are far larger than the rest, the axis has a
+#'   signed logarithmic scale. With more than 500 slopes, the 500 largest are drawn over a band that shows the
+#'   range of the rest.
+#' * `"coef"`: bars of the slopes at one penalty, with 95% intervals. At `lambda = 0`, those not significant
+#'   at 5% are marked. With more than 120 slopes, the 40 that are largest after standardising are drawn.
 #' * `"risk"`: the slopes' squared bias, variance and their sum; see [ridge_moments()].
-#' * `"residuals"`: residuals against fitted values at one penalty, binned beyond 20,000 rows.
-#' * `"cv"`, for a `cv_ridge`: the error curve with its band, and both choices marked.
+#' * `"residuals"`: residuals against fitted values at one penalty, binned if there are more than 20,000 rows.
+#' * `"cv"`, for a `cv_ridge`: the error curve with a band of one standard error, and `lambda.min` and
+#'   `lambda.1se` marked.
 #'
-#' Several responses or classes get a panel each, for the first nine.
+#' With several responses or classes, each of the first nine gets a panel.
 #'
 #' @param x,object A result of [ridge_fit()], [cv_ridge()] or [ridge_collinearity()].
 #' @param type One of the plots above. A fit with one penalty defaults to `"coef"`.
@@ -22,7 +24,7 @@
 #'   names. For correlations: `TRUE` or `FALSE`, whether to print the values.
 #' @param s One penalty: required by `"coef"` and `"residuals"` for a path, and marked on the others.
 #' @param lambda Another name for `s`.
-#' @param beta,sigma For `"risk"`: the truth, as in [ridge_moments()].
+#' @param beta,sigma For `"risk"`: the true slopes and error standard deviation, as in [ridge_moments()].
 #' @param ... For `plot()`, the arguments of `autoplot()`; otherwise it must be empty.
 #' @return A ggplot.
 #' @examples
@@ -93,10 +95,11 @@ new_plot <- function(data, mapping) {
     ggplot2::theme(panel.grid.minor = ggplot2::element_blank(), legend.position = "bottom")
 }
 
-most_panels <- 9L
+# A grid of three by three is the largest that stays legible.
+max_panels <- 9L
 
 # The positions of the responses or classes that get a panel; 1 where there is a single output.
-panel_outputs <- function(fit) seq_len(min(max(length(fit$outputs), 1L), most_panels))
+panel_outputs <- function(fit) seq_len(min(max(length(fit$outputs), 1L), max_panels))
 
 # Binds each output's rows, given by `rows(k)`, with the column that the panels split on.
 by_panel <- function(fit, rows) {
@@ -109,11 +112,12 @@ by_panel <- function(fit, rows) {
   do.call(rbind, lapply(seq_along(names), label))
 }
 
+# Classes share one scale. Responses may each have their own units.
 panels <- function(fit) {
   count <- length(fit$outputs)
   list(
-    if (count > 0L) ggplot2::facet_wrap("output", scales = if (is_least_squares(fit$settings)) "free" else "fixed"),
-    if (count > most_panels) ggplot2::labs(title = sprintf("The first %d of %d", most_panels, count))
+    if (count > 0L) ggplot2::facet_wrap("output", scales = if (is.null(fit$levels)) "free" else "fixed"),
+    if (count > max_panels) ggplot2::labs(title = sprintf("The first %d of %d", max_panels, count))
   )
 }
 

@@ -87,14 +87,17 @@ fn shrinkage_at(arguments: Robj) -> Robj {
     })
 }
 
-/// A likelihood's loss at `eta`, and its gradient there.
+/// A likelihood's loss at `eta`, and its first two derivatives there.
 #[extendr]
 fn loss_at(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let family = family::likelihood(arguments).expect("a likelihood is given");
         let mut eta = copy(arguments.get("eta").matrix());
-        let loss = family.loss_and_gradient(0, arguments.get("weights").reals(), eta.as_mut());
-        Ok(list!(loss = loss, gradient = eta.col_as_slice(0)).into())
+        let weights = arguments.get("weights").reals();
+        let curvature = family.curvature(weights, eta.as_ref()).diagonal;
+        let loss = family.loss_and_gradient(0, weights, eta.as_mut());
+        let [gradient, curvature] = [&eta, &curvature].map(|values| values.col_as_slice(0));
+        Ok(list!(loss = loss, gradient = gradient, curvature = curvature).into())
     })
 }
 

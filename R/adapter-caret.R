@@ -1,0 +1,78 @@
+#' A ridge model for caret
+#'
+#' Pass the result as the `method` of `caret::train()`. It fits once for each resample, and takes its
+#' default grid from the data's own path. Further arguments of `train()` go to [ridge_fit()]. Without
+#' a `family`, a factor response is fitted as binomial or multinomial.
+#'
+#' @return A list in caret's format for custom models. Its one parameter, `lambda`, is on the textbook
+#'   scale unless `train()` is given another `lambda.scale` together with its own `tuneGrid`.
+#' @examplesIf rlang::is_installed("caret")
+#' control <- caret::trainControl("cv", number = 4)
+#' caret::train(mpg ~ ., mtcars, method = ridge_caret(), trControl = control, tuneLength = 10)
+#' @export
+ridge_caret <- function() {
+  list(
+    label = "Exact Ridge Regression",
+    library = "exactridge",
+    type = c("Regression", "Classification"),
+    parameters = data.frame(parameter = "lambda", class = "numeric", label = "Penalty"),
+    grid = caret_grid,
+    loop = function(grid) {
+      largest <- which.max(grid$lambda)
+      list(loop = grid[largest, , drop = FALSE], submodels = list(grid[-largest, , drop = FALSE]))
+    },
+    fit = function(x, y, wts, param, lev, last, classProbs, ..., # nolint: object_name_linter.
+                   family = caret_family(y)) {
+      ridge_fit(x, y, family, param$lambda, weights = wts, ...)
+    },
+    predict = function(modelFit, newdata, submodels = NULL) { # nolint: object_name_linter.
+      type <- if (identical(modelFit$problemType, "Regression")) "response" else "class"
+      values <- predict.ridge_path(modelFit, newdata, c(modelFit$lambda, submodels$lambda), type, drop = FALSE)
+      for_submodels(lapply(seq_len(ncol(values)), function(k) unname(values[, k])), submodels)
+    },
+    prob = function(modelFit, newdata, submodels = NULL) { # nolint: object_name_linter.
+      lambda <- c(modelFit$lambda, submodels$lambda)
+      values <- predict.ridge_path(modelFit, newdata, lambda, "response", drop = FALSE)
+      table <- list2DF(class_probabilities(values, modelFit$levels, modelFit$obsLevels))
+      for_submodels(unname(split(table, rep(seq_along(lambda), each = nrow(values)))), submodels)
+    },
+    predictors = function(x, ...) x$predictors,
+    levels = function(x) x$obsLevels,
+    sort = function(x) x[order(-x$lambda), , drop = FALSE],
+    tags = c("Linear Regression", "Linear Classifier", "L2 Regularization", "Accepts Case Weights")
+  )
+}
+
+for_submodels <- function(results, submodels) if (is.null(submodels)) results[[1L]] else results
+
+caret_family <- function(y) {
+  if (!is.factor(y)) "gaussian" else if (nlevels(droplevels(y)) > 2L) "multinomial" else "binomial"
+}
+
+# caret's grids are short, so they leave out the flat ends of the default path. A random one covers this part of it.
+caret_range <- c(0.15, 0.9)
+
+caret_grid <- function(x, y, len = NULL, search = "grid") {
+  ends <- log(ridge_fit(fill_missing(x), y, caret_family(y), nlambda = 2L)$lambda)
+  shares <- if (search == "grid") {
+    (seq_len(len) + 0.5) / (len + 2)
+  } else {
+    stats::runif(len, caret_range[1L], caret_range[2L])
+  }
+  data.frame(lambda = exp(ends[1L] + shares * diff(ends)))
+}
+
+# caret asks for the grid before it imputes. Each column's middle value serves for that purpose.
+fill_missing <- function(x) {
+  if (!anyNA(x)) {
+    return(x)
+  }
+  fill <- function(values) {
+    present <- sort(values)
+    if (length(present) == 0L) {
+      return(numeric(length(values)))
+    }
+    replace(values, is.na(values), present[ceiling(length(present) / 2)])
+  }
+  list2DF(lapply(as_table(x), fill))
+}
