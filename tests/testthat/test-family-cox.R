@@ -67,3 +67,23 @@ test_that("a column that is constant within each stratum has no effect, even wit
     expect_close(coef(fit), c(expected, 0), 1e-6)
   }
 })
+
+test_that("the covariance of many collinear columns is that of their span", {
+  data <- simulate_family("cox", 600L, 100L, 0.5)
+  rotation <- withr::with_seed(1, qr.Q(qr(matrix(rnorm(300L * 100L), 300L))))
+  covariance <- function(x) vcov(ridge_fit(x, data$y, "cox", 2, standardize = FALSE), type = "sampling")
+  expect_close(covariance(tcrossprod(data$x, rotation)), rotation %*% tcrossprod(covariance(data$x), rotation))
+})
+
+test_that("an interrupt promptly ends the decomposition of a large information matrix", {
+  skip_on_os("windows")
+  skip_on_cran()
+  delay <- in_new_process(function(large_problem) {
+    fit <- do.call(ridge_fit, c(large_problem("cox", FALSE, 2600L, 2500L), lambda = 1e7))
+    system(sprintf("(sleep 1; kill -INT %d)", Sys.getpid()), wait = FALSE)
+    start <- Sys.time()
+    tryCatch(repeat vcov(fit), interrupt = identity)
+    as.numeric(Sys.time() - start, units = "secs") - 1
+  }, list(large_problem), timeout = 120)
+  expect_lt(delay, 1)
+})

@@ -84,7 +84,7 @@ test_that("large sparse data are solved without a decomposition, and say what th
   withr::local_seed(1)
   x <- Matrix::rsparsematrix(30000L, 9000L, nnz = 2e5)
   y <- as.vector(x %*% rnorm(9000L)) + rnorm(30000L)
-  cv <- cv_ridge(x, y, nfolds = 3, standardize = FALSE)
+  expect_route(cv <- cv_ridge(x, y, nfolds = 3, standardize = FALSE), "krylov")
   gradient <- as.vector(Matrix::crossprod(x, residuals(cv))) - cv$lambda.min * coef(cv)[-1L]
   expect_lt(sqrt(sum(gradient^2)) / cv$lambda.min, 1e-8 * sqrt(sum(coef(cv)[-1L]^2)))
   expect_output(print(cv), "lambda.min")

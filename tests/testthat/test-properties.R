@@ -94,14 +94,14 @@ test_that("leave-one-out on a large square design equals refitting", {
 })
 
 test_that("folds iterated together equal refitting, with weights, several responses and repeats", {
-  withr::local_options(exactridge.route = "lockstep")
   for (shape in list(c(90L, 600L), c(300L, 60L), c(150L, 150L))) {
     data <- simulate(shape[1L], shape[2L])
     y <- cbind(data$y, rev(data$y))
     weights <- rep_len(c(1, 3, 0.5), shape[1L])
     # Far from zero, the columns are centred in a copy; near it, they are used in place.
     for (x in list(data$x, data$x + 1e3)) {
-      cv <- withr::with_seed(1, cv_ridge(x, y, weights = weights, nfolds = 4, repeats = 2, nlambda = 3))
+      run <- function() withr::with_seed(1, cv_ridge(x, y, weights = weights, nfolds = 4, repeats = 2, nlambda = 3))
+      expect_route(cv <- run(), "lockstep", forced = "lockstep")
       folds <- withr::with_seed(1, replicate(2L, sample(rep_len(1:4, shape[1L])), simplify = FALSE))
       curve <- function(foldid) {
         squares <- function(y) (y - oracle_held_out(x, y, cv$lambda, foldid, weights))^2
@@ -113,11 +113,10 @@ test_that("folds iterated together equal refitting, with weights, several respon
 })
 
 test_that("folds are not iterated past a direction that is tiny but real", {
-  withr::local_options(exactridge.route = "lockstep")
   data <- simulate(200L, 20L)
   data$x[, 20L] <- data$x[, 1L] + 1e-6 * data$x[, 20L]
   folds <- rep_len(1:4, 200L)
-  cv <- cv_ridge(data$x, data$y, foldid = folds, keep = TRUE, nlambda = 5)
+  expect_route(cv <- cv_ridge(data$x, data$y, foldid = folds, keep = TRUE, nlambda = 5), "separate splits", "lockstep")
   expect_close(cv$fit.preval, oracle_held_out(data$x, data$y, cv$lambda, folds))
 })
 

@@ -8,6 +8,11 @@ use pulp::Simd;
 use rayon::prelude::*;
 use std::array::from_fn;
 
+/// Inverse iteration takes so many steps: its estimate need only be within a small factor.
+const INVERSE_STEPS: usize = 5;
+/// The fractional parts of its multiples are evenly spread.
+const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
+
 /// The lower band of a symmetric matrix: each column from its diagonal down, padded with zeros.
 pub struct Band {
     entries: Vec<f64>,
@@ -96,12 +101,12 @@ impl Band {
             return 0.0;
         }
         // Eight unrelated starting vectors: one of them leans on the least eigenvector.
-        let start = |k: usize| ((k * k) as f64 * 0.618_033_988_749_895).fract() - 0.5;
+        let start = |k: usize| ((k * k) as f64 * GOLDEN_RATIO).fract() - 0.5;
         let mut vector: Vec<Lanes> =
             (0..self.order).map(|i| Lanes::new(|lane| start(1 + i * LANES + lane))).collect();
         vector.resize(self.order + self.width, Lanes::default());
         let mut growth = [0.0; LANES];
-        for _ in 0..5 {
+        for _ in 0..INVERSE_STEPS {
             substitute(&factors, &mut vector);
             growth = vector.iter().fold([0.0; LANES], |sum, x| from_fn(|l| sum[l] + x.0[l].abs()));
             vector.iter_mut().for_each(|x| *x = Lanes::new(|lane| x.0[lane] / growth[lane]));

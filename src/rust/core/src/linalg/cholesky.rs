@@ -13,6 +13,7 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
+/// Columns factored at a time: a multiple of faer's kernel whose square stays in the cache.
 const PANEL: usize = 192;
 
 /// `A = L L'`.

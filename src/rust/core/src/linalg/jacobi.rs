@@ -1,7 +1,7 @@
 //! The SVD of a matrix whose columns differ in size by many decades.
 //!
 //! Sorted, pivoted QR followed by one-sided Jacobi rotations perturbs each column only by a
-//! rounding error of its own size, where bidiagonalisation lets the largest drown the rest.
+//! rounding error of its own size, where bidiagonalisation perturbs all by that of the largest.
 
 use super::simd::{dot, vectorised};
 use super::spectral::Svd;
@@ -12,7 +12,14 @@ use crate::runtime::memory::{copy, zeros};
 use faer::reborrow::ReborrowMut;
 use faer::{Mat, MatMut, MatRef};
 
+/// After pivoted QR, convergence takes well under half as many.
 const MAX_SWEEPS: usize = 40;
+/// Two blocks of so many columns stay in the cache while they are rotated.
+const BLOCK_COLUMNS: usize = 16;
+/// For the progress count: the operations for each multiplication of pivoted QR, which is bound by
+/// memory, and for each entry of a rotation.
+const PIVOTED_QR_COST: usize = 40;
+const ROTATION_COST: usize = 9;
 
 /// Decomposes a matrix of full row rank. The values come in no particular order.
 pub fn graded_svd(matrix: MatRef<'_, f64>, control: &Control) -> Result<Svd> {
@@ -23,10 +30,11 @@ pub fn graded_svd(matrix: MatRef<'_, f64>, control: &Control) -> Result<Svd> {
     let sorted = select_columns(matrix, &by_size);
 
     // A' P = Q R and R' J = U S give A = (P U) S (Q J)'.
-    let (q, r, pivots) = control.run_uninterruptible(40 * rank * rank * ncols, move || {
-        let qr = sorted.transpose().col_piv_qr();
-        (qr.compute_thin_Q(), copy(qr.thin_R()), qr.P().arrays().0.to_vec())
-    });
+    let (q, r, pivots) =
+        control.run_uninterruptible(PIVOTED_QR_COST * rank * rank * ncols, move || {
+            let qr = sorted.transpose().col_piv_qr();
+            (qr.compute_thin_Q(), copy(qr.thin_R()), qr.P().arrays().0.to_vec())
+        });
     let mut stacked = zeros(2 * rank, rank);
     stacked.get_mut(..rank, ..).copy_from(r.transpose());
     stacked.get_mut(rank.., ..).diagonal_mut().fill(1.0);
@@ -66,8 +74,8 @@ fn sweep(stacked: MatMut<'_, f64>, control: &Control) -> bool {
 /// Rotates each column of `left` against each of `right`, in halves that stay in cache.
 fn sweep_between(mut left: MatMut<'_, f64>, mut right: MatMut<'_, f64>, control: &Control) -> bool {
     let (width, other_width) = (left.ncols(), right.ncols());
-    if width.min(other_width) <= 16 {
-        control.step(9 * left.nrows() * width * other_width);
+    if width.min(other_width) <= BLOCK_COLUMNS {
+        control.step(ROTATION_COST * left.nrows() * width * other_width);
         let pairs = (0..width).flat_map(|i| (0..other_width).map(move |j| (i, j)));
         return pairs.fold(false, |moved, (i, j)| {
             rotate(column_mut(left.rb_mut(), i), column_mut(right.rb_mut(), j)) | moved

@@ -8,6 +8,11 @@ use faer::{Accum, Mat, MatMut, MatRef, Par};
 const PIECE_FLOPS: usize = 60_000_000;
 /// The row count of faer's widest kernel; pieces start at multiples of it.
 const KERNEL_ROWS: usize = 48;
+/// A product is halved only along a side of at least so many: its columns, or for preference its rows.
+const LEAST_HALVED: (usize, usize) = (6 * KERNEL_ROWS, 4 * KERNEL_ROWS);
+/// A triangle up to this order is formed by plain products over thin strips. With faer's triangular
+/// product, cross-validating tall data takes 15% longer on AVX-512.
+const MAX_STRIP_ORDER: usize = 256;
 
 fn halfway(len: usize) -> usize {
     (len / 2).next_multiple_of(KERNEL_ROWS)
@@ -15,7 +20,7 @@ fn halfway(len: usize) -> usize {
 
 /// `target (+)= factor · left · right`.
 pub fn multiply(
-    mut target: MatMut<'_, f64>,
+    target: MatMut<'_, f64>,
     accum: Accum,
     left: MatRef<'_, f64>,
     right: MatRef<'_, f64>,
@@ -24,16 +29,10 @@ pub fn multiply(
 ) {
     let (nrows, ncols) = target.shape();
     let flops = 2 * nrows * ncols * left.ncols();
-    if flops <= PIECE_FLOPS || nrows.max(ncols) < 6 * KERNEL_ROWS {
+    if flops <= PIECE_FLOPS || nrows.max(ncols) < LEAST_HALVED.0 {
         control.step(flops);
-        // faer cuts a deep product into strips of 256 rows, which leaves its kernel a slow remainder.
-        let height = if left.ncols() > 64 && nrows > 256 { 5 * KERNEL_ROWS } else { nrows.max(1) };
-        for start in (0..nrows).step_by(height) {
-            let rows = start..nrows.min(start + height);
-            let (strip, left) = (target.as_mut().get_mut(rows.clone(), ..), left.get(rows, ..));
-            faer::linalg::matmul::matmul(strip, accum, left, right, factor, Par::Seq);
-        }
-    } else if 2 * nrows >= ncols && nrows >= 4 * KERNEL_ROWS {
+        faer::linalg::matmul::matmul(target, accum, left, right, factor, Par::Seq);
+    } else if 2 * nrows >= ncols && nrows >= LEAST_HALVED.1 {
         let (top, bottom) = target.split_at_row_mut(halfway(nrows));
         let (left_top, left_bottom) = left.split_at_row(halfway(nrows));
         rayon::join(
@@ -71,8 +70,7 @@ pub fn add_lower_product(
     control: &Control,
 ) {
     let order = target.nrows();
-    if order <= 256 {
-        // Plain products over thin strips outrun faer's triangular product, waste included.
+    if order <= MAX_STRIP_ORDER {
         for end in (1..=order).rev().step_by(KERNEL_ROWS / 2) {
             let start = end.saturating_sub(KERNEL_ROWS / 2);
             let strip = target.as_mut().get_mut(start..end, ..end);

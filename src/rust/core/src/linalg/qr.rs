@@ -11,7 +11,9 @@ use faer::linalg::householder::make_householder_in_place;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef};
 
+/// Columns in a block reflector: half of faer's widest kernel.
 const PANEL: usize = 24;
+/// Up to so many columns, dot products are faster than matrix products.
 const UNBLOCKED: usize = 8;
 
 /// Factors `panel = (I − V T V') R`. It is overwritten by `V`, with its unit diagonal and zeros

@@ -10,7 +10,7 @@ use super::qr::factor_panel;
 use super::reflectors::Reflectors;
 use crate::runtime::control::Control;
 use crate::runtime::memory::{copy, zeros};
-use crate::runtime::parallel::for_column_tiles;
+use crate::runtime::parallel::{blocks, for_column_tiles};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef};
 use std::ops::Range;
@@ -18,6 +18,11 @@ use std::ops::Range;
 /// Columns in a parallel task. Tiles are counted from the last column, so that they stay in place
 /// as the matrix shrinks, and those on the diagonal hold both triangles.
 const TILE: usize = 192;
+/// The bandwidth for each order, up to which it serves. A wider band makes the reduction less bound by
+/// memory, and each shift more expensive.
+const WIDTHS: [(usize, usize); 3] = [(8, 320), (24, 2500), (48, usize::MAX)];
+/// Rows of a tile are strided, and so many of their entries stay within reach of the cache.
+const STRIDED_RUN: usize = 48;
 
 pub struct Reduction {
     pub band: Band,
@@ -28,12 +33,7 @@ impl Reduction {
     /// Reduces the matrix whose lower triangle is given.
     pub fn new(mut matrix: Mat<f64>, control: &Control) -> Self {
         let order = matrix.nrows();
-        // A wider band makes the reduction less memory-bound and each shift dearer.
-        let width = match order {
-            0..=320 => 8,
-            321..=2500 => 24,
-            _ => 48,
-        };
+        let (width, _) = WIDTHS[WIDTHS.partition_point(|&(_, most)| most < order)];
         for_tiles(matrix.as_mut(), &|tile, columns| mirror_lower(columns.get_mut(tile, ..)));
         let mut band = Band::zeros(order, width);
         let mut couplings = Vec::new();
@@ -82,8 +82,7 @@ fn reflect_both_sides(
         let below = matrix.rb().get(tile.start.., tile.clone());
         let beside = matrix.rb().get(tile.clone(), ..tile.start);
         multiply(target.rb_mut(), Accum::Replace, y_from, below, 1.0, control);
-        // Short stretches keep the strided rows of `beside` within reach of the cache.
-        for part in crate::runtime::parallel::blocks(0..tile.start, 48) {
+        for part in blocks(0..tile.start, STRIDED_RUN) {
             let (left, right) = (y_before.get(.., part.clone()), beside.get(.., part).transpose());
             multiply(target.rb_mut(), Accum::Add, left, right, 1.0, control);
         }

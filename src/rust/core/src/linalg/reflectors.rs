@@ -6,6 +6,10 @@ use crate::runtime::parallel::for_column_tiles;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef};
 
+/// Columns in a parallel task: the second number where that still gives `WIDE_TASKS` of them.
+const TASK_COLUMNS: (usize, usize) = (64, 192);
+const WIDE_TASKS: usize = 4;
+
 pub struct Reflectors {
     /// Each `V` in turn, in a panel of `width` columns, from `drop` rows below the diagonal.
     pub vectors: Mat<f64>,
@@ -18,7 +22,8 @@ pub struct Reflectors {
 impl Reflectors {
     /// `target ← Q target`.
     pub fn apply(&self, target: MatMut<'_, f64>, control: &Control) {
-        let tile = if target.ncols() < 768 { 64 } else { 192 };
+        let (narrow, wide) = TASK_COLUMNS;
+        let tile = if target.ncols() < WIDE_TASKS * wide { narrow } else { wide };
         for_column_tiles(target, tile, &|_, mut tile| {
             for (first_row, v, t) in self.panels().rev() {
                 reflect(v, t, tile.rb_mut().get_mut(first_row.., ..), control);

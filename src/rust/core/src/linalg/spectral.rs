@@ -12,6 +12,18 @@ use faer::linalg::evd::{
 };
 use faer::{Mat, Par};
 
+/// faer starts an SVD with its own QR, which skips dependent columns, from a little above this ratio
+/// of rows to columns.
+const MAX_ASPECT: f64 = 1.5;
+/// The copies of the matrix that each decomposition holds, and for the progress count its operations
+/// for each multiplication in the matrix's cross-products.
+const SVD_COPIES: f64 = 10.0;
+const SVD_COST: usize = 20;
+const EIGEN_COPIES: f64 = 6.0;
+const EIGEN_COST: usize = 3;
+/// Both a power of two up to this exponent and its reciprocal are normal doubles.
+const MAX_POWER: f64 = 1000.0;
+
 /// `A = left · diag(values) · right'`, thin.
 pub struct Svd {
     pub left: Mat<f64>,
@@ -30,16 +42,15 @@ impl Svd {
         if ncols == 0 {
             return Ok(Self { left: matrix, values: Vec::new(), right: zeros(0, 0) });
         }
-        // On a long matrix faer would start with its own QR, which skips dependent columns.
-        if 2 * nrows > 3 * ncols {
+        if nrows as f64 > MAX_ASPECT * ncols as f64 {
             let qr = Qr::new(matrix, control);
             let square = Self::new(copy(qr.r.as_ref()), control)?;
             return Ok(Self { left: qr.expand(square.left.as_ref(), control), ..square });
         }
-        require(10.0 * (nrows * ncols) as f64);
+        require(SVD_COPIES * (nrows * ncols) as f64);
         let (matrix, size) = normalised(matrix);
         let decompose = move || matrix.thin_svd().map_err(|_| Error::NoConvergence);
-        let svd = control.run_uninterruptible(20 * nrows * ncols * ncols, decompose)?;
+        let svd = control.run_uninterruptible(SVD_COST * nrows * ncols * ncols, decompose)?;
         let values = svd.S().column_vector().iter().map(|value| value * size).collect();
         Ok(Self { left: copy(svd.U()), values, right: copy(svd.V()) })
     }
@@ -51,7 +62,7 @@ pub fn eigen(lower: Mat<f64>, control: &Control) -> Result<(Vec<f64>, Mat<f64>)>
     if order == 0 {
         return Ok((Vec::new(), lower));
     }
-    require(6.0 * (order * order) as f64);
+    require(EIGEN_COPIES * (order * order) as f64);
     let (lower, size) = normalised(lower);
     let Tridiagonal { diagonal, below, rotation } = Tridiagonal::new(lower, control);
     let (mut values, mut vectors) = (Diag::zeros(order), zeros(order, order));
@@ -76,7 +87,7 @@ pub fn eigen(lower: Mat<f64>, control: &Control) -> Result<(Vec<f64>, Mat<f64>)>
         outcome.map(|()| (values, vectors)).map_err(|_| Error::NoConvergence)
     };
     let (values, mut vectors) =
-        control.run_uninterruptible(3 * order * order * order, divide_and_conquer)?;
+        control.run_uninterruptible(EIGEN_COST * order * order * order, divide_and_conquer)?;
     rotation.apply(vectors.as_mut(), control);
     Ok((values.column_vector().iter().map(|value| value * size).collect(), vectors))
 }
@@ -90,5 +101,5 @@ fn normalised(mut matrix: Mat<f64>) -> (Mat<f64>, f64) {
 
 /// A power of two near `size`, by which to scale without rounding; 1 for zero.
 pub fn power_of_two(size: f64) -> f64 {
-    if size > 0.0 { size.log2().floor().clamp(-1000.0, 1000.0).exp2() } else { 1.0 }
+    if size > 0.0 { size.log2().floor().clamp(-MAX_POWER, MAX_POWER).exp2() } else { 1.0 }
 }

@@ -1,0 +1,19 @@
+# The methods that gave the results of `code`, as the engine names them: one text for each fit that it made.
+routes_of <- function(code, forced = "automatic") {
+  withr::local_options(exactridge.route = forced)
+  call <- asNamespace("exactridge")$call_engine
+  seen <- character()
+  testthat::local_mocked_bindings(.package = "exactridge", call_engine = function(...) {
+    result <- call(...)
+    route <- if (is.list(result)) c(result[["route"]], result[["fit"]][["route"]])
+    if (!is.null(route)) seen <<- c(seen, paste(route, collapse = ", "))
+    result
+  })
+  force(code)
+  seen
+}
+
+# Evaluates `code` in the caller's frame, and expects every fit that it makes to have used `method`.
+expect_route <- function(code, method, forced = "automatic") {
+  testthat::expect_match(routes_of(code, forced), method, fixed = TRUE)
+}
