@@ -15,5 +15,6 @@ routes_of <- function(code, forced = "automatic") {
 
 # Evaluates `code` in the caller's frame, and expects every fit that it makes to have used `method`.
 expect_route <- function(code, method, forced = "automatic") {
-  testthat::expect_match(routes_of(code, forced), method, fixed = TRUE)
+  routes <- routes_of(code, forced)
+  testthat::expect_match(routes, method, fixed = TRUE)
 }

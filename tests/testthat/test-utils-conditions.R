@@ -37,7 +37,7 @@ test_that("data of the wrong shape or type are refused", {
 test_that("a panic in the engine is an R error, and the next fit works", {
   fit <- ridge_fit(cars_x, cars_y)
   fit$summary$form <- "%s%s%s"
-  expect_refused(coef(fit, s = 5), "unknown form %s%s%s", "internal")
+  expect_refused(coef(fit, s = 5), "unknown option %s%s%s", "internal")
   fit <- ridge_fit(cars_x, cars_y)
   fit$data$weights <- 1
   expect_refused(coef(fit, s = 5), "assertion failed", "internal")

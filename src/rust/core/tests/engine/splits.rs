@@ -164,6 +164,8 @@ fn the_curves_of_several_resamplings_are_averaged() {
 fn a_lockstep_converges_on_even_columns_and_gives_way_on_a_falling_spectrum() {
     let route = |decay: f64| {
         let mut case = Case::new(500, 8000);
+        case.y.truncate(500, 1);
+        case.weights.fill(1.0);
         let sizes: Vec<f64> = (0..8000).map(|j| decay.powi(j)).collect();
         case.x = &case.x * as_column(&sizes).col(0).as_diagonal();
         let (x, y) = (case.dense(), case.responses());
