@@ -1,12 +1,18 @@
 # Inference for the families that are not least squares. Near its optimum the likelihood is that of
-# a weighted least-squares problem with unit variance, which R/model-decomposition.R then describes.
+# a weighted least-squares problem, which R/model-decomposition.R then describes.
 
 likelihood_model <- function(fit, lambda, purpose) {
   rows_of(fit, purpose)
   model <- at_penalty(decompose_problem(problem_of(fit), fitted_eta(fit, lambda)), lambda)
-  model[c("variance", "df_residual", "has_known_dispersion")] <- list(1, fit$nobs - model$df - model$intercept, TRUE)
+  family <- family_of(fit$settings)
+  model$df_residual <- fit$nobs - model$df - model$intercept
+  model$has_known_dispersion <- family$has_known_dispersion
+  model$variance <- if (family$has_known_dispersion) 1 else pearson_dispersion(fit, model)
   model
 }
+
+# As in glm().
+pearson_dispersion <- function(fit, model) sum(residuals_at(fit, model$lambda, "pearson")^2) / model$df_residual
 
 # Without the offset, for the rows of positive weight.
 fitted_eta <- function(fit, lambda) linear_predictor(fit, fit$data["x"], lambda)[positive_rows(fit$data)]

@@ -35,7 +35,7 @@ plot_path <- function(fit, axis, label) {
     slope = spread_apart(paths[[1L]][direct, last], diff(range(paths[[1L]], 0)) / (2 * max_labels)),
     line = factor(direct, labelled)
   )
-  margin <- min(0.03 + 0.016 * max(nchar(labels$term, "width"), 0), 0.5)
+  margin <- min(label_margin$least + label_margin$per_letter * max(nchar(labels$term, "width"), 0), label_margin$most)
   new_plot(lines(drawn), ggplot2::aes(.data$x, .data$slope, group = .data$line)) +
     band_of_rest(fit, paths, drawn, axis$x) +
     zero_line() +
@@ -113,3 +113,6 @@ spread_apart <- function(heights, gap) {
   steps <- gap * seq_along(heights)
   (stats::isoreg(sort(heights) - steps)$yf + steps)[ranks]
 }
+
+# The space for labels, as shares of the axis, at the default size of text.
+label_margin <- list(least = 0.03, per_letter = 0.016, most = 0.5)

@@ -4,7 +4,10 @@ summarise_chunk <- function(pipeline, chunk, before) {
   summarise <- function(...) summarise_rows(pipeline, prepare_chunk(pipeline, chunk, ...), before)
   # Where the engine reads every value, a chunk is searched for missing ones only after the engine finds one.
   reads_all <- is.null(pipeline$extras$weights) && all(used_variables(pipeline$terms)[-1L])
-  unchecked <- if (reads_all) tryCatch(summarise(skips_doubles = TRUE), exactridge_error = \(error) NULL)
+  found <- function(error) NULL
+  unchecked <- if (reads_all) {
+    tryCatch(summarise(skips_doubles = TRUE), exactridge_error_data = found, exactridge_error_argument = found)
+  }
   unchecked %||% summarise()
 }
 

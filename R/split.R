@@ -5,6 +5,7 @@
 #   folds        function(design, validation): for each repeat, each row's fold, numbered from 1 without gaps
 #   chunk_folds  function(pipeline, kept, before): the same for one chunk; see chunk_folds()
 #   uses_nfolds  whether `nfolds` has any effect
+#   resampling   optionally, the engine's rule that makes splits of the folds; by default each is held out in turn
 split_constructors <- function() {
   list(
     foldid = split_foldid,
@@ -35,6 +36,7 @@ new_scheme <- function(validation, design) {
   }
   name <- split_name(design$extras)
   split <- split_of(name)
+  scheme$resampling <- split$resampling %||% "k_fold"
   if (is.null(design$summary)) {
     scheme$folds <- lapply(split$folds(design, validation), check_two_folds, data$weights)
   } else {

@@ -25,8 +25,8 @@ pub fn likelihood(arguments: Value<'_>) -> Option<Box<dyn Family>> {
     let ties =
         || likelihood.get("ties").choice([("efron", Ties::Efron), ("breslow", Ties::Breslow)]);
     Some(match likelihood.get("name").text() {
-        "binomial" => Box::new(Rowwise::<Binomial>::new(y, offset)),
-        "poisson" => Box::new(Rowwise::<Poisson>::new(y, offset)),
+        "binomial" => Box::new(Rowwise::new(Binomial, y, offset)),
+        "poisson" => Box::new(Rowwise::new(Poisson, y, offset)),
         "multinomial" => Box::new(Multinomial::new(y, offset)),
         "cox" => Box::new(Cox::new(y, offset, ties())),
         other => panic!("unknown family {other}"),

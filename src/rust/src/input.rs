@@ -5,7 +5,7 @@ use crate::value::Value;
 use crate::{family, summary};
 use exactridge_core::data::Data;
 use exactridge_core::data::partition::Partition;
-use exactridge_core::data::split::Groups;
+use exactridge_core::data::split::{Groups, Resampling};
 use exactridge_core::data::storage::Storage;
 use exactridge_core::design::model::Model;
 use exactridge_core::error::Result;
@@ -94,7 +94,7 @@ pub fn grid(arguments: Value<'_>) -> Grid {
 pub fn request(arguments: Value<'_>, problem: &Problem<'_>) -> Request {
     Request {
         scheme: match arguments.get("method").text() {
-            "kfold" => Scheme::Splits(groups(arguments, problem).into_iter().map(k_fold).collect()),
+            "kfold" => Scheme::Splits(resamplings(arguments, problem)),
             "loo" => Scheme::LeaveOneOut,
             "gcv" => Scheme::Criterion(Criterion::Gcv),
             "reml" => Scheme::Criterion(Criterion::Reml),
@@ -114,6 +114,11 @@ pub fn request(arguments: Value<'_>, problem: &Problem<'_>) -> Request {
         grid: grid(arguments),
         keeps_predictions: arguments.get("keep").flag(),
     }
+}
+
+fn resamplings(arguments: Value<'_>, problem: &Problem<'_>) -> Vec<Resampling> {
+    let rule = arguments.get("resampling").choice([("k_fold", k_fold)]);
+    groups(arguments, problem).into_iter().map(rule).collect()
 }
 
 /// The groups of each repeat: from each row's label, or as summaries where there are no rows.

@@ -1,6 +1,6 @@
 //! Logistic regression. The response is a proportion, whose weight counts its trials.
 
-use super::concordance::{Outcome, concordance};
+use super::concordance::{Subject, concordance};
 use super::entropy;
 use super::measure::{Measure, TestSet};
 use super::rowwise::Likelihood;
@@ -12,7 +12,7 @@ pub struct Binomial;
 impl Likelihood for Binomial {
     /// Written in the less likely class, so that a confident fit keeps its relative precision.
     #[inline(always)]
-    fn derivatives(y: f64, eta: f64) -> [f64; 3] {
+    fn derivatives(&self, y: f64, eta: f64) -> [f64; 3] {
         let odds = exp(-eta.abs());
         let unlikely = odds / (1.0 + odds);
         let observed = if eta > 0.0 { 1.0 - y } else { y };
@@ -20,16 +20,17 @@ impl Likelihood for Binomial {
         [ln_1p(odds) + observed * eta.abs(), gradient, unlikely * (1.0 - unlikely)]
     }
 
-    fn saturated(y: f64) -> f64 {
+    fn saturated(&self, y: f64) -> f64 {
         let rarer = y.min(1.0 - y);
         -entropy(rarer) - (1.0 - rarer) * (-rarer).ln_1p()
     }
 
-    fn shares(y: f64) -> [f64; 2] {
+    fn shares(&self, y: f64) -> [f64; 2] {
         [y, 1.0 - y]
     }
 
     fn score(
+        &self,
         measure: Measure,
         y: &[f64],
         eta: impl Fn(usize) -> f64,
@@ -38,7 +39,7 @@ impl Likelihood for Binomial {
         match measure {
             Measure::Discordance => {
                 let both = |(&i, &w): (&usize, &f64)| {
-                    let outcome = |is_event, time, share: f64| Outcome {
+                    let outcome = |is_event, time, share: f64| Subject {
                         time,
                         is_event,
                         risk: eta(i),
@@ -54,10 +55,10 @@ impl Likelihood for Binomial {
             }
             Measure::Misclassified => test.by_row(|i| if eta(i) > 0.0 { 1.0 - y[i] } else { y[i] }),
             Measure::Deviance => {
-                test.by_row(|i| 2.0 * (Self::derivatives(y[i], eta(i))[0] - Self::saturated(y[i])))
+                test.by_row(|i| 2.0 * (self.derivatives(y[i], eta(i))[0] - self.saturated(y[i])))
             }
             // Both classes count, and each one's error is the gradient.
-            _ => test.by_row(|i| 2.0 * measure.of_error(Self::derivatives(y[i], eta(i))[1])),
+            _ => test.by_row(|i| 2.0 * measure.of_error(self.derivatives(y[i], eta(i))[1])),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The weighted share of comparable pairs that a risk score orders rightly: Harrell's C, of which
 //! the area under the ROC curve is the case of two times.
 
-pub struct Outcome {
+pub struct Subject {
     pub time: f64,
     pub is_event: bool,
     pub risk: f64,
@@ -10,10 +10,10 @@ pub struct Outcome {
 
 /// An event is comparable with whatever outlasts it, or is censored at its time. Tied risks count
 /// half. `None` where no pair is comparable.
-pub fn concordance(mut outcomes: Vec<Outcome>) -> Option<f64> {
+pub fn concordance(mut outcomes: Vec<Subject>) -> Option<f64> {
     let mut risks: Vec<f64> = outcomes.iter().map(|outcome| outcome.risk).collect();
     risks.sort_by(f64::total_cmp);
-    let rank = |outcome: &Outcome| risks.partition_point(|&risk| risk < outcome.risk);
+    let rank = |outcome: &Subject| risks.partition_point(|&risk| risk < outcome.risk);
     outcomes.sort_by(|a, b| b.time.total_cmp(&a.time).then(a.is_event.cmp(&b.is_event)));
 
     // A Fenwick tree of the weight at each rank among those that last longer.

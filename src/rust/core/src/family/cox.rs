@@ -3,7 +3,7 @@
 //! At a time with `d` events of mean weight `w̄`, risk `S` and risk among the events `E`, the loss
 //! has a term `w̄ ln(S − (j/d) E)` for each `j < d`. Breslow's approximation leaves `E` out.
 
-use super::concordance::{Outcome, concordance};
+use super::concordance::{Subject, concordance};
 use super::measure::{Measure, TestSet};
 use super::{Curvature, Family};
 use crate::data::moments::Moments;
@@ -339,7 +339,7 @@ impl Family for Cox {
     fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments> {
         let (eta, rows) = (column(eta, 0), test.rows.iter().zip(test.weights));
         if measure == Measure::Discordance {
-            let outcome = |(&i, &weight): (&usize, &f64)| Outcome {
+            let outcome = |(&i, &weight): (&usize, &f64)| Subject {
                 time: self.time[i],
                 is_event: self.is_event[i],
                 risk: eta[i] + self.offset[i],

@@ -13,7 +13,7 @@ pub fn median(values: &[f64]) -> f64 {
 }
 
 /// Subtracts `level(offset)` where an intercept can take it up, and returns what was subtracted.
-pub fn centre(offset: &mut [f64], has_intercept: bool, level: fn(&[f64]) -> f64) -> f64 {
+pub fn centre(offset: &mut [f64], has_intercept: bool, level: impl Fn(&[f64]) -> f64) -> f64 {
     if !has_intercept || offset.iter().all(|&value| value == 0.0) {
         return 0.0;
     }

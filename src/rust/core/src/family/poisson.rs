@@ -13,29 +13,30 @@ pub struct Poisson;
 
 impl Likelihood for Poisson {
     #[inline(always)]
-    fn derivatives(y: f64, eta: f64) -> [f64; 3] {
+    fn derivatives(&self, y: f64, eta: f64) -> [f64; 3] {
         let mean = exp(eta);
         [mean - y * eta.min(MAX_EXPONENT), mean - y, mean]
     }
 
-    fn saturated(y: f64) -> f64 {
+    fn saturated(&self, y: f64) -> f64 {
         y - entropy(y)
     }
 
-    fn shares(y: f64) -> [f64; 2] {
+    fn shares(&self, y: f64) -> [f64; 2] {
         [y, 0.0]
     }
 
     /// The largest counts outweigh the rest.
-    fn offset_level(offset: &[f64]) -> f64 {
+    fn offset_level(&self, offset: &[f64]) -> f64 {
         offset.iter().copied().fold(f64::MIN, f64::max)
     }
 
-    fn is_fitted_by(y: f64, offset: f64) -> bool {
+    fn is_fitted_by(&self, y: f64, offset: f64) -> bool {
         y == 0.0 && offset <= 0.0
     }
 
     fn score(
+        &self,
         measure: Measure,
         y: &[f64],
         eta: impl Fn(usize) -> f64,

@@ -8,29 +8,29 @@ use crate::linalg::simd::{dot, vectorised};
 use crate::linalg::{column, column_mut};
 use crate::runtime::memory::copy;
 use faer::{MatMut, MatRef};
-use std::marker::PhantomData;
 
 /// Rows whose losses are held on the stack at a time.
 const CHUNK: usize = 256;
 
-/// One row's loss.
+/// One row's loss, with any parameters of its distribution.
 pub trait Likelihood: Send + Sync {
     /// Minus the log-likelihood, up to a constant, and its first two derivatives in `eta`. It must
     /// be `#[inline(always)]` and free of branches.
-    fn derivatives(y: f64, eta: f64) -> [f64; 3];
+    fn derivatives(&self, y: f64, eta: f64) -> [f64; 3];
     /// The least value of that loss.
-    fn saturated(y: f64) -> f64;
+    fn saturated(&self, y: f64) -> f64;
     /// How much a response holds of each outcome that a training set could lack altogether.
-    fn shares(y: f64) -> [f64; 2];
+    fn shares(&self, y: f64) -> [f64; 2];
     /// The level of an offset that the intercept should take up.
-    fn offset_level(offset: &[f64]) -> f64 {
+    fn offset_level(&self, offset: &[f64]) -> f64 {
         offset::median(offset)
     }
     /// Whether a row is already fitted, however far out its offset is.
-    fn is_fitted_by(_y: f64, _offset: f64) -> bool {
+    fn is_fitted_by(&self, _y: f64, _offset: f64) -> bool {
         false
     }
     fn score(
+        &self,
         measure: Measure,
         y: &[f64],
         eta: impl Fn(usize) -> f64,
@@ -41,24 +41,24 @@ pub trait Likelihood: Send + Sync {
 pub struct Rowwise<L> {
     y: Vec<f64>,
     offset: Vec<f64>,
-    likelihood: PhantomData<L>,
+    likelihood: L,
 }
 
 impl<L> Rowwise<L> {
-    pub fn new(y: MatRef<'_, f64>, offset: MatRef<'_, f64>) -> Self {
-        Self {
-            y: column(y, 0).to_vec(),
-            offset: column(offset, 0).to_vec(),
-            likelihood: PhantomData,
-        }
+    pub fn new(likelihood: L, y: MatRef<'_, f64>, offset: MatRef<'_, f64>) -> Self {
+        Self { y: column(y, 0).to_vec(), offset: column(offset, 0).to_vec(), likelihood }
     }
 }
 
 impl<L: Likelihood> Family for Rowwise<L> {
     fn centre_offset(&mut self, has_intercept: bool) -> Result<Vec<f64>> {
-        let level = offset::centre(&mut self.offset, has_intercept, L::offset_level);
+        let level = offset::centre(&mut self.offset, has_intercept, |offset| {
+            self.likelihood.offset_level(offset)
+        });
         let rows = self.y.iter().zip(&self.offset);
-        offset::check_range(rows.filter(|&(&y, &o)| !L::is_fitted_by(y, o)).map(|(_, &o)| o))?;
+        offset::check_range(
+            rows.filter(|&(&y, &o)| !self.likelihood.is_fitted_by(y, o)).map(|(_, &o)| o),
+        )?;
         Ok(vec![level])
     }
 
@@ -74,7 +74,8 @@ impl<L: Likelihood> Family for Rowwise<L> {
                 || {
                     let losses = &mut losses[..eta.len()];
                     for i in 0..eta.len() {
-                        let [loss, gradient, _] = L::derivatives(y[i], eta[i] + offset[i]);
+                        let [loss, gradient, _] =
+                            self.likelihood.derivatives(y[i], eta[i] + offset[i]);
                         (losses[i], eta[i]) = (loss, w[i] * gradient);
                     }
                     dot(losses, w)
@@ -85,7 +86,7 @@ impl<L: Likelihood> Family for Rowwise<L> {
     }
 
     fn saturated(&self, weights: &[f64]) -> f64 {
-        self.y.iter().zip(weights).map(|(&y, w)| w * L::saturated(y)).sum()
+        self.y.iter().zip(weights).map(|(&y, w)| w * self.likelihood.saturated(y)).sum()
     }
 
     fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature {
@@ -96,7 +97,7 @@ impl<L: Likelihood> Family for Rowwise<L> {
             || {
                 for (value, ((&y, offset), w)) in curvature.col_as_slice_mut(0).iter_mut().zip(rows)
                 {
-                    *value = w * L::derivatives(y, *value + offset)[2];
+                    *value = w * self.likelihood.derivatives(y, *value + offset)[2];
                 }
             },
         );
@@ -104,10 +105,10 @@ impl<L: Likelihood> Family for Rowwise<L> {
     }
 
     fn predictable(&self, rows: &[usize], training: &[f64]) -> Vec<usize> {
-        in_known_classes(rows, training, 2, |i, class| L::shares(self.y[i])[class])
+        in_known_classes(rows, training, 2, |i, class| self.likelihood.shares(self.y[i])[class])
     }
 
     fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments> {
-        L::score(measure, &self.y, |i| eta[(i, 0)] + self.offset[i], test)
+        self.likelihood.score(measure, &self.y, |i| eta[(i, 0)] + self.offset[i], test)
     }
 }

@@ -53,7 +53,7 @@ impl<'a> Problem<'a> {
             data.units = summary.units.clone();
         }
         let offset_levels = family.centre_offset(model.intercept)?;
-        // A loss that no shift changes has no intercept, and is the same for centred columns.
+        // A partial likelihood has no intercept, and centring the columns does not change it.
         model.intercept |= !family.is_rowwise();
         Ok(Self { model, family, data, summary, discards_rows: false, forced: None, offset_levels })
     }

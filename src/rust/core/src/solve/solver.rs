@@ -28,7 +28,7 @@ pub struct Fit {
 /// The fit to all the rows.
 pub trait PathSolver {
     /// What the splits can reuse of it.
-    type WarmStart: Sync;
+    type Shared: Sync;
 
     /// The penalties that were asked for, as numbers.
     fn path(&self) -> &Path;
@@ -41,7 +41,7 @@ pub trait PathSolver {
         1.0
     }
 
-    fn warm_start(&mut self, lambdas: &[f64]) -> Attempt<Self::WarmStart>;
+    fn warm_start(&mut self, lambdas: &[f64]) -> Attempt<Self::Shared>;
 
     fn finish(self, lambdas: Vec<f64>) -> Attempt<Fit>;
 }
@@ -49,7 +49,7 @@ pub trait PathSolver {
 /// Fits the training sets of one resampling. A solver that gains by fitting all of them together
 /// does so when it is built.
 pub trait SplitSolver: Sync {
-    type WarmStart: Sync;
+    type Shared: Sync;
     /// What is worth keeping of one training set, from one batch of penalties to the next.
     type Trained: Send;
 
@@ -67,7 +67,7 @@ pub trait SplitSolver: Sync {
         &self,
         split: &Split,
         trained: &mut Self::Trained,
-        start: &Self::WarmStart,
+        start: &Self::Shared,
         batch: Batch<'_>,
     ) -> Attempt<TestLosses>;
 }

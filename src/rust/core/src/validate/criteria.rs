@@ -59,9 +59,8 @@ impl Criterion {
         let Size { rows, predictors, .. } = Size::of(full.job.problem);
         let may_collapse =
             self != Self::Reml && predictors as f64 / rows as f64 >= NEAR_INTERPOLATION;
-        let least =
-            may_collapse.then(|| full.solver.lambda_for(NEAR_INTERPOLATION * (rows - 1) as f64));
-        least?.ok().filter(|&least| least > full.path.last())
+        let df = may_collapse.then_some(NEAR_INTERPOLATION * (rows - 1) as f64)?;
+        full.solver.lambda_for(df).filter(|&least| least > full.path.last())
     }
 
     /// Each response's value at one penalty, in the units of the data.

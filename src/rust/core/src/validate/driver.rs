@@ -17,7 +17,7 @@ const SPLITS_AT_A_TIME: usize = 1024;
 pub fn cross_validate<F: PathSolver>(
     scorer: Scorer<'_>,
     mut full: F,
-    solvers: &[impl SplitSolver<WarmStart = F::WarmStart>],
+    solvers: &[impl SplitSolver<Shared = F::Shared>],
     effort: Effort,
 ) -> Attempt<Validation> {
     let mut drivers: Vec<_> = solvers.iter().map(Driver::new).collect();
@@ -53,7 +53,7 @@ impl<'a, S: SplitSolver> Driver<'a, S> {
     }
 
     /// The moments of the losses over the test sets, or over their rows where those sets are tiny.
-    pub fn losses(&mut self, start: &S::WarmStart, batch: Batch<'_>) -> Attempt<Moments> {
+    pub fn losses(&mut self, start: &S::Shared, batch: Batch<'_>) -> Attempt<Moments> {
         let (solver, resampling) = (self.solver, self.solver.resampling());
         let test = |(index, slot): (usize, Option<&mut Option<S::Trained>>)| {
             let mut uncached = None;

@@ -86,24 +86,26 @@ fn attempt<'a>(job: Job<'a>, scorer: Scorer<'a>) -> Attempt<Validation> {
             let effort = full.effort(None);
             cross_validate(scorer, full, &solvers, effort)
         }
-        (Scheme::Splits(resamplings), _) => match least_squares::prepare(job, grid, resamplings)? {
-            (full, SplitSolvers::Lockstep(all), effort) => {
-                cross_validate(scorer, full, &all, effort)
+        (Scheme::Splits(resamplings), Method::Direct | Method::Krylov { .. }) => {
+            match least_squares::prepare(job, grid, resamplings)? {
+                (full, SplitSolvers::Lockstep(all), effort) => {
+                    cross_validate(scorer, full, &all, effort)
+                }
+                (full, SplitSolvers::Separate(all), effort) => {
+                    cross_validate(scorer, full, &all, effort)
+                }
             }
-            (full, SplitSolvers::Separate(all), effort) => {
-                cross_validate(scorer, full, &all, effort)
-            }
-        },
+        }
         (Scheme::LeaveOneOut, Method::Newton(components)) => {
             one_step::validate(scorer, NewtonFit::new(job, components, grid)?)
         }
-        (Scheme::LeaveOneOut, _) => {
+        (Scheme::LeaveOneOut, Method::Direct | Method::Krylov { .. }) => {
             leave_one_out::validate(scorer, LeastSquaresFit::new(job, grid)?)
         }
         (Scheme::Criterion(_), Method::Newton(_)) => {
             panic!("the caller refuses criteria for a likelihood")
         }
-        (Scheme::Criterion(criterion), _) => {
+        (Scheme::Criterion(criterion), Method::Direct | Method::Krylov { .. }) => {
             criterion.validate(scorer, LeastSquaresFit::new(job, grid)?)
         }
     }

@@ -20,8 +20,8 @@ use crate::solve::plan::cost::HessianForm;
 use crate::solve::solver::PathSolver;
 use faer::Mat;
 
-/// One step takes a separated row hardly any of the way to its refit. So the search ends with a
-/// saturated path, and this far below any other.
+/// Near separation one step falls far short of the refit. So the search does not go below a
+/// saturated path, and below any other only by this ratio.
 const REACH: f64 = 1e-2;
 /// The square matrices that each worker holds.
 const MATRICES: usize = 3;

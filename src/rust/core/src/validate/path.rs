@@ -103,7 +103,7 @@ impl<'a> Scorer<'a> {
             }
             Ok(curve)
         };
-        // Each response's own minimum adds penalties for all, so those are refined no more than promised.
+        // A penalty added for one response is scored for all, so refinement stops at the promised accuracy.
         if *is_per_response {
             effort.tolerance = effort.tolerance.max(Effort::EXPENSIVE.tolerance);
         }

@@ -56,8 +56,8 @@ fn gaussian() {
 #[test]
 fn binomial_and_poisson() {
     let (shares, offset) = (Mat::from_fn(ROWS, 1, |i, _| (i % 3) as f64 / 2.0), arbitrary(1, 2.0));
-    assert_derivatives(&Rowwise::<Binomial>::new(shares.as_ref(), offset.as_ref()));
-    assert_derivatives(&Rowwise::<Poisson>::new((shares * 6.0).as_ref(), offset.as_ref()));
+    assert_derivatives(&Rowwise::new(Binomial, shares.as_ref(), offset.as_ref()));
+    assert_derivatives(&Rowwise::new(Poisson, (shares * 6.0).as_ref(), offset.as_ref()));
 }
 
 #[test]

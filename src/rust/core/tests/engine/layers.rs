@@ -20,11 +20,13 @@ fn assert_layered(index: &str, prefix: &str) {
     for (position, layer) in layers.iter().enumerate() {
         for file in sources(&index.with_file_name(layer)) {
             let code = fs::read_to_string(&file).unwrap();
+            assert!(!code.contains(&format!("{prefix}::{{")), "{} groups imports", file.display());
             let is_top = file.parent() == index.parent()
                 || file == index.with_file_name(layer).join("mod.rs");
             for later in &layers[position + 1..] {
-                let is_used = code.contains(&format!("{prefix}::{later}::"))
-                    || (is_top && code.contains(&format!("super::{later}::")));
+                let is_used =
+                    [":", ";"].iter().any(|end| code.contains(&format!("{prefix}::{later}{end}")))
+                        || (is_top && code.contains(&format!("super::{later}::")));
                 assert!(!is_used, "{} uses {later}", file.display());
             }
         }

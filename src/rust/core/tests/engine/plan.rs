@@ -53,7 +53,7 @@ fn with_problem<T>(shape: Shape, body: impl FnOnce(&Problem<'_>) -> T) -> T {
     let data = Data::new(x, (!shape.is_binomial).then_some(&y as _), None);
     let zeros = Mat::zeros(shape.rows, 1);
     let family: Box<dyn Family> = match shape.is_binomial {
-        true => Box::new(Rowwise::<Binomial>::new(zeros.as_ref(), zeros.as_ref())),
+        true => Box::new(Rowwise::new(Binomial, zeros.as_ref(), zeros.as_ref())),
         false => Box::new(Gaussian::of_rows(&data)),
     };
     let mut factors = vec![1.0; shape.columns];

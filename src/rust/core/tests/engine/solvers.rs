@@ -195,6 +195,7 @@ fn plain_newton(
 }
 
 fn assert_likelihood<L: Likelihood>(
+    likelihood: fn() -> L,
     response: fn(f64) -> f64,
     derivatives: fn(f64, f64) -> [f64; 2],
 ) {
@@ -209,7 +210,8 @@ fn assert_likelihood<L: Likelihood>(
         for (x, (forced, route)) in
             case.storages().iter().flat_map(|x| routes.map(|route| (x, route)))
         {
-            let family = Rowwise::<L>::new(as_column(&used), Mat::zeros(used.len(), 1).as_ref());
+            let family =
+                Rowwise::new(likelihood(), as_column(&used), Mat::zeros(used.len(), 1).as_ref());
             let mut problem = case.likelihood(x.as_ref(), family);
             problem.forced = forced;
             let fit = fitted(&problem, &LAMBDAS);
@@ -228,19 +230,21 @@ fn assert_likelihood<L: Likelihood>(
 
 #[test]
 fn likelihoods_equal_plain_newton() {
-    assert_likelihood::<Binomial>(
+    assert_likelihood(
+        || Binomial,
         |y| f64::from(y > 0.0),
         |y, eta| {
             let p = (1.0 + (-eta).exp()).recip();
             [p - y, p * (1.0 - p)]
         },
     );
-    assert_likelihood::<Poisson>(|y| y.abs().floor(), |y, eta| [eta.exp() - y, eta.exp()]);
+    assert_likelihood(|| Poisson, |y| y.abs().floor(), |y, eta| [eta.exp() - y, eta.exp()]);
 }
 
 #[test]
 fn a_new_family_needs_only_its_trait() {
-    assert_likelihood::<Exponential>(
+    assert_likelihood(
+        || Exponential,
         |y| 1.0 + y.abs(),
         |y, eta| [1.0 - y / eta.exp(), y / eta.exp()],
     );

@@ -3,6 +3,7 @@
 use super::refinement::refine;
 use super::training::LeastSquares;
 use crate::data::summary::{Form, Summary};
+use crate::error::Error;
 use crate::penalty::layout::PathLayout;
 use crate::penalty::path::{Grid, Path};
 use crate::solve::attempt::{Attempt, Shortfall};
@@ -29,7 +30,14 @@ impl<'a> LeastSquaresFit<'a> {
         let path = match *grid {
             Grid::Given(ref lambdas) => Path::requested(lambdas.clone()),
             Grid::DegreesOfFreedom(ref targets) => {
-                let lambdas = targets.iter().map(|&df| solver.lambda_for(df));
+                let (least, most) = solver.degrees_range();
+                let lambdas = targets.iter().map(|&requested| {
+                    solver.lambda_for(requested).ok_or(Error::DegreesOfFreedom {
+                        requested,
+                        least,
+                        most,
+                    })
+                });
                 Path::requested(lambdas.collect::<Result<_, _>>()?)
             }
             Grid::Default { count, min_ratio } => {
@@ -58,7 +66,7 @@ impl<'a> LeastSquaresFit<'a> {
 }
 
 impl PathSolver for LeastSquaresFit<'_> {
-    type WarmStart = ();
+    type Shared = ();
 
     fn path(&self) -> &Path {
         &self.path

@@ -1,7 +1,6 @@
 //! What follows from sums over the eigenvalues: degrees of freedom, and the default path's ends.
 
 use super::training::{Backend, LeastSquares};
-use crate::error::{Error, Result};
 use crate::penalty::path::{ANY_ENDS, END_MARGIN, PathEnd};
 use crate::solve::attempt::Attempt;
 use crate::solve::direct::spectrum::Spectrum;
@@ -42,14 +41,17 @@ impl LeastSquares<'_> {
         Ok(penalised.into_iter().map(|df| df + self.basis.unpenalised_rank() as f64).collect())
     }
 
-    /// The penalty that gives so many degrees of freedom. It needs the spectrum.
-    pub fn lambda_for(&self, df: f64) -> Result<f64> {
-        let (spectrum, least) = (self.spectrum(), self.basis.unpenalised_rank() as f64);
-        let most = least + spectrum.values.len() as f64;
-        if df <= least || df > most {
-            return Err(Error::DegreesOfFreedom { requested: df, least, most });
-        }
-        Ok(self.basis.scaling.lambda(spectrum.shift_for(df - least)))
+    /// The degrees of freedom of the null model and of least squares. It needs the spectrum.
+    pub fn degrees_range(&self) -> (f64, f64) {
+        let least = self.basis.unpenalised_rank() as f64;
+        (least, least + self.spectrum().values.len() as f64)
+    }
+
+    /// The penalty that gives so many degrees of freedom, if one does.
+    pub fn lambda_for(&self, df: f64) -> Option<f64> {
+        let (least, most) = self.degrees_range();
+        let shift = (least < df && df <= most).then(|| self.spectrum().shift_for(df - least))?;
+        Some(self.basis.scaling.lambda(shift))
     }
 
     /// The ends of the default path: `df ≤ Σd / s` at one, `rank − df ≤ s Σ 1/d` at the other.

@@ -87,7 +87,7 @@ impl<'a> NewtonFit<'a> {
 
 impl PathSolver for NewtonFit<'_> {
     /// The optimum at each penalty.
-    type WarmStart = Vec<WarmStart>;
+    type Shared = Vec<WarmStart>;
 
     fn path(&self) -> &Path {
         &self.path

@@ -23,6 +23,8 @@ const SAFE_PENALTY: f64 = 1e-12;
 /// Where the spectrum is out of reach, the path ends at the lower of these shares of the median
 /// column's curvature and of the least's.
 const LARGE_PATH_END: (f64, f64) = (3e-2, 0.3);
+/// An iteration is sure to converge down to this share of the mean column's curvature.
+const SURE_PATH_END: f64 = 1.5e-2;
 /// Columns count as independent while their variance inflation factors sum to less than this.
 const INDEPENDENT: f64 = 1e9;
 /// A fit is saturated once it leaves this share of the null deviance, and this much for each row.
@@ -96,15 +98,15 @@ pub fn prepare<'a>(
         drop(chosen);
         chosen = principal()?.1;
     }
-    // On even columns an iteration is sure to reach the end, and would pay twice for finding out.
+    // On columns of like size an iteration always reaches this end, so it need not be tried first.
     let mean = chosen.null_lambda / columns.len() as f64;
-    let is_sure =
-        chosen.form == HessianForm::Diagonal && path.last() >= 0.5 * LARGE_PATH_END.0 * mean;
+    let is_sure = chosen.form == HessianForm::Diagonal && path.last() >= SURE_PATH_END * mean;
     if path.end == PathEnd::Requested || is_sure {
         return Ok((chosen, path));
     }
     let rows = (data.rows.len() as f64 * data.units.weight).min(summary.moments.weight);
-    let path = chosen.shorten(path, SATURATED * chosen.null_loss.min(0.5 * rows));
+    let null_deviance = 2.0 * chosen.null_loss;
+    let path = chosen.shorten(path, SATURATED * null_deviance.min(rows) / 2.0);
     Ok((chosen, path))
 }
 

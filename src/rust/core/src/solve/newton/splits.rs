@@ -123,7 +123,7 @@ impl<'a> NewtonSplits<'a> {
 }
 
 impl<'a> SplitSolver for NewtonSplits<'a> {
-    type WarmStart = Vec<WarmStart>;
+    type Shared = Vec<WarmStart>;
     /// With the split's position.
     type Trained = (usize, Continuation<'a>);
 

@@ -48,7 +48,7 @@ impl<'a> Job<'a> {
     /// The summary of all the rows, in the route's form.
     pub fn summary(&mut self) -> Result<Summary> {
         let form = self.data.as_ref().map(|data| self.form_for(data.rows.len()));
-        // A summary without cross-products serves only a solver that reads the rows, and no other does.
+        // A solver that works from the rows needs a diagonal summary, and any other needs cross-products.
         let suits = |saved: &&Summary| {
             form.is_none_or(|form| (saved.form == Form::Diagonal) == (form == Form::Diagonal))
         };

@@ -117,7 +117,7 @@ fn is_on_course(accuracy: Accuracy, step: usize, budget: usize) -> bool {
 }
 
 impl SplitSolver for Lockstep<'_> {
-    type WarmStart = ();
+    type Shared = ();
     /// The split's position: its work is done.
     type Trained = usize;
 

@@ -108,7 +108,7 @@ impl<'a> SeparateSplits<'a> {
 }
 
 impl<'a> SplitSolver for SeparateSplits<'a> {
-    type WarmStart = ();
+    type Shared = ();
     type Trained = LeastSquares<'a>;
 
     fn name(&self) -> &'static str {
