@@ -21,18 +21,32 @@ shows_progress <- function() !isTRUE(getOption("knitr.in.progress"))
 # Work that ends within so many ticks is too short to need a progress bar.
 ticks_before_progress <- 15L
 
+new_progress_bar <- function(has_total) {
+  counter <- "{cli::pb_spin} Fitting: {cli::pb_current} models solved | {cli::pb_elapsed}"
+  cli::cli_progress_bar(
+    "Fitting", total = if (has_total) 100 else NA, format = if (!has_total) counter, current = FALSE, .auto_close = FALSE
+  )
+}
+
 # The engine calls tick() on R's thread while it works, and stops when the answer is FALSE. The
 # condition that stopped it is signalled again once the workers have let go of R's memory.
 new_progress_monitor <- function() {
   ticks <- 0L
   bar <- stopped_by <- NULL
-  advance <- function(progress) {
+  has_total <- TRUE
+  close <- function() if (!is.null(bar)) cli::cli_progress_done(bar)
+  # `share` is NA where the total is unknown, and then the models solved so far are shown in its place.
+  advance <- function(share, models) {
     Sys.sleep(0.001) # R handles a pending interrupt here; on Windows, only if the sleep is not zero.
     ticks <<- ticks + 1L
-    if (ticks == ticks_before_progress && shows_progress()) {
-      bar <<- cli::cli_progress_bar("Fitting", total = 100, current = FALSE, .auto_close = FALSE)
+    if (ticks >= ticks_before_progress && shows_progress()) {
+      if (is.null(bar) || (has_total && is.na(share))) {
+        close()
+        has_total <<- !is.na(share)
+        bar <<- new_progress_bar(has_total)
+      }
+      cli::cli_progress_update(set = if (has_total) floor(100 * share) else models, id = bar)
     }
-    if (!is.null(bar)) cli::cli_progress_update(set = floor(100 * progress), id = bar)
     TRUE
   }
   halt <- function(condition) {
@@ -40,8 +54,8 @@ new_progress_monitor <- function() {
     FALSE
   }
   list(
-    tick = function(progress) tryCatch(allowInterrupts(advance(progress)), interrupt = halt, error = halt),
-    close = function() if (!is.null(bar)) cli::cli_progress_done(bar),
+    tick = function(share, models) tryCatch(allowInterrupts(advance(share, models)), interrupt = halt, error = halt),
+    close = close,
     resignal = function() if (inherits(stopped_by, "error")) stop(stopped_by) else rlang::interrupt()
   )
 }

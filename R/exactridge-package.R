@@ -2,7 +2,7 @@
 #' @section Options:
 #' * `exactridge.threads`: the default number of threads.
 #' * `exactridge.route`: forces the choice of solver, for testing. One of `"automatic"`, `"factor"`,
-#'   `"eigen"`, `"orthogonal"`, `"iterative"` and `"lockstep"`. They agree to the promised accuracy, except that
+#'   `"eigen"`, `"orthogonal"`, `"iterative"` and `"projection"`. They agree to the promised accuracy, except that
 #'   `"iterative"` refuses penalties at which it does not converge.
 #' @section Conditions:
 #' Errors inherit from `exactridge_error`, warnings from `exactridge_warning` and messages from

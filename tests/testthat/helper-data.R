@@ -19,4 +19,4 @@ simulate <- function(n, p, condition = 1, noise = 1, seed = 1) {
   })
 }
 
-routes <- c("automatic", "factor", "eigen", "orthogonal", "lockstep")
+routes <- c("automatic", "factor", "eigen", "orthogonal", "projection")

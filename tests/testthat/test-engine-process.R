@@ -80,11 +80,46 @@ test_that("a progress bar appears on long work, but not when knitting", {
     monitor <- new_progress_monitor()
     on.exit(monitor$close())
     before <- cli::cli_progress_num()
-    for (tick in 1:20) expect_true(monitor$tick(tick / 40))
+    for (tick in 1:20) expect_true(monitor$tick(tick / 40, tick))
     cli::cli_progress_num() - before
   }
   expect_identical(suppressMessages(bars()), 1L)
   expect_identical(withr::with_options(list(knitr.in.progress = TRUE), bars()), 0L)
+})
+
+test_that("progress never goes back or stands at its end, and counts the models where the total is unknown", {
+  record <- function(code) {
+    seen <- NULL
+    local_mocked_bindings(new_progress_monitor = function() {
+      list(tick = function(share, models) is.matrix(seen <<- rbind(seen, c(share, models))), close = function() NULL)
+    })
+    force(code)
+    list(share = seen[, 1L], models = seen[, 2L])
+  }
+  data <- simulate(8000L, 800L)
+  direct <- record(cv_ridge(data$x, data$y, repeats = 4))$share
+  expect_false(anyNA(direct[seq_len(0.7 * length(direct))]))
+  expect_false(is.unsorted(direct, na.rm = TRUE) || is.unsorted(is.na(direct)))
+  expect_gt(max(direct, na.rm = TRUE), 0.5)
+  iterated <- record(cv_ridge(data$x[, 1:400], data$y > 3, "binomial"))
+  expect_true(all(is.na(iterated$share)))
+  expect_false(is.unsorted(iterated$models))
+  expect_gt(max(iterated$models), 100)
+})
+
+test_that("a bar gives way to a count once the total is unknown", {
+  withr::local_options(cli.progress_show_after = 0, cli.dynamic = FALSE)
+  totals <- character()
+  local_mocked_bindings(new_progress_bar = function(has_total) {
+    totals <<- c(totals, if (has_total) "known" else "unknown")
+    cli::cli_progress_bar(total = if (has_total) 100 else NA, current = FALSE, .auto_close = FALSE)
+  })
+  monitor <- new_progress_monitor()
+  suppressMessages({
+    for (tick in 1:25) monitor$tick(if (tick < 20) tick / 40 else NA, tick)
+    monitor$close()
+  })
+  expect_identical(totals, c("known", "unknown"))
 })
 
 test_that("thread limits are respected", {

@@ -101,7 +101,7 @@ test_that("folds iterated together equal refitting, with weights, several respon
     # Far from zero, the columns are centred in a copy; near it, they are used in place.
     for (x in list(data$x, data$x + 1e3)) {
       run <- function() withr::with_seed(1, cv_ridge(x, y, weights = weights, nfolds = 4, repeats = 2, nlambda = 3))
-      expect_route(cv <- run(), "lockstep", forced = "lockstep")
+      expect_route(cv <- run(), "projection", forced = "projection")
       folds <- withr::with_seed(1, replicate(2L, sample(rep_len(1:4, shape[1L])), simplify = FALSE))
       curve <- function(foldid) {
         squares <- function(y) (y - oracle_held_out(x, y, cv$lambda, foldid, weights))^2
@@ -116,7 +116,7 @@ test_that("folds are not iterated past a direction that is tiny but real", {
   data <- simulate(200L, 20L)
   data$x[, 20L] <- data$x[, 1L] + 1e-6 * data$x[, 20L]
   folds <- rep_len(1:4, 200L)
-  expect_route(cv <- cv_ridge(data$x, data$y, foldid = folds, keep = TRUE, nlambda = 5), "separate splits", "lockstep")
+  expect_route(cv <- cv_ridge(data$x, data$y, foldid = folds, keep = TRUE, nlambda = 5), "separate splits", "projection")
   expect_close(cv$fit.preval, oracle_held_out(data$x, data$y, cv$lambda, folds))
 })
 
@@ -127,4 +127,56 @@ test_that("dummies for every level, some rare, equal refitting down the whole pa
   cv <- cv_ridge(y ~ ., frame, contrasts = "full", foldid = folds, keep = TRUE, nlambda = 6)
   expected <- oracle_held_out(model.matrix(cv)[, -1L], frame$y, cv$lambda, folds)
   for (k in seq_along(cv$lambda)) expect_close(cv$fit.preval[, k], expected[, k])
+})
+
+test_that("many responses equal each one alone, with tied eigenvalues, weights and unpenalised columns", {
+  balanced <- model.matrix(~ a * b, expand.grid(a = factor(1:4), b = factor(1:3), copy = 1:12))[, -1L]
+  for (x in list(simulate(144L, 60L, 30)$x, simulate(144L, 300L)$x, balanced)) {
+    y <- x %*% simulate(ncol(x), 9L, seed = 2)$x + simulate(144L, 9L, seed = 3)$x
+    variants <- list(list(), list(weights = rep_len(c(1, 0, 3, 2, 1), 144L)), list(penalty.factor = seq_len(ncol(x)) - 1))
+    for (variant in variants) {
+      for (scheme in list(list(foldid = rep(1:4, each = 36L)), list(method = "loo"), list(method = "loo", keep = TRUE))) {
+        run <- function(y, ...) suppressWarnings(do.call(cv_ridge, c(list(x, y, ...), variant, scheme)))
+        each <- run(y, per.response = TRUE)
+        for (k in c(1L, 9L)) {
+          alone <- run(y[, k], lambda = each$lambda)
+          expect_close(c(each$cvm[, k], each$cvsd[, k]), c(alone$cvm, alone$cvsd))
+          if (isTRUE(scheme$keep)) expect_close(each$fit.preval[, k, ], alone$fit.preval)
+        }
+        expect_close(run(y, lambda = each$lambda)$cvm, rowSums(each$cvm))
+      }
+    }
+  }
+})
+
+test_that("wide splits that share the full data's components equal those that find their own", {
+  for (family in likelihoods) {
+    data <- simulate_family(family, 60L, 150L)
+    data$x[, 2L] <- c(1, numeric(59L))
+    variants <- list(
+      list(), list(standardize = FALSE), list(weights = rep_len(c(1, 0, 3, 2), 60L), alpha = 0),
+      list(penalty.factor = c(0, rep_len(c(1, 4), 149L)))
+    )
+    for (variant in variants) {
+      run <- function(...) {
+        arguments <- c(list(data$x, data$y, family, foldid = rep_len(1:5, 60L), keep = TRUE, ...), variant)
+        suppressWarnings(do.call(cv_ridge, arguments))
+      }
+      expect_route(own <- run(lambda = 10^(2:-1)), "separate splits")
+      expect_route(shared <- run(lambda = 10^(2:-1)), "splits together", forced = "projection")
+      expect_close(shared$cvm, own$cvm, 1e-6)
+      expect_close(shared$fit.preval, own$fit.preval, 1e-6)
+    }
+  }
+})
+
+test_that("costly likelihoods are identical for any number of threads", {
+  for (case in list(list("binomial", 2000L, 150L), list("multinomial", 600L, 300L), list("cox", 260L, 900L))) {
+    data <- do.call(simulate_family, case)
+    run <- function(threads) {
+      cv <- cv_ridge(data$x, data$y, case[[1L]], foldid = rep_len(1:4, case[[2L]]), threads = threads)
+      list(cv$lambda, cv$cvm, cv$fit$beta)
+    }
+    expect_identical(run(1), run(3))
+  }
 })

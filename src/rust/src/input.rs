@@ -62,7 +62,7 @@ pub fn problem<'a>(arguments: Value<'_>, rows: &'a Rows<'a>) -> Result<Problem<'
         ("eigen", Some(Forced::Eigen)),
         ("orthogonal", Some(Forced::Svd)),
         ("iterative", Some(Forced::Iterative)),
-        ("lockstep", Some(Forced::Lockstep)),
+        ("projection", Some(Forced::Projection)),
     ]);
     Ok(problem)
 }

@@ -12,6 +12,7 @@ mod storage;
 mod summary;
 mod value;
 
+use exactridge_core::data::assignment;
 use exactridge_core::data::storage::Storage;
 use exactridge_core::data::summary::chunk;
 use exactridge_core::design::predict;
@@ -21,7 +22,6 @@ use exactridge_core::runtime::control::Control;
 use exactridge_core::runtime::memory::copy;
 use exactridge_core::solve::direct::spectrum::Spectrum;
 use exactridge_core::solve::plan::cost::DIRECT_ORDER;
-use exactridge_core::validate::splits::assignment;
 use exactridge_core::{solve, validate};
 use extendr_api::prelude::*;
 use input::Rows;
@@ -163,7 +163,7 @@ fn predict_rows(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let (intercepts, slopes) =
             (arguments.get("intercepts").reals(), arguments.get("slopes").matrix());
-        fill_rows(arguments, intercepts.len(), |x, out, control| {
+        fill_rows(arguments, (intercepts.len(), intercepts.len()), |x, out, control| {
             predict::predict(x, intercepts, slopes, out, control);
         })
     })
@@ -175,7 +175,7 @@ fn quadratic_forms(arguments: Robj) -> Robj {
         let centre = arguments.get("centre").reals();
         let [directions, weights] =
             ["directions", "weights"].map(|name| arguments.get(name).matrix());
-        fill_rows(arguments, weights.ncols(), |x, out, control| {
+        fill_rows(arguments, (weights.ncols(), directions.ncols()), |x, out, control| {
             predict::quadratic_forms(x, centre, directions, weights, out, control);
         })
     })
@@ -187,16 +187,17 @@ fn available_cores() -> i32 {
     std::thread::available_parallelism().map_or(1, |cores| cores.get() as i32)
 }
 
-/// Lets `fill` write `ncols` numbers for each row of `x` straight into R's memory.
+/// Lets `fill` write `ncols` numbers for each row of `x` straight into R's memory. It multiplies
+/// `x` by `depth` columns.
 fn fill_rows(
     arguments: Value<'_>,
-    ncols: usize,
+    (ncols, depth): (usize, usize),
     fill: impl FnOnce(&dyn Storage, faer::MatMut<'_, f64>, &Control) + Send,
 ) -> Outcome<Robj> {
     let x = storage::storage(arguments.get("x"));
     output::filled(x.nrows(), ncols, |values| {
         run(arguments, |control| {
-            control.expect((2 * x.nrows() * x.ncols() * ncols) as f64);
+            control.expect(Some((2 * x.nrows() * x.ncols() * depth) as f64));
             values.par_chunks_mut(TASK_ENTRIES).for_each(|part| part.fill(MaybeUninit::new(0.0)));
             // SAFETY: every entry has just been written.
             let values = unsafe { &mut *(std::ptr::from_mut(values) as *mut [f64]) };

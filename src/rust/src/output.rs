@@ -85,6 +85,7 @@ pub fn validation(validation: &Validation) -> Robj {
         PathEnd::Requested => "requested",
         PathEnd::Complete => "complete",
         PathEnd::Saturated => "saturated",
+        PathEnd::Overfitted { .. } => "overfitted",
         PathEnd::Budget => "budget",
         PathEnd::Interpolation => "interpolation",
     };

@@ -89,7 +89,7 @@ pub fn respond(arguments: &Robj, body: impl FnOnce(Value<'_>) -> Outcome<Robj>) 
     }
 }
 
-/// Runs `job` on `arguments$threads` threads. Ten times a second `arguments$tick(progress)` says
+/// Runs `job` on `arguments$threads` threads. Ten times a second `arguments$tick(share, models)` says
 /// whether to go on. The workers borrow R's memory, so this returns only after they have stopped.
 /// A job too brief to repay waking a thread is given no `threads`, and runs on R's own.
 pub fn run<T: Send>(arguments: Value<'_>, job: impl FnOnce(&Control) -> T + Send) -> Outcome<T> {
@@ -116,7 +116,8 @@ pub fn run<T: Send>(arguments: Value<'_>, job: impl FnOnce(&Control) -> T + Send
             }
             if !is_cancelled {
                 // extendr evaluates under R_tryEval, so no R error can jump over this frame.
-                let answer = tick.object().call(pairlist!(control.progress()));
+                let answer =
+                    tick.object().call(pairlist!(control.progress(), control.models() as f64));
                 is_cancelled = !answer.is_ok_and(|answer| answer.as_bool() == Some(true));
             }
             if is_cancelled {

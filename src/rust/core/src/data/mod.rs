@@ -1,6 +1,7 @@
 //! The rows: how they are stored, their mergeable summaries, and their splits into training and
 //! test sets.
 
+pub mod assignment;
 pub mod column;
 pub mod compressed;
 pub mod moments;

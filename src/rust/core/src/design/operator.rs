@@ -4,7 +4,7 @@
 use crate::data::compressed::Compressed;
 use crate::linalg::products::{add_lower_product, add_outer, multiply, sum};
 use crate::linalg::simd::{add_scaled, sum_pairs};
-use crate::linalg::{column, column_mut, scale_rows};
+use crate::linalg::{column, column_mut, scale_rows, select_rows};
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
 use crate::runtime::parallel::{blocks, for_column_tiles, for_row_tiles, reduce};
@@ -14,6 +14,8 @@ use std::ops::Range;
 /// A block that stays in the second-level cache, in multiples of faer's kernel.
 pub const BLOCK_ROWS: usize = 480;
 const BLOCK_COLUMNS: usize = 240;
+/// So many columns of the other operand repay reading a design from memory.
+const BLOCK_SIDES: usize = 96;
 /// The fewest columns that a parallel task writes.
 const TASK_COLUMNS: usize = 24;
 /// A sum is cut into at most so many parallel stripes. Each has its own accumulator, which it repays
@@ -67,11 +69,25 @@ pub trait Design: Send + Sync {
         BLOCK_ROWS
     }
 
+    /// The columns of its other operand that a product is best given at a time.
+    fn block_sides(&self) -> usize {
+        BLOCK_SIDES
+    }
+
     /// A copy of a block.
     fn block(&self, rows: Range<usize>, columns: Range<usize>, control: &Control) -> Mat<f64> {
         let mut block = zeros(rows.len(), columns.len());
         write_in_parallel(self, rows, columns, block.as_mut(), control);
         block
+    }
+
+    /// Some increasing rows, as a design.
+    fn select_rows(&self, rows: &[usize], control: &Control) -> Box<dyn Design + '_> {
+        let mut buffer = Mat::new();
+        Box::new(select_rows(
+            self.view(0..self.nrows(), 0..self.ncols(), &mut buffer, control),
+            rows,
+        ))
     }
 
     /// A block: in place where it is held in memory, and otherwise written to `buffer`.

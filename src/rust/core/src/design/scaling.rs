@@ -17,6 +17,7 @@ const LEAST_NORM_RATIO: f64 = 1e-200;
 pub const MAX_SHIFT: f64 = 1e300;
 
 /// Constant and excluded predictors are in none of the lists.
+#[derive(Clone)]
 pub struct Scaling {
     pub penalised: Arc<[ScaledColumn]>,
     pub unpenalised: Arc<[ScaledColumn]>,
@@ -89,6 +90,18 @@ impl Scaling {
     pub fn lambda(&self, shift: f64) -> f64 {
         shift / self.shift_root / self.shift_root
     }
+}
+
+/// For each of `all`, the same column among `some`, if it is there.
+pub fn match_columns<'a>(
+    all: &'a [ScaledColumn],
+    some: &'a [ScaledColumn],
+) -> impl Iterator<Item = Option<&'a ScaledColumn>> {
+    let mut rest = some.iter().peekable();
+    all.iter().map(move |column| {
+        while rest.next_if(|own| own.index < column.index).is_some() {}
+        rest.next_if(|own| own.index == column.index)
+    })
 }
 
 /// Multiplies all columns by the one power of two that centres their norms on 1, and returns it.

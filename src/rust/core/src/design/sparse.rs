@@ -3,12 +3,13 @@
 use super::operator::{BLOCK_ROWS, BlockLoss, Design, LossAndGradient, add_losses};
 use super::streamed::Streamed;
 use crate::data::compressed::{Compressed, TransposeProduct};
+use crate::linalg::simd::LANES;
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
 use crate::runtime::parallel::{for_row_tiles, reduce};
 use faer::{Mat, MatMut, MatRef};
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// A product packs its other operand, which has a row for each column. Blocks of so many rows for
 /// each column repay that, up to a limit that keeps the result small.
@@ -64,6 +65,16 @@ impl Design for SparseDesign<'_> {
 
     fn block_rows(&self) -> usize {
         (ROWS_PER_COLUMN * self.ncols()).clamp(BLOCK_ROWS, MAX_BLOCK_ROWS)
+    }
+
+    fn block_sides(&self) -> usize {
+        2 * LANES
+    }
+
+    fn select_rows(&self, rows: &[usize], _: &Control) -> Box<dyn Design + '_> {
+        let Streamed { data, rows: all, ones, columns } = &self.streamed;
+        let rows = Arc::new(rows.iter().map(|&i| all[i]).collect());
+        Box::new(SparseDesign::new(Streamed::new(data, rows, *ones, columns.clone()), self.control))
     }
 
     fn write_product(

@@ -22,7 +22,7 @@ impl Likelihood for Binomial {
 
     fn saturated(&self, y: f64) -> f64 {
         let rarer = y.min(1.0 - y);
-        -entropy(rarer) - (1.0 - rarer) * (-rarer).ln_1p()
+        if rarer > 0.0 { -entropy(rarer) - (1.0 - rarer) * (-rarer).ln_1p() } else { 0.0 }
     }
 
     fn shares(&self, y: f64) -> [f64; 2] {
@@ -33,32 +33,32 @@ impl Likelihood for Binomial {
         &self,
         measure: Measure,
         y: &[f64],
-        eta: impl Fn(usize) -> f64,
+        eta: &[f64],
         test: TestSet<'_>,
     ) -> Option<Moments> {
         match measure {
             Measure::Discordance => {
-                let both = |(&i, &w): (&usize, &f64)| {
+                let both = |(i, &w): (usize, &f64)| {
                     let outcome = |is_event, time, share: f64| Subject {
                         time,
                         is_event,
-                        risk: eta(i),
+                        risk: eta[i],
                         weight: w * share,
                     };
                     [outcome(true, 0.0, y[i]), outcome(false, 1.0, 1.0 - y[i])]
                 };
-                let outcomes = test.rows.iter().zip(test.weights).flat_map(both);
+                let outcomes = test.weights.iter().enumerate().flat_map(both);
                 test.jointly(
                     concordance(outcomes.filter(|outcome| outcome.weight > 0.0).collect())
                         .map(|auc| -auc),
                 )
             }
-            Measure::Misclassified => test.by_row(|i| if eta(i) > 0.0 { 1.0 - y[i] } else { y[i] }),
+            Measure::Misclassified => test.by_row(|i| if eta[i] > 0.0 { 1.0 - y[i] } else { y[i] }),
             Measure::Deviance => {
-                test.by_row(|i| 2.0 * (self.derivatives(y[i], eta(i))[0] - self.saturated(y[i])))
+                test.by_row(|i| 2.0 * (self.derivatives(y[i], eta[i])[0] - self.saturated(y[i])))
             }
             // Both classes count, and each one's error is the gradient.
-            _ => test.by_row(|i| 2.0 * measure.of_error(self.derivatives(y[i], eta(i))[1])),
+            _ => test.by_row(|i| 2.0 * measure.of_error(self.derivatives(y[i], eta[i])[1])),
         }
     }
 }

@@ -7,6 +7,7 @@ use super::concordance::{Subject, concordance};
 use super::measure::{Measure, TestSet};
 use super::{Curvature, Family};
 use crate::data::moments::Moments;
+use crate::design::Design;
 use crate::linalg::elementary::{exp, ln};
 use crate::linalg::products::add_outer;
 use crate::linalg::simd::{dot, vectorised};
@@ -14,7 +15,7 @@ use crate::linalg::{column, column_mut};
 use crate::runtime::control::Control;
 use crate::runtime::memory::{copy, zeros};
 use crate::runtime::parallel::for_column_tiles;
-use faer::{MatMut, MatRef};
+use faer::{Mat, MatMut, MatRef};
 use std::ops::Range;
 
 /// How far a linear predictor may exceed its level, so that risks within `e³⁰` share one scale.
@@ -303,7 +304,7 @@ impl Family for Cox {
         &self,
         weights: &[f64],
         eta: &[f64],
-        design: MatRef<'_, f64>,
+        design: &dyn Design,
         to: MatMut<'_, f64>,
         control: &Control,
     ) {
@@ -313,7 +314,8 @@ impl Family for Cox {
         let mut means = zeros(sets.terms.len(), design.ncols());
         for_column_tiles(means.as_mut(), 1, &|columns, tile| {
             control.step(SUBJECT_COST * self.rows.len());
-            let values = column(design, columns.start);
+            let mut buffer = Mat::new();
+            let values = column(design.view(0..self.rows.len(), columns, &mut buffer, control), 0);
             let parts: Vec<f64> = self
                 .rows
                 .iter()

@@ -4,9 +4,8 @@
 use super::measure::{Measure, TestSet};
 use super::{Curvature, Family};
 use crate::data::Data;
-use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
-use crate::linalg::simd::vectorised;
-use crate::linalg::{column, column_mut};
+use crate::data::moments::Moments;
+use crate::linalg::column_mut;
 use crate::runtime::memory::{copy, zeros};
 use faer::{Mat, MatMut, MatRef};
 
@@ -25,38 +24,18 @@ impl<'a> Gaussian<'a> {
         Self { data: None, responses }
     }
 
-    /// `eta ← eta − y`, for the rows from `first` on.
-    fn subtract_responses(&self, first: usize, mut eta: MatMut<'_, f64>) {
-        let data = self.data.as_ref().expect("only a solver that has the rows asks for a loss");
-        let mut y = vec![0.0; eta.nrows()];
+    fn data(&self) -> &Data<'a> {
+        self.data.as_ref().expect("only a solver that has the rows asks for a loss")
+    }
+
+    /// `eta ← eta − y`.
+    fn subtract_responses(&self, rows: &[u32], mut eta: MatMut<'_, f64>) {
+        let (data, mut y) = (self.data(), vec![0.0; rows.len()]);
         for k in 0..self.responses {
-            data.read(data.x.ncols() + k, &data.rows[first..][..y.len()], &mut y);
+            data.read(data.x.ncols() + k, rows, &mut y);
             column_mut(eta.as_mut(), k).iter_mut().zip(&y).for_each(|(eta, y)| *eta -= y);
         }
     }
-}
-
-/// The moments over rows of the loss in each run of `pooled` columns of residuals.
-pub fn residual_losses(
-    measure: Measure,
-    residuals: MatRef<'_, f64>,
-    pooled: usize,
-    weights: &BlockWeights,
-) -> Moments {
-    let mut losses = vec![0.0; residuals.nrows()];
-    let of_run = |first: usize| {
-        losses.fill(0.0);
-        for k in first..first + pooled {
-            let pairs = losses.iter_mut().zip(column(residuals, k));
-            vectorised(
-                #[inline(always)]
-                || pairs.for_each(|(loss, &r)| *loss += measure.of_error(r)),
-            );
-        }
-        ColumnMoments::centre(&mut losses, weights)
-    };
-    let columns = (0..residuals.ncols()).step_by(pooled).map(of_run).collect();
-    Moments { count: weights.count, weight: weights.total, columns }
 }
 
 impl Family for Gaussian<'_> {
@@ -69,7 +48,7 @@ impl Family for Gaussian<'_> {
     }
 
     fn loss_and_gradient(&self, first: usize, weights: &[f64], mut eta: MatMut<'_, f64>) -> f64 {
-        self.subtract_responses(first, eta.as_mut());
+        self.subtract_responses(&self.data().rows[first..][..eta.nrows()], eta.as_mut());
         let mut squares = 0.0;
         for errors in eta.col_iter_mut() {
             for (error, w) in errors.iter_mut().zip(&weights[first..]) {
@@ -92,7 +71,8 @@ impl Family for Gaussian<'_> {
 
     fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments> {
         let mut errors = copy(eta);
-        self.subtract_responses(0, errors.as_mut());
+        let rows: Vec<u32> = test.rows.iter().map(|&i| self.data().rows[i]).collect();
+        self.subtract_responses(&rows, errors.as_mut());
         test.by_row(|i| errors.row(i).iter().map(|&error| measure.of_error(error)).sum())
     }
 }

@@ -30,9 +30,9 @@ pub struct TestSet<'a> {
 }
 
 impl TestSet<'_> {
-    /// The moments of a loss for each row.
+    /// The moments of a loss for each row, given by its position in the set.
     pub fn by_row(&self, loss: impl FnMut(usize) -> f64) -> Option<Moments> {
-        let mut losses: Vec<f64> = self.rows.iter().copied().map(loss).collect();
+        let mut losses: Vec<f64> = (0..self.rows.len()).map(loss).collect();
         let weights = BlockWeights::new(losses.len(), Some(self.weights.to_vec()));
         let columns = vec![ColumnMoments::centre(&mut losses, &weights)];
         Some(Moments { count: losses.len(), weight: weights.total, columns })

@@ -14,6 +14,7 @@ pub mod poisson;
 pub mod rowwise;
 
 use crate::data::moments::Moments;
+use crate::design::Design;
 use crate::error::Result;
 use crate::runtime::control::Control;
 use faer::{Mat, MatMut, MatRef};
@@ -75,24 +76,30 @@ pub trait Family: Send + Sync {
     /// Each row's second derivatives.
     fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature;
 
+    /// Each row's curvature in each reported linear predictor, as if they were independent.
+    fn reported_curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64> {
+        self.curvature(weights, eta).diagonal
+    }
+
     /// Those of `rows` that hold no outcome of a kind, such as a class, that the rows of positive
     /// `training` weight lack. A model fitted to those gives such an outcome no chance at all.
     fn predictable(&self, rows: &[usize], _training: &[f64]) -> Vec<usize> {
         rows.to_vec()
     }
 
-    /// Adds the part of the Hessian that couples rows, for a dense `design`, to its lower triangle.
+    /// Adds the part of the Hessian that couples rows to its lower triangle.
     fn add_row_coupling(
         &self,
         _weights: &[f64],
         _eta: &[f64],
-        _design: MatRef<'_, f64>,
+        _design: &dyn Design,
         _to: MatMut<'_, f64>,
         _: &Control,
     ) {
     }
 
-    /// The losses of held-out rows, given `eta` for all rows; `None` where they have none.
+    /// The losses of held-out rows; `None` where they have none. `eta` holds those rows alone if the
+    /// loss is a sum over rows, and otherwise all the rows.
     fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments>;
 
     /// The matrix that turns the outputs into the linear predictors that are reported.

@@ -9,10 +9,10 @@ use crate::data::moments::Moments;
 use crate::error::Result;
 use crate::linalg::elementary::{exp, ln};
 use crate::linalg::simd::{dot, vectorised};
-use crate::linalg::{column_mut, select_columns};
+use crate::linalg::{column, column_mut, select_columns, select_rows};
 use crate::runtime::memory::{copy, zeros};
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatMut, MatRef, Par};
+use faer::{Mat, MatMut, MatRef};
+use std::sync::Arc;
 
 pub struct Multinomial {
     /// The caller's number for each class. The rarest come last, where the contrasts keep their tiny
@@ -22,7 +22,7 @@ pub struct Multinomial {
     y: Mat<f64>,
     offset: Mat<f64>,
     /// Helmert's, as outputs by classes: output `k` sets class `k + 1` against those before it.
-    contrasts: Mat<f64>,
+    contrasts: Arc<Mat<f64>>,
 }
 
 impl Multinomial {
@@ -44,7 +44,7 @@ impl Multinomial {
         Self {
             y: select_columns(y, &order),
             offset: select_columns(offset, &order),
-            contrasts: Mat::from_fn(y.ncols() - 1, y.ncols(), helmert),
+            contrasts: Arc::new(Mat::from_fn(y.ncols() - 1, y.ncols(), helmert)),
             order,
         }
     }
@@ -54,7 +54,6 @@ impl Multinomial {
     fn probabilities(&self, first: usize, eta: MatRef<'_, f64>) -> (Mat<f64>, Vec<f64>, Vec<f64>) {
         let (nrows, classes) = (eta.nrows(), self.y.ncols());
         let mut values = copy(self.offset.subrows(first, nrows));
-        matmul(values.as_mut(), Accum::Add, eta, self.contrasts.as_ref(), 1.0, Par::Seq);
         let (mut top, mut ties) = (vec![f64::MIN; nrows], vec![-1.0; nrows]);
         let (mut rests, mut losses) = (vec![0.0; nrows], vec![0.0; nrows]);
         vectorised(
@@ -62,9 +61,16 @@ impl Multinomial {
             || {
                 let (top, ties) = (&mut top[..nrows], &mut ties[..nrows]);
                 let (rests, losses) = (&mut rests[..nrows], &mut losses[..nrows]);
-                for class in 0..classes {
-                    for (top, &value) in top.iter_mut().zip(values.col_as_slice(class)) {
-                        *top = if value > *top { value } else { *top };
+                // A class has its own contrast, and a share of each later one.
+                let later = &mut vec![0.0; nrows][..];
+                for class in (0..classes).rev() {
+                    let (own, size) = (class.saturating_sub(1), class as f64);
+                    let (a, eta) = (self.contrasts[(own, 0)], &column(eta, own)[..nrows]);
+                    let values = &mut values.col_as_slice_mut(class)[..nrows];
+                    for i in 0..nrows {
+                        values[i] += later[i] - size * a * eta[i];
+                        later[i] += a * eta[i];
+                        top[i] = if values[i] > top[i] { values[i] } else { top[i] };
                     }
                 }
                 for class in 0..classes {
@@ -94,6 +100,18 @@ impl Multinomial {
             },
         );
         (values, losses, rests)
+    }
+
+    fn of_rows(&self, rows: &[usize]) -> Self {
+        let [y, offset] = [&self.y, &self.offset].map(|values| select_rows(values.as_ref(), rows));
+        Self { y, offset, order: self.order.clone(), contrasts: self.contrasts.clone() }
+    }
+
+    /// Columns by class, in the caller's order.
+    fn reordered(&self, by_class: MatRef<'_, f64>) -> Mat<f64> {
+        let mut positions: Vec<usize> = (0..self.order.len()).collect();
+        positions.sort_by_key(|&position| self.order[position]);
+        select_columns(by_class, &positions)
     }
 
     /// The probabilities less the observed shares, and each row's loss.
@@ -187,34 +205,46 @@ impl Family for Multinomial {
         Curvature { diagonal, factors: [gaps, means] }
     }
 
+    /// `p (1 − p)`, enlarged so that it is exact where the classes are equally likely.
+    fn reported_curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64> {
+        let (mut curvature, _, rests) = self.probabilities(0, eta);
+        let gain = self.y.ncols() as f64 / self.outputs() as f64;
+        for class in 0..self.y.ncols() {
+            for (p, (w, rest)) in
+                curvature.col_as_slice_mut(class).iter_mut().zip(weights.iter().zip(&rests))
+            {
+                *p *= gain * w * if *p > 0.5 { *rest } else { 1.0 - *p };
+            }
+        }
+        self.reordered(curvature.as_ref())
+    }
+
     fn predictable(&self, rows: &[usize], training: &[f64]) -> Vec<usize> {
         in_known_classes(rows, training, self.y.ncols(), |i, class| self.y[(i, class)])
     }
 
     fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments> {
-        let classes = 0..self.y.ncols();
+        let (tested, classes) = (self.of_rows(test.rows), 0..self.y.ncols());
         if measure == Measure::Misclassified {
-            let (p, ..) = self.probabilities(0, eta);
+            let (p, ..) = tested.probabilities(0, eta);
             return test.by_row(|i| {
                 // A tie goes to the caller's first.
                 let by_chance = |&a: &usize, &b: &usize| {
                     p[(i, a)].total_cmp(&p[(i, b)]).then(self.order[b].cmp(&self.order[a]))
                 };
-                1.0 - self.y[(i, classes.clone().max_by(by_chance).expect("there are classes"))]
+                1.0 - tested.y[(i, classes.clone().max_by(by_chance).expect("there are classes"))]
             });
         }
-        let (errors, losses) = self.errors(0, eta);
+        let (errors, losses) = tested.errors(0, eta);
         test.by_row(|i| match measure {
             Measure::Deviance => {
-                2.0 * (losses[i] + self.y.row(i).iter().map(|&y| entropy(y)).sum::<f64>())
+                2.0 * (losses[i] + tested.y.row(i).iter().map(|&y| entropy(y)).sum::<f64>())
             }
             _ => classes.clone().map(|class| measure.of_error(errors[(i, class)])).sum(),
         })
     }
 
     fn contrasts(&self) -> Mat<f64> {
-        let mut positions: Vec<usize> = (0..self.order.len()).collect();
-        positions.sort_by_key(|&position| self.order[position]);
-        select_columns(self.contrasts.as_ref(), &positions)
+        self.reordered(Mat::as_ref(&self.contrasts))
     }
 }

@@ -39,11 +39,11 @@ impl Likelihood for Poisson {
         &self,
         measure: Measure,
         y: &[f64],
-        eta: impl Fn(usize) -> f64,
+        eta: &[f64],
         test: TestSet<'_>,
     ) -> Option<Moments> {
         test.by_row(|i| {
-            let eta = eta(i).min(MAX_SCORED_ETA);
+            let eta = eta[i].min(MAX_SCORED_ETA);
             let error = eta.exp() - y[i];
             match measure {
                 Measure::Deviance => 2.0 * (error + entropy(y[i]) - y[i] * eta),

@@ -29,13 +29,9 @@ pub trait Likelihood: Send + Sync {
     fn is_fitted_by(&self, _y: f64, _offset: f64) -> bool {
         false
     }
-    fn score(
-        &self,
-        measure: Measure,
-        y: &[f64],
-        eta: impl Fn(usize) -> f64,
-        test: TestSet<'_>,
-    ) -> Option<Moments>;
+    /// `y` and `eta` hold the test rows.
+    fn score(&self, measure: Measure, y: &[f64], eta: &[f64], test: TestSet<'_>)
+    -> Option<Moments>;
 }
 
 pub struct Rowwise<L> {
@@ -109,6 +105,8 @@ impl<L: Likelihood> Family for Rowwise<L> {
     }
 
     fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments> {
-        self.likelihood.score(measure, &self.y, |i| eta[(i, 0)] + self.offset[i], test)
+        let row = |(&i, eta): (&usize, &f64)| (self.y[i], eta + self.offset[i]);
+        let (y, eta): (Vec<f64>, Vec<f64>) = test.rows.iter().zip(column(eta, 0)).map(row).unzip();
+        self.likelihood.score(measure, &y, &eta, test)
     }
 }

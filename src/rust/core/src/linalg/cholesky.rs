@@ -1,9 +1,10 @@
 //! Cholesky factorisation, for a single penalty.
 
+use super::mirror_lower;
 use super::products::{add_outer, multiply};
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
-use crate::runtime::parallel::for_row_tiles;
+use crate::runtime::parallel::{for_column_tiles, for_row_tiles};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::triangular_solve::{
@@ -46,6 +47,7 @@ impl Cholesky {
             });
             add_outer(trailing, panel.rb(), -1.0, control);
         }
+        (1..order).for_each(|j| lower.col_as_slice_mut(j)[j - j % PANEL..j].fill(0.0));
         Some(Self { lower })
     }
 
@@ -54,10 +56,29 @@ impl Cholesky {
         self.lower.as_ref()
     }
 
+    /// `target = rows L`.
+    pub fn multiply_rows(&self, rows: MatRef<'_, f64>, target: MatMut<'_, f64>, control: &Control) {
+        for_column_tiles(target, PANEL, &|columns, tile| {
+            multiply(
+                tile,
+                Accum::Replace,
+                rows.get(.., columns.start..),
+                self.lower.get(columns.start.., columns),
+                1.0,
+                control,
+            );
+        });
+    }
+
+    /// `sides ← L'⁻¹ sides`.
+    pub fn divide_by_transpose(&self, sides: MatMut<'_, f64>) {
+        solve_upper_triangular_in_place(self.lower.transpose(), sides, Par::Seq);
+    }
+
     /// `sides ← A⁻¹ sides`.
     pub fn solve(&self, mut sides: MatMut<'_, f64>) {
         solve_lower_triangular_in_place(self.lower.as_ref(), sides.rb_mut(), Par::Seq);
-        solve_upper_triangular_in_place(self.lower.transpose(), sides, Par::Seq);
+        self.divide_by_transpose(sides);
     }
 
     /// The diagonal of `A⁻¹`, a panel at a time.
@@ -69,6 +90,27 @@ impl Cholesky {
             inverse_forms(self.lower.get(start.., start..), rows, control)
         };
         (0..order).into_par_iter().step_by(PANEL).flat_map_iter(panel).collect()
+    }
+
+    /// `A⁻¹`, in both triangles.
+    pub fn inverse(&self, control: &Control) -> Mat<f64> {
+        let order = self.lower.nrows();
+        let mut inverse = zeros(order, order);
+        for_column_tiles(inverse.as_mut(), PANEL, &|columns, tile| {
+            let lower = self.lower.get(columns.start.., columns.start..);
+            let mut rows = zeros(columns.len(), lower.nrows());
+            rows.diagonal_mut().fill(1.0);
+            divide_rows(lower, rows.as_mut(), control);
+            // In reverse order L' is lower triangular too.
+            divide_rows(
+                lower.transpose().reverse_rows_and_cols(),
+                rows.as_mut().reverse_cols_mut(),
+                control,
+            );
+            tile.get_mut(columns.start.., ..).copy_from(rows.transpose());
+        });
+        mirror_lower(inverse.as_mut());
+        inverse
     }
 
     /// `x'A⁻¹x` for each row `x`.

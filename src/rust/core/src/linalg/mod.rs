@@ -2,10 +2,10 @@
 //! read the stop flag between panels.
 
 pub mod band;
-pub mod bidiagonal;
 pub mod cholesky;
 pub mod elementary;
 pub mod jacobi;
+pub mod low_rank;
 pub mod products;
 pub mod qr;
 pub mod reduction;
@@ -15,7 +15,11 @@ pub mod simd;
 pub mod spectral;
 pub mod tridiagonal;
 
+use crate::runtime::parallel::for_column_tiles;
 use faer::{ColRef, MatMut, MatRef};
+
+/// So many rows of a matrix stay in the cache while they are transposed.
+const MIRRORED_BLOCK: usize = 64;
 
 /// Column `j` of a column-major matrix.
 #[inline]
@@ -38,6 +42,24 @@ pub fn select_columns(matrix: MatRef<'_, f64>, chosen: &[usize]) -> faer::Mat<f6
     selection
 }
 
+/// The chosen rows of a column-major matrix, in the order given.
+pub fn select_rows(matrix: MatRef<'_, f64>, chosen: &[usize]) -> faer::Mat<f64> {
+    let mut selection = crate::runtime::memory::zeros(chosen.len(), matrix.ncols());
+    for j in 0..matrix.ncols() {
+        let (targets, values) = (selection.col_as_slice_mut(j).iter_mut(), column(matrix, j));
+        targets.zip(chosen).for_each(|(target, &i)| *target = values[i]);
+    }
+    selection
+}
+
+/// Puts `more` after the last column.
+pub fn append_columns(matrix: &mut faer::Mat<f64>, more: MatRef<'_, f64>) {
+    let old = matrix.ncols();
+    matrix.reserve(more.nrows(), (old + more.ncols()).next_power_of_two());
+    matrix.resize_with(more.nrows(), old + more.ncols(), |_, _| 0.0);
+    matrix.get_mut(.., old..).copy_from(more);
+}
+
 /// Multiplies column `j` by `factor(j)`.
 pub fn scale_columns(matrix: MatMut<'_, f64>, factor: impl Fn(usize) -> f64) {
     for (j, mut values) in matrix.col_iter_mut().enumerate() {
@@ -55,11 +77,14 @@ pub fn scale_rows(matrix: MatMut<'_, f64>, factors: &[f64]) {
 /// Copies the lower triangle of a square matrix over its upper one.
 pub fn mirror_lower(matrix: MatMut<'_, f64>) {
     let order = matrix.nrows();
-    if order <= 1 {
-        return;
+    if order <= MIRRORED_BLOCK {
+        let mut matrix = matrix;
+        return (0..order).for_each(|j| (0..j).for_each(|i| matrix[(i, j)] = matrix[(j, i)]));
     }
-    let (top, mut upper, lower, bottom) = matrix.split_at_mut(order / 2, order / 2);
-    upper.copy_from(lower.transpose());
+    let (top, upper, lower, bottom) = matrix.split_at_mut(order / 2, order / 2);
+    for_column_tiles(upper, MIRRORED_BLOCK, &|columns, mut tile| {
+        tile.copy_from(lower.as_ref().get(columns, ..).transpose())
+    });
     mirror_lower(top);
     mirror_lower(bottom);
 }

@@ -14,17 +14,22 @@ const LEAST_HALVED: (usize, usize) = (6 * KERNEL_ROWS, 4 * KERNEL_ROWS);
 /// product, cross-validating tall data takes 15% longer on AVX-512.
 const MAX_STRIP_ORDER: usize = 256;
 
+/// Double or single precision.
+pub trait Real: faer::traits::RealField + Copy {}
+impl Real for f64 {}
+impl Real for f32 {}
+
 fn halfway(len: usize) -> usize {
     (len / 2).next_multiple_of(KERNEL_ROWS)
 }
 
 /// `target (+)= factor · left · right`.
-pub fn multiply(
-    target: MatMut<'_, f64>,
+pub fn multiply<T: Real>(
+    target: MatMut<'_, T>,
     accum: Accum,
-    left: MatRef<'_, f64>,
-    right: MatRef<'_, f64>,
-    factor: f64,
+    left: MatRef<'_, T>,
+    right: MatRef<'_, T>,
+    factor: T,
     control: &Control,
 ) {
     let (nrows, ncols) = target.shape();
@@ -62,11 +67,11 @@ pub fn add_outer(target: MatMut<'_, f64>, root: MatRef<'_, f64>, factor: f64, co
 }
 
 /// The same for `factor · left · right`.
-pub fn add_lower_product(
-    mut target: MatMut<'_, f64>,
-    left: MatRef<'_, f64>,
-    right: MatRef<'_, f64>,
-    factor: f64,
+pub fn add_lower_product<T: Real>(
+    mut target: MatMut<'_, T>,
+    left: MatRef<'_, T>,
+    right: MatRef<'_, T>,
+    factor: T,
     control: &Control,
 ) {
     let order = target.nrows();
@@ -82,7 +87,7 @@ pub fn add_lower_product(
                 factor,
                 control,
             );
-            (start..end).for_each(|j| target.as_mut().get_mut(start..j, j).fill(0.0));
+            (start..end).for_each(|j| target.as_mut().get_mut(start..j, j).fill(T::zero()));
         }
         return;
     }

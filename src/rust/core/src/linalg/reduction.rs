@@ -58,6 +58,22 @@ impl Reduction {
         }
         Self { band, rotation: Reflectors { vectors: matrix, width, drop: width, couplings } }
     }
+
+    /// `(A + s I)⁻¹ sides` for each shift `s` in turn.
+    pub fn solve_each(
+        &self,
+        shifts: &[f64],
+        sides: MatRef<'_, f64>,
+        control: &Control,
+    ) -> Mat<f64> {
+        let (mut rotated, count) = (copy(sides), sides.ncols());
+        self.rotation.apply_transpose(rotated.as_mut(), control);
+        let mut values = zeros(sides.nrows(), count * shifts.len());
+        (0..shifts.len()).for_each(|k| values.subcols_mut(k * count, count).copy_from(&rotated));
+        self.band.solve(shifts, values.as_mut(), control);
+        self.rotation.apply(values.as_mut(), control);
+        values
+    }
 }
 
 fn for_tiles(matrix: MatMut<'_, f64>, task: &(impl Fn(Range<usize>, MatMut<'_, f64>) + Sync)) {

@@ -6,9 +6,9 @@ use crate::runtime::parallel::for_column_tiles;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef};
 
-/// Columns in a parallel task: the second number where that still gives `WIDE_TASKS` of them.
-const TASK_COLUMNS: (usize, usize) = (64, 192);
-const WIDE_TASKS: usize = 4;
+/// The columns are cut into so many parallel tasks, within these limits on each.
+const TASKS: usize = 4;
+const TASK_COLUMNS: (usize, usize) = (20, 192);
 
 pub struct Reflectors {
     /// Each `V` in turn, in a panel of `width` columns, from `drop` rows below the diagonal.
@@ -22,9 +22,7 @@ pub struct Reflectors {
 impl Reflectors {
     /// `target ← Q target`.
     pub fn apply(&self, target: MatMut<'_, f64>, control: &Control) {
-        let (narrow, wide) = TASK_COLUMNS;
-        let tile = if target.ncols() < WIDE_TASKS * wide { narrow } else { wide };
-        for_column_tiles(target, tile, &|_, mut tile| {
+        for_tiles(target, &|mut tile| {
             for (first_row, v, t) in self.panels().rev() {
                 reflect(v, t, tile.rb_mut().get_mut(first_row.., ..), control);
             }
@@ -32,10 +30,12 @@ impl Reflectors {
     }
 
     /// `target ← Q' target`.
-    pub fn apply_transpose(&self, mut target: MatMut<'_, f64>, control: &Control) {
-        for (first_row, v, t) in self.panels() {
-            reflect(v, t.transpose(), target.rb_mut().get_mut(first_row.., ..), control);
-        }
+    pub fn apply_transpose(&self, target: MatMut<'_, f64>, control: &Control) {
+        for_tiles(target, &|mut tile| {
+            for (first_row, v, t) in self.panels() {
+                reflect(v, t.transpose(), tile.rb_mut().get_mut(first_row.., ..), control);
+            }
+        });
     }
 
     fn panels(&self) -> impl DoubleEndedIterator<Item = (usize, MatRef<'_, f64>, MatRef<'_, f64>)> {
@@ -44,6 +44,11 @@ impl Reflectors {
             (first_row, self.vectors.get(first_row.., start..start + t.ncols()), t.as_ref())
         })
     }
+}
+
+fn for_tiles(target: MatMut<'_, f64>, task: &(impl Fn(MatMut<'_, f64>) + Sync)) {
+    let width = target.ncols().div_ceil(TASKS).clamp(TASK_COLUMNS.0, TASK_COLUMNS.1);
+    for_column_tiles(target, width, &|_, tile| task(tile));
 }
 
 /// `target ← (I − V T V') target`. Pass `T'` to apply the transpose.

@@ -13,6 +13,8 @@ pub const ANY_ENDS: (f64, f64) = (1.0 / END_MARGIN, END_MARGIN);
 const REPRESENTABLE: Range<f64> = 1e-307..1e307;
 /// The ratio by which a path or a search is shortened, above a penalty that the solver failed at.
 pub const SHORTENING: f64 = 3.0;
+/// The relative rise from the least held-out loss that is more than a plateau.
+pub const CLEAR_RISE: f64 = 1e-2;
 
 /// The penalties that a caller asks for.
 #[derive(Clone, Debug)]
@@ -47,6 +49,9 @@ pub enum PathEnd {
     Complete,
     /// The fit leaves practically none of the deviance.
     Saturated,
+    /// It is past the best penalty. Lower down, the held-out loss can fall again by at most this share of
+    /// the null model's.
+    Overfitted { possible_fall: f64 },
     /// Lower penalties would cost the solver more than it is allowed.
     Budget,
     /// The criterion collapses as the fit nears interpolation.
@@ -104,6 +109,10 @@ impl Grid {
     /// Whether the engine itself chooses how far down the penalties go.
     pub fn is_open_ended(&self) -> bool {
         matches!(self, Self::Default { min_ratio: None, .. })
+    }
+
+    pub fn has_zero(&self) -> bool {
+        matches!(self, Self::Given(lambdas) if lambdas.contains(&0.0))
     }
 
     pub fn count(&self) -> usize {

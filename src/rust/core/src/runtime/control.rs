@@ -10,8 +10,6 @@ pub const POLL_INTERVAL: usize = 64;
 const BRIEF_FLOPS: usize = 20_000_000_000;
 /// How often the stop flag is read while a longer call runs.
 const POLL_PERIOD: Duration = Duration::from_millis(20);
-/// The planned work is an estimate, so progress never claims more than this.
-const MAX_PROGRESS: f64 = 0.99;
 
 /// The payload with which a job unwinds when it must end wherever it is.
 ///
@@ -29,12 +27,13 @@ impl Halt {
     }
 }
 
-/// A stop flag, and a count of floating-point operations planned and done.
+/// A stop flag, and counts of the floating-point operations planned and done, and of the models solved.
 #[derive(Debug, Default)]
 pub struct Control {
     cancelled: AtomicBool,
     planned: AtomicU64,
     done: AtomicU64,
+    models: AtomicU64,
 }
 
 impl Control {
@@ -42,9 +41,19 @@ impl Control {
         self.cancelled.store(true, Relaxed);
     }
 
-    /// Announces that about `flops` operations remain.
-    pub fn expect(&self, flops: f64) {
-        self.planned.store(self.done.load(Relaxed).saturating_add(flops as u64), Relaxed);
+    /// Announces the operations of the whole job, if they can be foreseen. Once some work is done, a new
+    /// plan leaves the total unknown, so that progress never goes back.
+    pub fn expect(&self, flops: Option<f64>) {
+        let flops = flops.filter(|_| self.done.load(Relaxed) == 0);
+        self.planned.store(flops.unwrap_or(0.0) as u64, Relaxed);
+    }
+
+    pub fn count_models(&self, count: usize) {
+        self.models.fetch_add(count as u64, Relaxed);
+    }
+
+    pub fn models(&self) -> u64 {
+        self.models.load(Relaxed)
     }
 
     /// Records work, and unwinds if the job was cancelled.
@@ -55,10 +64,10 @@ impl Control {
         self.done.fetch_add(flops as u64, Relaxed);
     }
 
-    /// The share of the planned work that is done.
-    pub fn progress(&self) -> f64 {
-        (self.done.load(Relaxed) as f64 / self.planned.load(Relaxed).max(1) as f64)
-            .min(MAX_PROGRESS)
+    /// The share of the planned work that is done; `None` without a plan, or once the work has outrun it.
+    pub fn progress(&self) -> Option<f64> {
+        let (done, planned) = (self.done.load(Relaxed), self.planned.load(Relaxed));
+        (done < planned).then(|| done as f64 / planned as f64)
     }
 
     /// Runs a library call that cannot be interrupted. A long one gets a thread of its own, which

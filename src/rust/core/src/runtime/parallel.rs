@@ -31,16 +31,16 @@ pub fn reduce<T: Send>(
 }
 
 /// Calls `task(columns, tile)` in parallel on tiles of `width` columns; the last may be narrower.
-pub fn for_column_tiles(
-    matrix: MatMut<'_, f64>,
+pub fn for_column_tiles<T: Send + Sync>(
+    matrix: MatMut<'_, T>,
     width: usize,
-    task: &(impl Fn(Range<usize>, MatMut<'_, f64>) + Sync),
+    task: &(impl Fn(Range<usize>, MatMut<'_, T>) + Sync),
 ) {
-    fn split(
-        matrix: MatMut<'_, f64>,
+    fn split<T: Send + Sync>(
+        matrix: MatMut<'_, T>,
         start: usize,
         width: usize,
-        task: &(impl Fn(Range<usize>, MatMut<'_, f64>) + Sync),
+        task: &(impl Fn(Range<usize>, MatMut<'_, T>) + Sync),
     ) {
         let tiles = matrix.ncols().div_ceil(width);
         if tiles == 1 {
@@ -75,6 +75,9 @@ pub fn map_bounded<J, T: Send, E: Send>(
     workers: usize,
     task: &(impl Fn(J) -> Result<T, E> + Sync),
 ) -> Result<Vec<T>, E> {
+    if workers == 1 {
+        return jobs.map(task).collect();
+    }
     let queue = Mutex::new(Some(jobs.enumerate()));
     let lock = || queue.lock().expect("no task runs under the lock");
     let next = || lock().as_mut()?.next();

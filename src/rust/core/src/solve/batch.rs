@@ -1,12 +1,14 @@
 //! Some penalties that are scored together, and where their held-out predictions go.
 
 use crate::data::Data;
-use crate::data::moments::{BlockWeights, Moments};
-use crate::family::gaussian::residual_losses;
+use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
 use crate::family::measure::Measure;
+use crate::linalg::products::sum;
+use crate::linalg::select_columns;
+use crate::linalg::simd::vectorised;
 use crate::penalty::layout::PathLayout;
 use crate::runtime::memory::zeros;
-use faer::{Mat, MatRef};
+use faer::{ColRef, Mat, MatRef};
 use std::sync::Mutex;
 
 #[derive(Clone, Copy)]
@@ -29,27 +31,74 @@ impl Batch<'_> {
         rows: &[u32],
         data: &Data<'_>,
     ) -> Moments {
+        let layout = PathLayout::of_columns(residuals.ncols(), data.responses());
+        let columns = |response: usize| {
+            (0..layout.penalties).map(|k| layout.column(k, response)).collect::<Vec<_>>()
+        };
+        self.score_responses(rows, data, |response| select_columns(residuals, &columns(response)))
+    }
+
+    /// The same, given each response's residuals in turn, with a column for each penalty.
+    pub fn score_responses(
+        &self,
+        rows: &[u32],
+        data: &Data<'_>,
+        mut residuals_of: impl FnMut(usize) -> Mat<f64>,
+    ) -> Moments {
         if rows.is_empty() {
             return Moments::default();
         }
-        if let Some(predictions) = self.predictions {
-            predictions.record(rows, self.first_column, fitted(residuals, rows, data).as_ref());
+        let (layout, weights) = (
+            PathLayout::new(self.lambdas.len(), data.responses() / self.pooled),
+            BlockWeights::new(rows.len(), data.weights_of(rows)),
+        );
+        let mut losses_of = |response: usize| {
+            let mut values = residuals_of(response);
+            self.record(values.as_ref(), response, rows, data);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for k in 0..layout.penalties {
+                        values
+                            .col_as_slice_mut(k)
+                            .iter_mut()
+                            .for_each(|r| *r = self.measure.of_error(*r));
+                    }
+                },
+            );
+            values
+        };
+        let mut columns = vec![ColumnMoments::default(); layout.ncols()];
+        for curve in 0..layout.outputs {
+            let responses = curve * self.pooled..(curve + 1) * self.pooled;
+            let mut losses =
+                responses.map(&mut losses_of).reduce(sum).expect("a curve has a response");
+            for k in 0..layout.penalties {
+                columns[layout.column(k, curve)] =
+                    ColumnMoments::centre(losses.col_as_slice_mut(k), &weights);
+            }
         }
-        let weights = BlockWeights::new(rows.len(), data.weights_of(rows));
-        residual_losses(self.measure, residuals, self.pooled, &weights)
+        Moments { count: weights.count, weight: weights.total, columns }
     }
-}
 
-/// `y − residuals`, in the units of the data.
-fn fitted(residuals: MatRef<'_, f64>, rows: &[u32], data: &Data<'_>) -> Mat<f64> {
-    let (first, layout) =
-        (data.x.ncols(), PathLayout::of_columns(residuals.ncols(), data.responses()));
-    let mut y = zeros(rows.len(), layout.outputs);
-    (0..layout.outputs).for_each(|k| data.read(first + k, rows, y.col_as_slice_mut(k)));
-    let per_unit = data.units.response(first).recip();
-    Mat::from_fn(rows.len(), layout.ncols(), |i, k| {
-        (y[(i, layout.index(k).output)] - residuals[(i, k)]) * per_unit
-    })
+    /// Records `y − residuals`, in the units of the data, if predictions are wanted.
+    fn record(&self, residuals: MatRef<'_, f64>, response: usize, rows: &[u32], data: &Data<'_>) {
+        let Some(predictions) = self.predictions else { return };
+        let (first, layout, mut y) = (
+            data.x.ncols(),
+            PathLayout::new(residuals.ncols(), data.responses()),
+            vec![0.0; rows.len()],
+        );
+        data.read(first + response, rows, &mut y);
+        for (k, residuals) in residuals.col_iter().enumerate() {
+            let fitted = (ColRef::from_slice(&y) - residuals) / data.units.response(first);
+            predictions.record(
+                rows,
+                self.first_column + layout.column(k, response),
+                fitted.as_mat(),
+            );
+        }
+    }
 }
 
 /// A path of predictions for each row of the data, NaN until some task records them.

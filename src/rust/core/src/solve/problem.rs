@@ -20,8 +20,8 @@ pub enum Forced {
     Svd,
     /// Iterate, with no decomposition.
     Iterative,
-    /// Iterate on all the splits together, where that converges.
-    Lockstep,
+    /// Solve the splits by projection, where that converges.
+    Projection,
     /// Fit least squares as any other family.
     Newton,
 }
@@ -79,7 +79,7 @@ impl<'a> Problem<'a> {
     /// Where the grid holds `λ = 0`, leaves out the columns that are constant within every stratum. The
     /// loss does not depend on their slopes, so any penalty makes those 0, and that is their limit too.
     pub fn prepare_for(&mut self, grid: &Grid, control: &Control) {
-        if !matches!(grid, Grid::Given(lambdas) if lambdas.contains(&0.0)) {
+        if !grid.has_zero() {
             return;
         }
         let Some((strata, data)) = self.family.strata().zip(self.data.as_ref()) else { return };

@@ -46,8 +46,7 @@ pub trait PathSolver {
     fn finish(self, lambdas: Vec<f64>) -> Attempt<Fit>;
 }
 
-/// Fits the training sets of one resampling. A solver that gains by fitting all of them together
-/// does so when it is built.
+/// Fits the training sets of one resampling.
 pub trait SplitSolver: Sync {
     type Shared: Sync;
     /// What is worth keeping of one training set, from one batch of penalties to the next.
@@ -63,11 +62,25 @@ pub trait SplitSolver: Sync {
     /// `index` is the split's position in the resampling.
     fn train(&self, index: usize) -> Attempt<Self::Trained>;
 
+    /// How many training sets are passed to [`Self::solve`] at once.
+    fn together(&self) -> usize {
+        1
+    }
+
+    /// Whatever is best done for several training sets at once, before each is tested.
+    fn solve(
+        &self,
+        _trained: &mut [&mut Self::Trained],
+        _shared: &Self::Shared,
+        _lambdas: &[f64],
+    ) -> Attempt<()> {
+        Ok(())
+    }
+
     fn test(
         &self,
         split: &Split,
         trained: &mut Self::Trained,
-        start: &Self::Shared,
         batch: Batch<'_>,
     ) -> Attempt<TestLosses>;
 }
@@ -100,6 +113,8 @@ pub struct Effort {
     pub tolerance: f64,
     /// The fewest penalties in the first batch.
     pub first_batch: usize,
+    /// The parts into which each round cuts the gaps beside a minimum.
+    pub refinement: usize,
     /// The least penalty that may be tried.
     pub floor: f64,
     /// Whether a shortfall below the path ends the search. If not, it goes to the plan's next route.
@@ -109,8 +124,15 @@ pub struct Effort {
 impl Effort {
     /// Where a batch costs little. A loss varies on a scale of about 1 in `ln λ`, so a hundred
     /// penalties miss no minimum.
-    pub const CHEAP: Self =
-        Self { tolerance: 1e-5, first_batch: 100, floor: 0.0, ends_at_shortfall: true };
+    pub const CHEAP: Self = Self {
+        tolerance: 1e-5,
+        first_batch: 100,
+        refinement: 9,
+        floor: 0.0,
+        ends_at_shortfall: true,
+    };
     /// Where a batch is expensive: half the promised 0.1%.
     pub const EXPENSIVE: Self = Self { tolerance: 5e-4, ..Self::CHEAP };
+    /// Where each penalty of a batch is expensive.
+    pub const ITERATIVE: Self = Self { refinement: 2, ..Self::EXPENSIVE };
 }

@@ -21,7 +21,8 @@ pub fn cross_validate<F: PathSolver>(
     effort: Effort,
 ) -> Attempt<Validation> {
     let mut drivers: Vec<_> = solvers.iter().map(Driver::new).collect();
-    let scored = scorer.score_rows(&mut full, effort, |full, batches| {
+    let size = full.batch_size();
+    let scored = scorer.score_rows(&mut full, effort, size, |full, batches| {
         let start = full.warm_start(batches[0].lambdas)?;
         let curve = |(driver, &batch): (&mut Driver<'_, _>, _)| -> Attempt<Vec<Score>> {
             Ok(scores(&driver.losses(&start, batch)?))
@@ -55,21 +56,35 @@ impl<'a, S: SplitSolver> Driver<'a, S> {
     /// The moments of the losses over the test sets, or over their rows where those sets are tiny.
     pub fn losses(&mut self, start: &S::Shared, batch: Batch<'_>) -> Attempt<Moments> {
         let (solver, resampling) = (self.solver, self.solver.resampling());
-        let test = |(index, slot): (usize, Option<&mut Option<S::Trained>>)| {
-            let mut uncached = None;
-            let trained = match slot.unwrap_or(&mut uncached) {
-                Some(trained) => trained,
-                empty => empty.insert(solver.train(index)?),
-            };
-            solver.test(&resampling.splits[index], trained, start, batch)
+        let (together, workers) = (solver.together(), solver.capacity().workers);
+        let test = |group: &mut [(usize, &mut Option<S::Trained>)]| -> Attempt<Vec<TestLosses>> {
+            let (first, workers) = (group[0].0, workers.min(group.len()));
+            let mut trained =
+                map_bounded(group.iter_mut(), workers, &|(index, slot)| match slot {
+                    Some(trained) => Attempt::Ok(trained),
+                    empty => Ok(empty.insert(solver.train(*index)?)),
+                })?;
+            solver.solve(&mut trained, start, batch.lambdas)?;
+            let jobs = resampling.splits[first..].iter().zip(trained);
+            let losses =
+                map_bounded(jobs, workers, &|(split, trained)| solver.test(split, trained, batch));
+            let uncached = group.iter_mut().filter(|(index, _)| *index >= solver.capacity().cached);
+            uncached.for_each(|(_, slot)| **slot = None);
+            losses
         };
         let (mut total, mut left_out) = (Moments::default(), LeftOut::default());
         for indices in blocks(0..resampling.splits.len(), SPLITS_AT_A_TIME) {
-            let slots = self.cache.iter_mut().skip(indices.start).map(Some);
-            let jobs = indices.clone().zip(slots.chain(std::iter::repeat_with(|| None)));
-            let results = map_bounded(jobs, solver.capacity().workers, &test)?;
+            let mut spare: Vec<_> = indices.clone().map(|_| None).collect();
+            let slots = self.cache.iter_mut().skip(indices.start).chain(&mut spare);
+            let mut jobs: Vec<_> = indices.clone().zip(slots).collect();
+            // A group shares out the threads itself.
+            let results = map_bounded(
+                jobs.chunks_mut(together),
+                if together > 1 { 1 } else { workers },
+                &test,
+            )?;
             for (split, TestLosses { moments, unscored_rows }) in
-                resampling.splits[indices].iter().zip(results)
+                resampling.splits[indices].iter().zip(results.into_iter().flatten())
             {
                 left_out.rows += unscored_rows;
                 let tested = resampling.partition().map(|partition| partition.count(&split.test));

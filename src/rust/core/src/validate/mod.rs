@@ -16,7 +16,7 @@ use crate::penalty::path::Grid;
 use crate::runtime::control::Control;
 use crate::solve::attempt::Attempt;
 use crate::solve::least_squares::fit::LeastSquaresFit;
-use crate::solve::least_squares::splits::{self as least_squares, SplitSolvers};
+use crate::solve::least_squares::splits as least_squares;
 use crate::solve::newton::fit::NewtonFit;
 use crate::solve::newton::splits::NewtonSplits;
 use crate::solve::plan::job::Job;
@@ -66,9 +66,9 @@ pub struct LeftOut {
 
 /// Scores decreasing penalties; a default path gains the best penalty of all.
 pub fn validate(problem: &Problem<'_>, request: &Request, control: &Control) -> Result<Validation> {
-    let (grid, keeps_predictions) = (&request.grid, request.keeps_predictions);
+    let grid = &request.grid;
     let goal = match &request.scheme {
-        Scheme::Splits(resamplings) => Goal::Splits { grid, resamplings, keeps_predictions },
+        Scheme::Splits(resamplings) => Goal::Splits { grid, resamplings },
         Scheme::LeaveOneOut => Goal::LeaveOneOut(grid),
         Scheme::Criterion(_) => Goal::Criterion(grid),
     };
@@ -81,20 +81,13 @@ fn attempt<'a>(job: Job<'a>, scorer: Scorer<'a>) -> Attempt<Validation> {
     match (scheme, job.route.method) {
         (Scheme::Splits(resamplings), Method::Newton(components)) => {
             let full = NewtonFit::new(job, components, grid)?;
-            let solver = |resampling| NewtonSplits::new(&full, resampling, resamplings.len());
-            let solvers = resamplings.iter().map(solver).collect::<Result<Vec<_>>>()?;
+            let solvers = NewtonSplits::for_each(&full, resamplings)?;
             let effort = full.effort(None);
             cross_validate(scorer, full, &solvers, effort)
         }
         (Scheme::Splits(resamplings), Method::Direct | Method::Krylov { .. }) => {
-            match least_squares::prepare(job, grid, resamplings)? {
-                (full, SplitSolvers::Lockstep(all), effort) => {
-                    cross_validate(scorer, full, &all, effort)
-                }
-                (full, SplitSolvers::Separate(all), effort) => {
-                    cross_validate(scorer, full, &all, effort)
-                }
-            }
+            let (full, solvers, effort) = least_squares::prepare(job, grid, resamplings)?;
+            cross_validate(scorer, full, &solvers, effort)
         }
         (Scheme::LeaveOneOut, Method::Newton(components)) => {
             one_step::validate(scorer, NewtonFit::new(job, components, grid)?)

@@ -33,7 +33,8 @@ pub fn validate(scorer: Scorer<'_>, mut full: NewtonFit<'_>) -> Attempt<Validati
     let workers = rayon::current_num_threads();
     require((MATRICES * workers * full.continuation.coordinates.design.ncols().pow(2)) as f64);
     let effort = full.effort(Some(if full.path().end == PathEnd::Saturated { 1.0 } else { REACH }));
-    let scored = scorer.score_rows(&mut full, effort, |full, batches| {
+    let size = full.batch_size();
+    let scored = scorer.score_rows(&mut full, effort, size, |full, batches| {
         let optima = full.warm_start(batches[0].lambdas)?;
         let score = |(k, optimum)| score(full, optimum, k, batches[0]);
         Ok(map_bounded(optima.iter().enumerate(), workers, &score)?)

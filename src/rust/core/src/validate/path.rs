@@ -76,15 +76,17 @@ impl<'a> Scorer<'a> {
         Ok(Scored { curve, predictions: Vec::new(), response: self.predictors })
     }
 
-    /// Scores by held-out rows. `evaluate` is given the same penalties in a batch for each resampling.
+    /// Scores by held-out rows. `evaluate` is given the same penalties, at most `size`, in a batch for
+    /// each resampling.
     pub fn score_rows<F: PathSolver>(
         self,
         full: &mut F,
         mut effort: Effort,
+        size: usize,
         mut evaluate: impl FnMut(&mut F, &[Batch<'_>]) -> Attempt<Vec<Score>>,
     ) -> Attempt<Scored> {
         let Request { scheme, measure, is_per_response, keeps_predictions, .. } = self.request;
-        let (path, size, unit) = (full.path().clone(), full.batch_size(), full.response_unit());
+        let (path, unit) = (full.path().clone(), full.response_unit());
         let repeats = if let Scheme::Splits(resamplings) = scheme { resamplings.len() } else { 1 };
         let kept = if *keeps_predictions { repeats } else { 0 };
         // They are copied once more on their way out.
@@ -105,7 +107,8 @@ impl<'a> Scorer<'a> {
         };
         // A penalty added for one response is scored for all, so refinement stops at the promised accuracy.
         if *is_per_response {
-            effort.tolerance = effort.tolerance.max(Effort::EXPENSIVE.tolerance);
+            effort.tolerance = effort.tolerance.max(Effort::ITERATIVE.tolerance);
+            effort.refinement = Effort::ITERATIVE.refinement;
         }
         let predictions = |count: usize| -> Vec<_> {
             (0..kept).map(|_| Predictions::new(self.rows, count * self.outputs)).collect()

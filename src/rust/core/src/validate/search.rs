@@ -1,7 +1,7 @@
 //! The minimum of a loss curve over all penalties, found in a few batches of evaluations.
 
 use super::curve::Score;
-use crate::penalty::path::{Path, PathEnd, SHORTENING, log_spaced};
+use crate::penalty::path::{CLEAR_RISE, Path, PathEnd, SHORTENING, log_spaced};
 use crate::solve::attempt::{Attempt, Shortfall, Stop};
 use crate::solve::solver::Effort;
 
@@ -10,14 +10,12 @@ const MAX_ROUNDS: usize = 24;
 /// The relative gains worth leaving the path for, above it and below it.
 const GAIN_ABOVE: f64 = 2e-4;
 const GAIN_BELOW: f64 = 2e-5;
-/// The relative rise from the least loss that lets a search end where its path was cut short.
-const CLEAR_RISE: f64 = 1e-2;
 /// Each round extends the path by this ratio, in so many steps.
 const EXTENSION: (f64, usize) = (100.0, 4);
+/// Past the best penalty the rise is soon clear, and each step costs more than the last.
+const SHORT_EXTENSION: f64 = 4.0;
 /// An extension by less than this in `ln λ` is not worth a batch.
 const LEAST_EXTENSION: f64 = 0.1;
-/// Each round cuts the gaps beside a minimum into so many parts.
-const REFINEMENT: usize = 9;
 
 pub struct Search {
     pub effort: Effort,
@@ -83,6 +81,8 @@ impl Search {
         let parts = (self.effort.first_batch - 1).div_ceil(grid.len().max(2) - 1);
         let mut batch = grid.clone();
         batch.extend(grid.windows(2).flat_map(|pair| between(pair[0], pair[1], parts)));
+        let is_overfitted = matches!(end, PathEnd::Overfitted { .. });
+        let ratio = if is_overfitted { SHORT_EXTENSION } else { EXTENSION.0 };
         let mut table = Table::new();
         for _ in 0..MAX_ROUNDS {
             batch.sort_by(|a, b| b.total_cmp(a));
@@ -102,7 +102,7 @@ impl Search {
             batch = curves.iter().flat_map(|points| self.refinements(points)).collect();
             if curves.iter().any(|points| self.may_improve_below(points, path.end)) {
                 let least = table[table.len() - 1].0;
-                let steps = extension(least, self.effort.floor.clamp(least / EXTENSION.0, least));
+                let steps = extension(least, self.effort.floor.clamp(least / ratio, least));
                 grid.extend(&steps);
                 batch.extend(steps);
             }
@@ -133,8 +133,11 @@ impl Search {
     /// it may do anything, so a plateau is no reason to stop.
     fn may_improve_below(&self, points: &[Point], end: PathEnd) -> bool {
         let (least, [.., inner, last]) = (best(points).score.mean, points) else { return false };
-        let is_cut = matches!(end, PathEnd::Saturated | PathEnd::Budget);
-        let has_risen = last.score.mean > least + CLEAR_RISE * least.abs();
+        let (is_cut, possible_fall) = match end {
+            PathEnd::Overfitted { possible_fall } => (true, possible_fall * points[0].score.mean),
+            _ => (matches!(end, PathEnd::Saturated | PathEnd::Budget), 0.0),
+        };
+        let has_risen = last.score.mean > least + possible_fall.max(CLEAR_RISE * least.abs());
         let is_falling = promises(inner, last, least, GAIN_BELOW.max(self.effort.tolerance));
         !self.is_exact(points) && (is_falling || (is_cut && !has_risen))
     }
@@ -169,7 +172,9 @@ impl Search {
             };
             if here.score.mean - gain < least - self.effort.tolerance * least.abs() {
                 batch.extend(
-                    neighbours.flat_map(|other| between(here.lambda, other.lambda, REFINEMENT)),
+                    neighbours.flat_map(|other| {
+                        between(here.lambda, other.lambda, self.effort.refinement)
+                    }),
                 );
             }
         }

@@ -84,3 +84,24 @@ fn a_confident_multinomial_fit_keeps_its_relative_precision() {
     assert!((loss / tiny - 1.0).abs() < 1e-12);
     assert!((gradient[(0, 0)] / tiny + 2.0f64.sqrt()).abs() < 1e-12);
 }
+
+#[test]
+fn class_blocks_are_the_full_hessian_where_the_classes_are_equally_likely() {
+    let y = Mat::from_fn(ROWS, 4, |i, class| f64::from(i * i % 7 % 4 == class));
+    let (family, control) =
+        (Multinomial::new(y.as_ref(), Mat::zeros(ROWS, 4).as_ref()), &Control::default());
+    let [full, blocks] = [HessianForm::Full, HessianForm::Blocks].map(|form| {
+        let hessian = Hessian::new(
+            form,
+            &arbitrary(4, 1.0),
+            &family,
+            &[0.7; ROWS],
+            Mat::zeros(ROWS, 3).as_ref(),
+            control,
+        );
+        let (inverse, mut vectors) = (hessian.invert(&[0.3; 4], control), arbitrary(2, 3.0));
+        inverse.apply(vectors.as_mut());
+        (vectors, inverse.degrees_of_freedom(&[0.3; 4], control))
+    });
+    assert!((full.0 - blocks.0).norm_max() < 1e-13 && (full.1 - blocks.1).abs() < 1e-13);
+}

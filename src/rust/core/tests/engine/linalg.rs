@@ -3,10 +3,12 @@
 use crate::support::{assert_close, noise};
 use exactridge_core::linalg::cholesky::Cholesky;
 use exactridge_core::linalg::jacobi::graded_svd;
+use exactridge_core::linalg::low_rank::cross_approximation;
 use exactridge_core::linalg::products::add_outer;
 use exactridge_core::linalg::qr::Qr;
 use exactridge_core::linalg::reduction::Reduction;
 use exactridge_core::linalg::spectral::{Svd, eigen};
+use exactridge_core::penalty::path::log_spaced;
 use exactridge_core::runtime::control::{Control, Halt};
 use exactridge_core::runtime::memory::zeros;
 use faer::linalg::solvers::{DenseSolveCore, Solve};
@@ -147,4 +149,26 @@ fn cancelled_and_oversized_work_unwinds() {
     });
     assert_eq!(cancelled, Halt::Cancelled);
     assert!(matches!(halt(|| drop(zeros(1 << 28, 1 << 28))), Halt::OutOfMemory { .. }));
+}
+
+#[test]
+fn a_cholesky_factor_gives_the_inverse_and_multiplies_rows() {
+    let (root, control) = (noise(450, 500), &Control::default());
+    let matrix = &root * root.transpose();
+    let cholesky = Cholesky::new(matrix.clone(), control).unwrap();
+    let identity = Mat::<f64>::identity(450, 450);
+    assert_close((&matrix * cholesky.inverse(control)).as_ref(), identity.as_ref(), 1e-11);
+    let mut lower = Mat::zeros(450, 450);
+    cholesky.multiply_rows(identity.as_ref(), lower.as_mut(), control);
+    assert_close((&lower * lower.transpose()).as_ref(), matrix.as_ref(), 1e-14);
+}
+
+#[test]
+fn shrinkages_have_a_low_rank_in_every_entry() {
+    let (values, shifts) = (log_spaced(1e3, 1.0, 300), log_spaced(1e9, 1e-6, 100));
+    let g = Mat::from_fn(300, 100, |j, k| shifts[k] / (values[j] + shifts[k]));
+    let [left, right] = cross_approximation(g.as_ref(), 1e-10, 30).unwrap();
+    let product = left * right;
+    assert!((0..300).all(|j| (0..100).all(|k| (product[(j, k)] / g[(j, k)] - 1.0).abs() < 2e-10)));
+    assert!(cross_approximation(g.as_ref(), 1e-10, 5).is_none());
 }

@@ -70,7 +70,7 @@ fn ten_fold(shape: Shape) -> Plan {
         let labels: Vec<i32> = (0..shape.rows as i32).map(|row| row % 10 + 1).collect();
         let resamplings =
             &[k_fold(Groups::Rows(Partition::new(&labels, problem.data.as_ref().unwrap())))];
-        Plan::new(problem, Goal::Splits { grid: &DEFAULT, resamplings, keeps_predictions: false })
+        Plan::new(problem, Goal::Splits { grid: &DEFAULT, resamplings })
     })
 }
 
@@ -112,13 +112,15 @@ fn large_data_iterate_where_that_is_cheaper() {
 }
 
 #[test]
-fn a_lockstep_is_tried_on_large_oblong_dense_data() {
-    let is_tried = |shape| ten_fold(shape).routes[0].lockstep.is_some();
-    assert!(is_tried(dense(500, 20_000)) && is_tried(dense(1500, 5000)));
+fn large_dense_splits_are_projected_unless_they_are_tall() {
+    let is_tried = |shape| ten_fold(shape).routes[0].projection.is_some();
     assert!(
-        !is_tried(dense(150, 100))
-            && !is_tried(dense(100_000, 200))
-            && !is_tried(dense(1100, 1000))
+        [(500, 20_000), (1500, 5000), (2000, 2000), (3000, 1000)]
+            .iter()
+            .all(|&(n, p)| is_tried(dense(n, p)))
+    );
+    assert!(
+        ![(150, 100), (100_000, 200), (100, 100_000)].iter().any(|&(n, p)| is_tried(dense(n, p)))
     );
     assert!(!is_tried(sparse(500, 20_000, 100_000)));
     assert!(!is_tried(Shape { is_binomial: true, ..dense(500, 20_000) }));
@@ -132,17 +134,19 @@ fn a_likelihood_takes_principal_components_where_it_is_wide() {
     assert_eq!(method(300, 10_000), Method::Newton(Components::Always));
     assert_eq!(method(50_000, 100), Method::Newton(Components::IfNeeded { are_expensive: false }));
     assert_eq!(method(5000, 500), Method::Newton(Components::IfNeeded { are_expensive: true }));
+    assert_eq!(method(1500, 1500), Method::Newton(Components::IfNeeded { are_expensive: true }));
     assert_eq!(method(5000, 5000), Method::Newton(Components::Never));
 }
 
 #[test]
 fn the_estimated_work_grows_with_the_splits_and_the_rows() {
-    let work = |plan: Plan| plan.routes[0].work;
+    let work = |plan: Plan| plan.routes[0].work.unwrap();
     assert!(
-        work(ten_fold(dense(300, 5000))) > 10.0 * work(plan(dense(300, 5000), Goal::Fit(&DEFAULT)))
+        work(ten_fold(dense(100, 5000))) > 10.0 * work(plan(dense(100, 5000), Goal::Fit(&DEFAULT)))
     );
     let ratio = work(ten_fold(dense(1_000_000, 50))) / work(ten_fold(dense(100_000, 50)));
     assert!((9.0..10.0).contains(&ratio));
+    assert_eq!(ten_fold(dense(2000, 2000)).routes[0].work, None);
 }
 
 #[test]

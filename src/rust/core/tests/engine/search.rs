@@ -77,3 +77,11 @@ fn a_wild_loss_at_small_penalties_does_not_pass_the_others_off_as_rounding() {
     let (lambda, _) = minimise(|lambda| 2.0 - dip(lambda, 1e3) + lambda.powi(-10));
     assert!((lambda / 1e3).ln().abs() < 1e-3);
 }
+
+#[test]
+fn an_overfitted_path_goes_on_until_the_rise_exceeds_the_possible_fall() {
+    let two_dips = |lambda: f64| 2.0 - 0.1 * dip(lambda, 1.0) - dip(lambda, 1e-11);
+    let ended = |possible_fall| search(two_dips, PathEnd::Overfitted { possible_fall }, 1e-14);
+    assert_eq!(ended(0.01).path.last(), 1e-6);
+    assert!(best(&ended(0.5)).1 < 1.0001);
+}

@@ -151,26 +151,21 @@ fn a_new_penalty_needs_only_its_trait() {
 struct Exponential;
 
 impl Likelihood for Exponential {
-    fn derivatives(y: f64, eta: f64) -> [f64; 3] {
+    fn derivatives(&self, y: f64, eta: f64) -> [f64; 3] {
         let ratio = y * (-eta).exp();
         [eta + ratio, 1.0 - ratio, ratio]
     }
 
-    fn saturated(y: f64) -> f64 {
+    fn saturated(&self, y: f64) -> f64 {
         y.ln() + 1.0
     }
 
-    fn shares(_y: f64) -> [f64; 2] {
+    fn shares(&self, _y: f64) -> [f64; 2] {
         [0.0; 2]
     }
 
-    fn score(
-        _: Measure,
-        y: &[f64],
-        eta: impl Fn(usize) -> f64,
-        test: TestSet<'_>,
-    ) -> Option<Moments> {
-        test.by_row(|i| 2.0 * (Self::derivatives(y[i], eta(i))[0] - Self::saturated(y[i])))
+    fn score(&self, _: Measure, y: &[f64], eta: &[f64], test: TestSet<'_>) -> Option<Moments> {
+        test.by_row(|i| 2.0 * (self.derivatives(y[i], eta[i])[0] - self.saturated(y[i])))
     }
 }
 

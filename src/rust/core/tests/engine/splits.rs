@@ -117,17 +117,17 @@ fn every_solver_equals_refitting_on_every_kind_of_split() {
             None,
             Some(Forced::Svd),
             Some(Forced::Iterative),
-            Some(Forced::Lockstep),
+            Some(Forced::Projection),
             Some(Forced::Newton),
         ];
         for (x, forced) in case.storages().iter().flat_map(|x| solvers.map(|forced| (x, forced))) {
             let problem = case.least_squares(x.as_ref(), &y, forced);
-            let is_lockstep = forced == Some(Forced::Lockstep) && x.as_sparse().is_none();
+            let is_projected = forced == Some(Forced::Projection) && x.as_sparse().is_none();
             for rule in [k_fold, sliding, overlapping] {
                 let resampling = resampling(&case, &problem, rule);
                 let expected = refitted(&case, &resampling.splits);
                 let found = run(&problem, vec![resampling]);
-                assert_eq!(found.fit.route.contains(&"lockstep"), is_lockstep);
+                assert_eq!(found.fit.route.contains(&"projection"), is_projected);
                 let tolerance = if forced == Some(Forced::Newton) { 1e-6 } else { 1e-8 };
                 assert_close(curve(&found).as_ref(), expected.as_ref(), tolerance);
             }
@@ -161,17 +161,22 @@ fn the_curves_of_several_resamplings_are_averaged() {
 }
 
 #[test]
-fn a_lockstep_converges_on_even_columns_and_gives_way_on_a_falling_spectrum() {
-    let route = |decay: f64| {
-        let mut case = Case::new(500, 8000);
-        case.y.truncate(500, 1);
-        case.weights.fill(1.0);
-        let sizes: Vec<f64> = (0..8000).map(|j| decay.powi(j)).collect();
+fn a_projection_converges_on_even_columns_and_on_a_falling_spectrum() {
+    for (shape, power) in [((500, 4000), 0.0), ((500, 4000), -0.75), ((1200, 1000), -0.5)] {
+        let mut case = Case::new(shape.0, shape.1);
+        case.y.truncate(shape.0, 1);
+        let sizes: Vec<f64> = (1..=shape.1).map(|j| (j as f64).powf(power)).collect();
         case.x = &case.x * as_column(&sizes).col(0).as_diagonal();
         let (x, y) = (case.dense(), case.responses());
-        let mut problem = case.least_squares(&x, &y, None);
-        problem.model.standardize = false;
-        run(&problem, vec![resampling(&case, &problem, k_fold)]).fit.route[2]
-    };
-    assert_eq!([route(1.0), route(0.98)], ["lockstep", "separate splits"]);
+        let [projected, direct] = [Forced::Projection, Forced::Eigen].map(|forced| {
+            let mut problem = case.least_squares(&x, &y, Some(forced));
+            problem.model.standardize = false;
+            run(&problem, vec![resampling(&case, &problem, k_fold)])
+        });
+        assert_eq!(
+            [projected.fit.route[2], direct.fit.route[2]],
+            ["projection", "separate splits"]
+        );
+        assert_close(curve(&projected).as_ref(), curve(&direct).as_ref(), 1e-8);
+    }
 }

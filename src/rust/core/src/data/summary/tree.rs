@@ -13,6 +13,11 @@ use std::ops::Range;
 /// The rows that repay a diagonal summary of their own, whose size is that of five rows.
 const ROWS_PER_DIAGONAL: usize = 64;
 
+/// Whether each of so many groups gets a summary of its own, where one is as large as so many rows.
+pub fn has_leaf_each(groups: usize, rows: usize, rows_per_leaf: usize) -> bool {
+    groups <= 2 * (rows / rows_per_leaf)
+}
+
 pub struct SummaryTree {
     pub total: Summary,
     groups: Range<usize>,
@@ -24,8 +29,12 @@ impl SummaryTree {
     pub fn of_rows(data: &Data<'_>, partition: &Partition, form: Form, control: &Control) -> Self {
         // Small groups share a leaf, so that the summaries never outgrow the data by much.
         let rows_per_leaf = if form == Form::Diagonal { ROWS_PER_DIAGONAL } else { data.ncols() };
-        let (count, affordable) = (partition.groups(), data.rows.len() / rows_per_leaf);
-        let leaves = if count <= 2 * affordable { count } else { affordable.max(1) };
+        let (count, rows) = (partition.groups(), data.rows.len());
+        let leaves = if has_leaf_each(count, rows, rows_per_leaf) {
+            count
+        } else {
+            (rows / rows_per_leaf).max(1)
+        };
         let ranges: Vec<_> = blocks(0..count, count.div_ceil(leaves)).collect();
         let rows: Vec<_> = ranges.chunks(1).map(|range| partition.rows(range)).collect();
         let rows: Vec<&[u32]> = rows.iter().map(|rows| &rows[..]).collect();

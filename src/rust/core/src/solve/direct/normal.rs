@@ -25,6 +25,8 @@ pub struct NormalEquations {
     pub sides: RightHandSides,
     /// An estimate of the matrix's least eigenvalue.
     pub least: f64,
+    /// Its lower triangle, where that was to be kept.
+    pub matrix: Option<Mat<f64>>,
 }
 
 enum Factored {
@@ -35,10 +37,15 @@ enum Factored {
 
 impl NormalEquations {
     /// Prepares for any number of shifts.
-    pub fn for_path(System { matrix, sides }: System, control: &Control) -> Self {
+    pub fn for_path(
+        System { matrix, sides }: System,
+        keeps_matrix: bool,
+        control: &Control,
+    ) -> Self {
+        let kept = keeps_matrix.then(|| copy(matrix.as_ref()));
         let reduction = Reduction::new(matrix, control);
         let least = reduction.band.least_eigenvalue(control);
-        Self { factored: Factored::Band(reduction), sides, least }
+        Self { factored: Factored::Band(reduction), sides, least, matrix: kept }
     }
 
     /// Prepares for this shift alone; `None` if it leaves the matrix singular.
@@ -51,7 +58,7 @@ impl NormalEquations {
         let cholesky = Cholesky::new(matrix, control)?;
         let trace: f64 = cholesky.inverse_diagonal(control).iter().sum();
         let least = (trace.recip() - shift).max(0.0);
-        Some(Self { factored: Factored::Cholesky(cholesky, trace), sides, least })
+        Some(Self { factored: Factored::Cholesky(cholesky, trace), sides, least, matrix: None })
     }
 
     pub fn name(&self) -> &'static str {
@@ -59,6 +66,11 @@ impl NormalEquations {
             Factored::Cholesky(..) => "cholesky",
             Factored::Band(_) => "band",
         }
+    }
+
+    /// Estimates of the matrix's least and greatest eigenvalues.
+    pub fn spectrum(&self) -> (f64, f64) {
+        (self.least, self.sides.rounding / f64::EPSILON)
     }
 
     /// The estimated relative error of an unrefined solution.
@@ -117,18 +129,19 @@ impl NormalEquations {
         Some(Solution { values: primal.unwrap_or(values), is_dual: false, rss })
     }
 
+    /// For each column of a path, without refinement.
+    pub fn rough_rss(&self, shifts: &[f64], control: &Control) -> Vec<f64> {
+        self.rss(shifts, &self.solve_unrefined(shifts, control))
+    }
+
     fn solve_unrefined(&self, shifts: &[f64], control: &Control) -> Mat<f64> {
-        let mut right = copy(self.sides.right.as_ref());
-        let mut values = zeros(right.nrows(), right.ncols() * shifts.len());
+        let right = self.sides.right.as_ref();
         if let Factored::Band(reduction) = &self.factored {
-            reduction.rotation.apply_transpose(right.as_mut(), control);
-            add_at_each_penalty(values.as_mut(), right.as_ref());
-            reduction.band.solve(shifts, values.as_mut(), control);
-            reduction.rotation.apply(values.as_mut(), control);
-        } else {
-            add_at_each_penalty(values.as_mut(), right.as_ref());
-            self.solve_in_place(shifts, values.as_mut(), control);
+            return reduction.solve_each(shifts, right, control);
         }
+        let mut values = zeros(right.nrows(), right.ncols() * shifts.len());
+        add_at_each_penalty(values.as_mut(), right);
+        self.solve_in_place(shifts, values.as_mut(), control);
         values
     }
 

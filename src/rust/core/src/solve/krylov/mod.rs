@@ -1,8 +1,8 @@
 //! Least squares by iteration, for data that are too large to factorise.
 
-pub mod lockstep;
 pub mod multishift;
 mod preconditioned;
+pub mod projection;
 
 /// What a run of conjugate gradients achieved.
 struct Convergence {

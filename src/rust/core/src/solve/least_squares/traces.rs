@@ -4,11 +4,14 @@ use super::training::{Backend, LeastSquares};
 use crate::penalty::path::{ANY_ENDS, END_MARGIN, PathEnd};
 use crate::solve::attempt::Attempt;
 use crate::solve::direct::spectrum::Spectrum;
+use std::ops::Range;
 
 /// The estimated relative error up to which traces, which are not refined, are used.
 const TRACE_ERROR: f64 = 1e-4;
 /// Below this, `order − s tr(A⁻¹)` has cancelled, and the degrees of freedom equal their bound `tr/s`.
 const TINY_DEGREES: f64 = 1e-7;
+/// GCV only approximates the curve of the splits, so it must rise by this share to count as evidence.
+const GCV_RISE: f64 = 0.05;
 
 impl LeastSquares<'_> {
     fn prepare_traces(&mut self, least_shift: f64) -> Attempt<()> {
@@ -25,7 +28,7 @@ impl LeastSquares<'_> {
         let shifts = self.basis.scaling.shifts(lambdas);
         self.prepare_traces(shifts.iter().copied().fold(f64::INFINITY, f64::min))?;
         let penalised: Vec<f64> = match &self.backend {
-            Backend::Krylov(_) => vec![f64::NAN; shifts.len()],
+            Backend::Krylov(_) | Backend::Projected(_) => vec![f64::NAN; shifts.len()],
             Backend::Spectral(spectrum) => {
                 shifts.iter().map(|&s| spectrum.degrees_of_freedom(s)).collect()
             }
@@ -54,12 +57,34 @@ impl LeastSquares<'_> {
         Some(self.basis.scaling.lambda(shift))
     }
 
+    /// The first of some decreasing penalties from which on GCV stays clearly above its least value, for
+    /// each response and for their sum. It needs the normal equations.
+    pub fn overfitted_from(&self, lambdas: &[f64]) -> Option<f64> {
+        let (normal, shifts) = (self.normal_equations()?, self.basis.scaling.shifts(lambdas));
+        let ((traces, order), rss) =
+            (normal.inverse_traces(&shifts, self.control), normal.rough_rss(&shifts, self.control));
+        let responses = self.basis.responses();
+        let past_best = |summed: Range<usize>| {
+            let gcv = |k: usize| {
+                let spare = (self.basis.max_rank() - order) as f64 + shifts[k] * traces[k];
+                rss[k * responses..][summed.clone()].iter().sum::<f64>() / (spare * spare)
+            };
+            let least = (0..shifts.len()).map(gcv).fold(f64::INFINITY, f64::min);
+            (0..shifts.len())
+                .rfind(|&k| gcv(k) <= (1.0 + GCV_RISE) * least)
+                .map_or(shifts.len(), |k| k + 1)
+        };
+        let curves = (0..responses).map(|k| k..k + 1).chain(std::iter::once(0..responses));
+        lambdas.get(curves.map(past_best).max()?).copied()
+    }
+
     /// The ends of the default path: `df ≤ Σd / s` at one, `rank − df ≤ s Σ 1/d` at the other.
     pub fn path_ends(&mut self) -> Attempt<((f64, f64), PathEnd)> {
         self.prepare_traces(0.0)?;
         let scaling = &self.basis.scaling;
         let (trace, last, end) = match &self.backend {
             _ if scaling.penalised.is_empty() => return Ok((ANY_ENDS, PathEnd::Complete)),
+            Backend::Projected(_) => unreachable!("only a split is projected"),
             Backend::Krylov(krylov) => {
                 let (last, end) =
                     krylov.path_end(self.regression().expect("an iteration has rows"));

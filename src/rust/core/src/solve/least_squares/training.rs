@@ -18,13 +18,12 @@ use crate::solve::direct::spectrum::Spectrum;
 use crate::solve::direct::system::System;
 use crate::solve::direct::{Solution, TRUSTED_ERROR};
 use crate::solve::krylov::multishift::Krylov;
+use crate::solve::krylov::projection::{ProjectedSystem, Projection};
 use crate::solve::plan::cost::{MAX_SVD_ASPECT, are_rows_useful};
 use crate::solve::plan::job::Job;
 use crate::solve::plan::{Aim, Method, RowSvd};
 use faer::{Mat, MatRef};
-
-/// The share of the trace below which an iteration may stop before it notices an eigenvalue.
-const NOTICEABLE_EIGENVALUE: f64 = 1e-14;
+use std::sync::Arc;
 
 pub struct TrainingSet<'a> {
     pub summary: &'a Summary,
@@ -36,10 +35,29 @@ pub struct TrainingSet<'a> {
     pub test_rows: Option<RowList>,
 }
 
+impl TrainingSet<'_> {
+    fn basis_and_sample<'a>(&self, job: &Job<'a>) -> Attempt<(Basis, Option<Sample<'a>>)> {
+        let (model, control, summary) = (&job.problem.model, job.control, self.summary);
+        let scaling = Scaling::new(model, summary, self.reference)?;
+        let sample = match job.data.as_ref().zip(self.rows.as_ref()) {
+            _ if summary.form == Form::Factor => Some(Sample::of_factor(summary, &scaling)),
+            Some((data, rows)) => Some(Sample::weighted(data, rows, &scaling, control)),
+            None if scaling.unpenalised.is_empty() => None,
+            None => return Err(Shortfall::IllConditioned.into()),
+        };
+        Ok((
+            Basis::new(scaling, sample.as_ref(), model.intercept, summary.moments.count, control)?,
+            sample,
+        ))
+    }
+}
+
 pub(super) enum Backend {
-    Normal(NormalEquations),
+    Normal(Arc<NormalEquations>),
     Spectral(Spectrum),
     Krylov(Krylov),
+    /// For a split, whose subspace has been grown to serve the penalties that it is asked for.
+    Projected(Box<ProjectedSystem>),
 }
 
 pub struct LeastSquares<'a> {
@@ -65,21 +83,29 @@ impl<'a> LeastSquares<'a> {
         Self::new(job, TrainingSet { summary, reference, rows, test_rows: None }, aim)
     }
 
+    /// `None` where the projection cannot serve this training set.
+    pub fn by_projection(
+        job: &Job<'a>,
+        set: TrainingSet<'_>,
+        projection: &Projection<'_>,
+    ) -> Attempt<Option<Self>> {
+        let ((basis, sample), control) = (set.basis_and_sample(job)?, job.control);
+        let regression =
+            sample.as_ref().map(|sample| Regression { basis: &basis, sample, control });
+        let sets =
+            set.rows.as_ref().zip(set.test_rows.as_ref()).map(|(train, test)| [&train[..], test]);
+        let system =
+            regression.zip(sets).and_then(|(regression, sets)| projection.system(regression, sets));
+        let backend = system.map(|system| Backend::Projected(system.into()));
+        Ok(backend.map(|backend| Self { basis, sample, allows_svd: false, backend, control }))
+    }
+
     pub fn new(job: &Job<'a>, set: TrainingSet<'_>, aim: Aim) -> Attempt<Self> {
-        let (model, route, control, summary) =
-            (&job.problem.model, job.route, job.control, set.summary);
-        let scaling = Scaling::new(model, summary, set.reference)?;
-        let sample = match job.data.as_ref().zip(set.rows) {
-            _ if summary.form == Form::Factor => Some(Sample::of_factor(summary, &scaling)),
-            Some((data, rows)) => Some(Sample::weighted(data, &rows, &scaling, control)),
-            None if scaling.unpenalised.is_empty() => None,
-            None => return Err(Shortfall::IllConditioned.into()),
-        };
-        let count = summary.moments.count;
-        let is_short = count <= MAX_SVD_ASPECT * summary.moments.columns.len();
+        let (route, control, summary) = (job.route, job.control, set.summary);
+        let (basis, sample) = set.basis_and_sample(job)?;
+        let is_short = basis.count <= MAX_SVD_ASPECT * summary.moments.columns.len();
         let allows_svd =
             summary.form == Form::Factor || (is_short && route.row_svd != RowSvd::Never);
-        let basis = Basis::new(scaling, sample.as_ref(), model.intercept, count, control)?;
         let regression =
             sample.as_ref().map(|sample| Regression { basis: &basis, sample, control });
 
@@ -99,12 +125,17 @@ impl<'a> LeastSquares<'a> {
             }
             _ => None,
         };
+        let is_shared = route.projection.is_some() && set.test_rows.is_none();
         let factorise = |system: System| -> Attempt<_> {
             Ok(match (aim, regression.filter(|_| system.sides.dual.is_some())) {
-                (Aim::Path, _) => Some(Backend::Normal(NormalEquations::for_path(system, control))),
+                (Aim::Path, _) => Some(Backend::Normal(
+                    NormalEquations::for_path(system, is_shared, control).into(),
+                )),
                 (Aim::OnePenalty(lambda), _) => {
                     let shift = basis.scaling.shift(lambda);
-                    NormalEquations::for_shift(system, shift, control).map(Backend::Normal)
+                    NormalEquations::for_shift(system, shift, control)
+                        .map(Arc::new)
+                        .map(Backend::Normal)
                 }
                 (Aim::Spectrum, Some(rows)) => Spectrum::dual(system, rows)?.map(Backend::Spectral),
                 (Aim::Spectrum, None) => Spectrum::primal(system, control)?.map(Backend::Spectral),
@@ -128,6 +159,7 @@ impl<'a> LeastSquares<'a> {
             Backend::Normal(normal) => normal.name(),
             Backend::Spectral(spectrum) => spectrum.name(),
             Backend::Krylov(_) => "krylov",
+            Backend::Projected(_) => "projection",
         }
     }
 
@@ -144,6 +176,21 @@ impl<'a> LeastSquares<'a> {
     /// Rows to be predicted.
     pub fn sample_of(&self, data: &Data<'a>, rows: &RowList) -> Sample<'a> {
         Sample::unweighted(data, rows, &self.basis.scaling, self.control)
+    }
+
+    /// Its factorisation, if that serves any penalty.
+    pub fn normal_equations(&self) -> Option<&Arc<NormalEquations>> {
+        if let Backend::Normal(normal) = &self.backend { Some(normal) } else { None }
+    }
+
+    /// Its system and shifts, if it is solved by projection.
+    pub fn projected(&mut self, lambdas: &[f64]) -> Option<(&mut ProjectedSystem, Vec<f64>)> {
+        let Backend::Projected(system) = &mut self.backend else { return None };
+        Some((system, self.basis.scaling.shifts(lambdas)))
+    }
+
+    pub fn is_projected(&self) -> bool {
+        matches!(self.backend, Backend::Projected(_))
     }
 
     pub fn has_spectrum(&self) -> bool {
@@ -169,6 +216,15 @@ impl<'a> LeastSquares<'a> {
         if let (Backend::Krylov(krylov), Some(regression)) = (&self.backend, self.regression()) {
             let shortfall = |k: usize| Shortfall::Unconverged { lambda: lambdas[k] }.into();
             return krylov.solve(&shifts, regression).map_err(shortfall);
+        }
+        if let Backend::Projected(system) = &self.backend {
+            let coordinates = system.subspace.coordinates(&shifts, self.control);
+            let values = product(system.subspace.basis(), coordinates.as_ref(), self.control);
+            return Ok(Solution {
+                values,
+                is_dual: system.test_images().is_some(),
+                rss: Vec::new(),
+            });
         }
         if let Backend::Normal(normal) = &self.backend {
             match normal.solve(&shifts, self.regression(), self.control) {
@@ -204,27 +260,23 @@ impl<'a> LeastSquares<'a> {
     /// Solves for the `test` rows, which were named at construction. The dual gives their residuals
     /// without another pass over the columns.
     pub fn solve_for(&mut self, lambdas: &[f64], test: &Sample<'_>) -> Attempt<TestSolution> {
-        let solution = self.solution(lambdas)?;
-        let dual = match &self.backend {
-            Backend::Normal(normal) if solution.is_dual => normal.sides.dual.as_ref(),
-            _ => None,
+        let mut fitted = if let Backend::Projected(system) = &self.backend
+            && let Some(images) = system.test_images()
+        {
+            let coordinates =
+                system.subspace.coordinates(&self.basis.scaling.shifts(lambdas), self.control);
+            product(images, coordinates.as_ref(), self.control)
+        } else {
+            let solution = self.solution(lambdas)?;
+            let dual = match &self.backend {
+                Backend::Normal(normal) if solution.is_dual => normal.sides.dual.as_ref(),
+                _ => None,
+            };
+            let Some(dual) = dual else { return Ok(TestSolution::Slopes(self.primal(solution))) };
+            product(dual.test_kernel.as_ref(), solution.values.as_ref(), self.control)
         };
-        let Some(dual) = dual else { return Ok(TestSolution::Slopes(self.primal(solution))) };
-        let mut fitted = product(dual.test_kernel.as_ref(), solution.values.as_ref(), self.control);
         self.on(test).subtract_from_responses(0, fitted.as_mut());
         Ok(TestSolution::Residuals(fitted))
-    }
-
-    /// Whether every direction that the rows determine is, at this penalty, large enough for an
-    /// iteration to notice before it stops.
-    pub fn suits_iteration(&self, lambda: f64) -> bool {
-        let least = match &self.backend {
-            Backend::Normal(normal) => normal.least,
-            Backend::Spectral(spectrum) => spectrum.values.iter().copied().fold(f64::MAX, f64::min),
-            Backend::Krylov(_) => 0.0,
-        };
-        let scaling = &self.basis.scaling;
-        least + scaling.shift(lambda) >= NOTICEABLE_EIGENVALUE * scaling.trace()
     }
 
     /// Whether unpenalised cross-products fall short of the promise.
@@ -232,7 +284,7 @@ impl<'a> LeastSquares<'a> {
         match &self.backend {
             Backend::Normal(normal) => normal.error(0.0) > TRUSTED_ERROR,
             Backend::Spectral(spectrum) => spectrum.is_ill_conditioned(),
-            Backend::Krylov(_) => false,
+            Backend::Krylov(_) | Backend::Projected(_) => false,
         }
     }
 

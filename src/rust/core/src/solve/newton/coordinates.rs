@@ -1,15 +1,18 @@
 //! The coordinates in which a loss is minimised: the intercept, then the unpenalised columns, then
 //! the penalised ones.
 
+use super::rescaled::Rescaling;
 use crate::data::column::ScaledColumn;
 use crate::data::{Data, RowList};
 use crate::design::coefficients::Coefficients;
-use crate::design::scaling::Scaling;
+use crate::design::scaling::{Scaling, match_columns};
 use crate::design::{Design, in_memory};
+use crate::linalg::scale_rows;
 use crate::runtime::control::Control;
 use crate::runtime::memory::{copy, require, zeros};
 use crate::solve::least_squares::training::LeastSquares;
 use faer::MatRef;
+use std::sync::Arc;
 
 pub struct Coordinates<'a> {
     /// A row for each row of positive weight.
@@ -25,6 +28,8 @@ enum Kind<'a> {
     Standardised(Scaling),
     /// One training set's principal components: as few as its rank, and orthogonal.
     Principal(Box<LeastSquares<'a>>),
+    /// The principal components of all the rows, adapted to one training set's scales.
+    Rescaled(Arc<Coordinates<'a>>, Rescaling),
 }
 
 impl<'a> Coordinates<'a> {
@@ -63,21 +68,51 @@ impl<'a> Coordinates<'a> {
         Self { design, intercept, unpenalised, kind }
     }
 
+    pub fn rescaled(full: &Arc<Self>, rescaling: Rescaling, control: &Control) -> Self {
+        let Self { intercept, unpenalised, .. } = **full;
+        let components = full.design.as_matrix().expect("components are held in memory");
+        let mut matrix = copy(components);
+        if let Some(factor) = &rescaling.factor {
+            factor.multiply_rows(
+                components.get(.., unpenalised..),
+                matrix.get_mut(.., unpenalised..),
+                control,
+            );
+        }
+        Self {
+            design: Box::new(matrix),
+            intercept,
+            unpenalised,
+            kind: Kind::Rescaled(full.clone(), rescaling),
+        }
+    }
+
+    /// The solver whose spectrum gave the components, if these are components.
+    pub fn solver(&self) -> Option<&LeastSquares<'a>> {
+        match &self.kind {
+            Kind::Standardised(_) => None,
+            Kind::Principal(solver) => Some(solver),
+            Kind::Rescaled(full, _) => full.solver(),
+        }
+    }
+
     pub fn scaling(&self) -> &Scaling {
         match &self.kind {
             Kind::Standardised(scaling) => scaling,
             Kind::Principal(solver) => &solver.basis.scaling,
+            Kind::Rescaled(full, _) => full.scaling(),
         }
     }
 
     pub fn are_principal(&self) -> bool {
-        matches!(self.kind, Kind::Principal(_))
+        self.solver().is_some()
     }
 
     /// Each column's penalty for each unit of `λ`, where the training set is scaled by `own`:
     /// infinite for a column that is constant there.
     pub fn penalties(&self, own: &Scaling) -> Vec<f64> {
-        let mut penalties = vec![own.shift(1.0); self.design.ncols()];
+        let mean = if let Kind::Rescaled(_, rescaling) = &self.kind { rescaling.mean } else { 1.0 };
+        let mut penalties = vec![own.shift(1.0) / mean; self.design.ncols()];
         penalties[..self.unpenalised].fill(0.0);
         if let Kind::Standardised(shared) = &self.kind {
             let ratios = factor_ratios(&shared.unpenalised, &own.unpenalised)
@@ -108,6 +143,14 @@ impl<'a> Coordinates<'a> {
                 let b = solver.combine_components(penalised);
                 solver.basis.add_to_models(&mut models, b.as_ref(), copy(unpenalised), control);
             }
+            Kind::Rescaled(full, Rescaling { ratios, factor, .. }) => {
+                let (solver, mut theta) =
+                    (full.solver().expect("components have a solver"), copy(penalised));
+                factor.iter().for_each(|factor| factor.divide_by_transpose(theta.as_mut()));
+                let mut b = solver.combine_components(theta.as_ref());
+                scale_rows(b.as_mut(), ratios);
+                solver.basis.add_to_models(&mut models, b.as_ref(), copy(unpenalised), control);
+            }
         }
         for (intercept, own) in models.intercepts.iter_mut().zip(intercepts.col_iter()) {
             *intercept += own.sum();
@@ -117,12 +160,9 @@ impl<'a> Coordinates<'a> {
 }
 
 /// Each shared column's factor over its factor in `own`; `None` where `own` lacks it.
-fn factor_ratios(
-    shared: &[ScaledColumn],
-    own: &[ScaledColumn],
+fn factor_ratios<'a>(
+    shared: &'a [ScaledColumn],
+    own: &'a [ScaledColumn],
 ) -> impl Iterator<Item = Option<f64>> {
-    shared.iter().map(|column| {
-        let found = own.binary_search_by_key(&column.index, |own| own.index).ok()?;
-        Some(column.factor / own[found].factor)
-    })
+    match_columns(shared, own).zip(shared).map(|(own, shared)| Some(shared.factor / own?.factor))
 }

@@ -13,8 +13,6 @@ use crate::solve::plan::job::Job;
 use crate::solve::solver::{Effort, Fit, PathSolver};
 use rayon::prelude::*;
 
-/// The relative gain worth another batch of penalties.
-const SEARCH_TOLERANCE: f64 = 2e-4;
 /// Under separation the fit never stops changing, so a search ends this far below the default path.
 /// It ends sooner where an iteration would be too slow, or tiny gradients would lose their digits.
 const REACH: f64 = 1e-10;
@@ -47,7 +45,7 @@ impl<'a> NewtonFit<'a> {
             || !self.continuation.family.is_rowwise();
         let reach = reach.unwrap_or(if is_limited { SHORT_REACH } else { REACH });
         let floor = self.job.least_lambda.max(reach * self.path.last());
-        Effort { tolerance: SEARCH_TOLERANCE, floor, ..Effort::CHEAP }
+        Effort { floor, ..Effort::ITERATIVE }
     }
 
     fn solution(&self, lambda: f64) -> Option<&Parameters> {

@@ -46,6 +46,8 @@ pub struct Lbfgs {
     /// For each column of the design. Infinity fixes a parameter at zero.
     penalty: Vec<f64>,
     pub inverse: Arc<Inverse>,
+    /// For each column, a factor on both sides of `inverse`, if that was made for another training set.
+    pub rescaling: Vec<f64>,
     /// The objective above its least conceivable value, and its gradient; NaN before any pass.
     value: f64,
     gradient: Vec<f64>,
@@ -73,6 +75,7 @@ impl Lbfgs {
             theta,
             penalty,
             inverse,
+            rescaling: Vec::new(),
             value: f64::NAN,
             gradient,
             step,
@@ -149,6 +152,7 @@ impl Lbfgs {
             add_scaled(rest, -share, &pair.change);
             alphas.push(share);
         }
+        rescale(rest, &self.rescaling);
         alphas
     }
 
@@ -156,6 +160,7 @@ impl Lbfgs {
     #[inline(always)]
     pub fn second_loop(&mut self, preconditioned: &[f64], alphas: &[f64]) {
         self.step.copy_from_slice(preconditioned);
+        rescale(&mut self.step, &self.rescaling);
         zero_fixed(&mut self.step, &self.penalty);
         // A diagonal may be far from the curvature's size, which the last step has measured.
         if let (Inverse::Diagonal(diagonal), Some(last)) =
@@ -220,6 +225,13 @@ impl Lbfgs {
             add_scaled(&mut self.theta, 1.0, &self.step);
             self.history.clear();
         }
+    }
+}
+
+#[inline(always)]
+fn rescale(values: &mut [f64], factors: &[f64]) {
+    for output in values.chunks_mut(factors.len().max(1)).take_while(|_| !factors.is_empty()) {
+        output.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
     }
 }
 

@@ -2,7 +2,7 @@
 //! once a coarse grid is solved, interpolation starts the penalties between almost at their optima.
 
 /// The least gap in `ln λ` between the penalties solved by the end of each grid level.
-const GAPS: [f64; 4] = [0.7, 0.35, 0.17, 0.0];
+const GAPS: [f64; 6] = [2.8, 1.4, 0.7, 0.35, 0.17, 0.0];
 /// The share of that gap which a penalty must leave to the next one already solved.
 const LOWER_GAP: f64 = 0.6;
 /// The highest order of interpolation, beyond which the nodes' own errors outweigh the gain.
@@ -38,9 +38,12 @@ pub fn levels(lambdas: &[f64], slowest: usize) -> Vec<Vec<usize>> {
 
 /// Lagrange's weights at `lambda`, on the nearest of the `solved` positions; none if they do not
 /// surround it.
-pub fn interpolation(lambdas: &[f64], solved: &[usize], lambda: f64) -> Vec<(usize, f64)> {
-    let mut nodes: Vec<(usize, f64)> =
-        solved.iter().map(|&k| (k, (lambdas[k] / lambda).ln())).collect();
+pub fn interpolation(
+    lambdas: &[f64],
+    solved: impl Iterator<Item = usize>,
+    lambda: f64,
+) -> Vec<(usize, f64)> {
+    let mut nodes: Vec<(usize, f64)> = solved.map(|k| (k, (lambdas[k] / lambda).ln())).collect();
     nodes.retain(|(_, gap)| gap.is_finite());
     if !(nodes.iter().any(|node| node.1 >= 0.0) && nodes.iter().any(|node| node.1 <= 0.0)) {
         return Vec::new();

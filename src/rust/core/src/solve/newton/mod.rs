@@ -11,5 +11,6 @@ mod lbfgs;
 mod levels;
 mod memory;
 mod objective;
+mod rescaled;
 mod setup;
 pub mod splits;

@@ -1,20 +1,23 @@
-//! One training set's loss, and the iteration on several penalties that shares each pass over it.
+//! A training set's loss, and the iteration in which several penalties and training sets share each pass.
 
 use super::lbfgs::{Lbfgs, Scales};
 use crate::design::Design;
 use crate::design::operator::{BLOCK_ROWS, LossAndGradient};
 use crate::family::Family;
+use crate::linalg::select_columns;
 use crate::linalg::simd::vectorised;
 use crate::penalty::layout::PathLayout;
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
 use crate::runtime::parallel::for_column_tiles;
-use crate::solve::plan::cost::LOSS_COST;
 use faer::{MatMut, MatRef};
+use rayon::prelude::*;
 use std::sync::{Arc, Mutex};
 
 /// Each shortens the step by half or more, so after so many nothing is left of it.
 const MAX_BACKTRACKS: usize = 60;
+/// The fewest parameters that repay a parallel task.
+const TASK_PARAMETERS: usize = 500;
 
 #[derive(Clone, Copy)]
 pub struct Objective<'a> {
@@ -30,83 +33,130 @@ pub struct Objective<'a> {
 impl Objective<'_> {
     /// The loss above its least value, and its gradient, at each penalty of a path `theta`.
     pub fn evaluate(&self, theta: MatRef<'_, f64>) -> LossAndGradient {
-        let (family, outputs) = (self.family, self.family.outputs());
-        let layout = PathLayout::of_columns(theta.ncols(), outputs);
-        let of_block = |first: usize, eta: MatMut<'_, f64>| {
-            let losses = Mutex::new(vec![0.0; layout.penalties]);
-            // A block of rows is already one of many parallel tasks; all the rows are not.
-            let together = if family.is_rowwise() { layout.ncols() } else { outputs };
-            for_column_tiles(eta, together, &|columns, mut tile| {
-                self.control.step(LOSS_COST * tile.as_ref().nrows() * columns.len());
-                let loss = |k| {
-                    let eta = tile.as_mut().get_mut(.., layout.columns(k));
-                    family.loss_and_gradient(first, self.weights, eta)
-                };
-                let found: Vec<f64> = (0..columns.len() / outputs).map(loss).collect();
-                let mut losses = losses.lock().expect("no task panics under the lock");
-                losses[layout.index(columns.start).penalty..][..found.len()]
-                    .copy_from_slice(&found);
-            });
-            losses.into_inner().expect("no task panics under the lock")
-        };
-        let height = if family.is_rowwise() { BLOCK_ROWS } else { self.design.nrows() };
-        let mut result = self.design.loss_and_gradient(theta, height, &of_block, self.control);
-        result.losses.iter_mut().for_each(|loss| *loss -= self.saturated);
-        result
+        evaluate(&vec![*self; theta.ncols() / self.family.outputs()], theta)
     }
 
     /// Up to `passes` iterations for one penalty, and more for as long as it is backtracking.
     pub fn iterate_one(&self, state: &mut Lbfgs, passes: usize, tolerance: f64) {
-        self.iterate(std::slice::from_mut(state), passes, tolerance);
+        iterate(&[*self], std::slice::from_mut(state), passes, tolerance);
         for _ in 0..MAX_BACKTRACKS {
             if state.is_converged || !state.is_backtracking {
                 return;
             }
-            self.iterate(std::slice::from_mut(state), 1, tolerance);
+            iterate(&[*self], std::slice::from_mut(state), 1, tolerance);
         }
     }
+}
 
-    /// Up to `passes` iterations. Each penalty stops once its next step is below `tolerance`,
-    /// relative to its parameters.
-    pub fn iterate(&self, states: &mut [Lbfgs], passes: usize, tolerance: f64) {
-        let (dimension, outputs) = (self.design.ncols(), self.family.outputs());
-        let length = dimension * outputs;
-        for _ in 0..passes {
-            let active: Vec<_> = states.iter_mut().filter(|state| !state.is_converged).collect();
-            if active.is_empty() {
-                return;
-            }
-            let layout = PathLayout::new(active.len(), outputs);
-            let trials: Vec<f64> = active.iter().flat_map(|state| state.trial()).collect();
-            let LossAndGradient { losses, gradient } =
-                self.evaluate(MatRef::from_column_major_slice(&trials, dimension, layout.ncols()));
+/// Each model of `theta` under its own objective. These share a family, and those that share a design
+/// share a pass.
+pub fn evaluate(objectives: &[Objective<'_>], theta: MatRef<'_, f64>) -> LossAndGradient {
+    let mut models: Vec<usize> = (0..objectives.len()).collect();
+    let address = |&k: &usize| std::ptr::from_ref(objectives[k].design).addr();
+    models.sort_by_key(address);
+    let groups: Vec<&[usize]> = models.chunk_by(|a, b| address(a) == address(b)).collect();
+    if groups.len() == 1 {
+        return evaluate_together(objectives, theta);
+    }
+    let layout = PathLayout::new(objectives.len(), objectives[0].family.outputs());
+    let columns = |models: &[usize]| -> Vec<usize> {
+        models.iter().flat_map(|&k| layout.columns(k)).collect()
+    };
+    let of_group = |group: &&[usize]| {
+        let own: Vec<_> = group.iter().map(|&k| objectives[k]).collect();
+        evaluate_together(&own, select_columns(theta, &columns(group)).as_ref())
+    };
+    let mut all = LossAndGradient {
+        losses: vec![0.0; models.len()],
+        gradient: zeros(theta.nrows(), theta.ncols()),
+    };
+    for (group, part) in groups.iter().zip(groups.par_iter().map(of_group).collect::<Vec<_>>()) {
+        group.iter().zip(part.losses).for_each(|(&k, loss)| all.losses[k] = loss);
+        columns(group)
+            .into_iter()
+            .zip(part.gradient.col_iter())
+            .for_each(|(j, values)| all.gradient.col_mut(j).copy_from(values));
+    }
+    all
+}
+
+fn evaluate_together(objectives: &[Objective<'_>], theta: MatRef<'_, f64>) -> LossAndGradient {
+    let Objective { design, family, control, .. } = objectives[0];
+    let layout = PathLayout::new(objectives.len(), family.outputs());
+    let of_block = |first: usize, eta: MatMut<'_, f64>| {
+        let losses = Mutex::new(vec![0.0; layout.penalties]);
+        // A block of rows is already one of many parallel tasks; all the rows are not.
+        let together = if family.is_rowwise() { layout.ncols() } else { layout.outputs };
+        for_column_tiles(eta, together, &|columns, mut tile| {
+            control.step(0);
+            let models = layout.index(columns.start).penalty..layout.index(columns.end).penalty;
+            let loss = |(k, objective): (usize, &Objective<'_>)| {
+                let eta = tile.as_mut().get_mut(.., layout.columns(k));
+                family.loss_and_gradient(first, objective.weights, eta)
+            };
+            let found: Vec<f64> = objectives[models.clone()].iter().enumerate().map(loss).collect();
+            losses.lock().expect("no task panics under the lock")[models].copy_from_slice(&found);
+        });
+        losses.into_inner().expect("no task panics under the lock")
+    };
+    let height = if family.is_rowwise() { BLOCK_ROWS } else { design.nrows() };
+    let mut result = design.loss_and_gradient(theta, height, &of_block, control);
+    result.losses.iter_mut().zip(objectives).for_each(|(loss, own)| *loss -= own.saturated);
+    result
+}
+
+/// Up to `passes` iterations of each state on its objective. Each stops once its next step is below
+/// `tolerance`, relative to its parameters.
+pub fn iterate(objectives: &[Objective<'_>], states: &mut [Lbfgs], passes: usize, tolerance: f64) {
+    for _ in 0..passes {
+        let (objectives, active): (Vec<Objective<'_>>, Vec<_>) = objectives
+            .iter()
+            .copied()
+            .zip(&mut *states)
+            .filter(|(_, state)| !state.is_converged)
+            .unzip();
+        let Some(Objective { design, family, .. }) = objectives.first() else { return };
+        let layout = PathLayout::new(active.len(), family.outputs());
+        let length = design.ncols() * layout.outputs;
+        let mut trials = Vec::with_capacity(length * active.len());
+        active.iter().for_each(|state| trials.extend(state.trial()));
+        let theta = MatRef::from_column_major_slice(&trials, design.ncols(), layout.ncols());
+        let LossAndGradient { losses, gradient } = evaluate(&objectives, theta);
+        let advance = |group: &mut [(usize, &mut Lbfgs)]| {
             let mut moved = Vec::new();
-            for (k, state) in active.into_iter().enumerate() {
-                let parts: Vec<_> = layout.columns(k).map(|j| gradient.col_as_slice(j)).collect();
-                let trial = &trials[k * length..][..length];
-                state.accept_or_backtrack(trial, losses[k], parts.concat(), self.scales);
+            for (k, state) in group {
+                let parts: Vec<_> = layout.columns(*k).map(|j| gradient.col_as_slice(j)).collect();
+                let (trial, scales) = (&trials[*k * length..][..length], objectives[*k].scales);
+                state.accept_or_backtrack(trial, losses[*k], parts.concat(), scales);
                 if !state.is_backtracking {
-                    moved.push(state);
+                    moved.push((&mut **state, scales));
                 }
             }
-            // Penalties that share a preconditioner go through it together.
-            for group in moved.chunk_by_mut(|a, b| Arc::ptr_eq(&a.inverse, &b.inverse)) {
-                let mut vectors = zeros(length, group.len());
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        let mut alphas = Vec::new();
-                        for (k, state) in group.iter().enumerate() {
-                            alphas.push(state.first_loop(vectors.col_as_slice_mut(k)));
-                        }
-                        group[0].inverse.apply(vectors.as_mut());
-                        for (k, state) in group.iter_mut().enumerate() {
-                            state.second_loop(vectors.col_as_slice(k), &alphas[k]);
-                            state.test_convergence(self.scales, tolerance);
-                        }
-                    },
-                );
-            }
-        }
+            choose_steps(&mut moved, tolerance);
+        };
+        // States that share a preconditioner go through it together.
+        let mut active: Vec<_> = active.into_iter().enumerate().collect();
+        let groups: Vec<_> =
+            active.chunk_by_mut(|a, b| Arc::ptr_eq(&a.1.inverse, &b.1.inverse)).collect();
+        groups.into_par_iter().with_min_len(1 + TASK_PARAMETERS / length.max(1)).for_each(advance);
     }
+}
+
+fn choose_steps(states: &mut [(&mut Lbfgs, Scales<'_>)], tolerance: f64) {
+    let Some((first, _)) = states.first() else { return };
+    let (inverse, mut vectors) = (first.inverse.clone(), zeros(first.theta.len(), states.len()));
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut alphas = Vec::new();
+            for (k, (state, _)) in states.iter().enumerate() {
+                alphas.push(state.first_loop(vectors.col_as_slice_mut(k)));
+            }
+            inverse.apply(vectors.as_mut());
+            for (k, (state, scales)) in states.iter_mut().enumerate() {
+                state.second_loop(vectors.col_as_slice(k), &alphas[k]);
+                state.test_convergence(*scales, tolerance);
+            }
+        },
+    );
 }

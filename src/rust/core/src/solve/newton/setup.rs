@@ -39,7 +39,9 @@ pub fn prepare<'a>(
 ) -> Attempt<(Continuation<'a>, Path)> {
     let (data, problem, control) = (job.rows()?, job.problem, job.control);
     let start = |coordinates: Coordinates<'a>| {
-        require(memory::of_one_penalty(coordinates.design.as_ref(), problem.family.as_ref()));
+        let (design, family) = (coordinates.design.as_ref(), problem.family.as_ref());
+        let form = HessianForm::affordable(design, family, job.route.is_penalised_path);
+        require(memory::of_one_penalty(design, family, form));
         let per_lambda = coordinates.penalties(coordinates.scaling());
         Continuation::new(job, Arc::new(coordinates), per_lambda, data.weights_within(&data.rows))
     };
@@ -90,24 +92,37 @@ pub fn prepare<'a>(
         }
     };
 
-    let curvature = if is_iterated { median } else { chosen.null_lambda };
-    let needs_components = matches!(components, Components::IfNeeded { .. })
-        && path.last() < SAFE_PENALTY * curvature
-        && ((is_iterated && path.last() == 0.0) || independent.is_none());
-    if needs_components {
+    let safe = SAFE_PENALTY * if is_iterated { median } else { chosen.null_lambda };
+    let needs_components = |path: &Path| {
+        matches!(components, Components::IfNeeded { .. })
+            && path.last() < safe
+            && ((is_iterated && path.last() == 0.0) || independent.is_none())
+    };
+    let is_doubtful = needs_components(&path);
+    let rows = (data.rows.len() as f64 * data.units.weight).min(summary.moments.weight);
+    // Expensive components are spared if the path ends before it needs them.
+    let mut path = path;
+    if !is_doubtful || are_expensive {
+        path = shortened(&mut chosen, path, rows, if is_doubtful { safe } else { 0.0 });
+    }
+    if is_doubtful && path.last() < safe {
         drop(chosen);
         chosen = principal()?.1;
+        path = shortened(&mut chosen, path, rows, 0.0);
     }
-    // On columns of like size an iteration always reaches this end, so it need not be tried first.
-    let mean = chosen.null_lambda / columns.len() as f64;
-    let is_sure = chosen.form == HessianForm::Diagonal && path.last() >= SURE_PATH_END * mean;
-    if path.end == PathEnd::Requested || is_sure {
-        return Ok((chosen, path));
-    }
-    let rows = (data.rows.len() as f64 * data.units.weight).min(summary.moments.weight);
-    let null_deviance = 2.0 * chosen.null_loss;
-    let path = chosen.shorten(path, SATURATED * null_deviance.min(rows) / 2.0);
     Ok((chosen, path))
+}
+
+/// A default path without the penalties that are not worth solving. `rows` is their number, or their weight.
+fn shortened(continuation: &mut Continuation<'_>, path: Path, rows: f64, floor: f64) -> Path {
+    // On columns of like size an iteration always reaches this end, so it need not be tried first.
+    let mean = continuation.null_lambda / continuation.column_lambdas().count() as f64;
+    let is_sure = continuation.form == HessianForm::Diagonal && path.last() >= SURE_PATH_END * mean;
+    if path.end == PathEnd::Requested || is_sure {
+        return path;
+    }
+    let null_deviance = 2.0 * continuation.null_loss;
+    continuation.shorten(path, SATURATED * null_deviance.min(rows) / 2.0, floor)
 }
 
 /// The ends of the least-squares path from a Cholesky factor, whose accuracy does not depend on the

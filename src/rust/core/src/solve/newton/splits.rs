@@ -1,12 +1,12 @@
 //! Newton's method on each training set.
 
-use super::continuation::{Continuation, Parameters, WarmStart};
+use super::continuation::{Continuation, Parameters, WarmStart, solve_from};
 use super::coordinates::Coordinates;
 use super::fit::NewtonFit;
+use super::rescaled::RightVectors;
 use crate::data::moments::Moments;
 use crate::data::partition::Partition;
 use crate::data::split::{Resampling, Split};
-use crate::data::summary::Form;
 use crate::data::summary::tree::SummaryTree;
 use crate::design::predict::predict_rows;
 use crate::design::scaling::Scaling;
@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::family::measure::TestSet;
 use crate::penalty::layout::PathLayout;
 use crate::runtime::memory::{fits, require};
+use crate::runtime::parallel::map_bounded;
 use crate::solve::attempt::Attempt;
 use crate::solve::batch::Batch;
 use crate::solve::least_squares::splits::separate::SeparateSplits;
@@ -25,6 +26,8 @@ use std::sync::{Arc, OnceLock};
 const CACHE_NUMBERS: usize = 200_000_000;
 /// One on shared columns holds its weights, and about so many solutions.
 const CACHED_SOLUTIONS: usize = 100;
+/// More training sets than this would not make the products any wider.
+const MAX_TOGETHER: usize = 32;
 /// One on its own components holds so many copies of them, and so many numbers for each predictor.
 const COMPONENT_NUMBERS: (usize, usize) = (3, 6);
 /// The linear predictors that are scored at a time, and the limits on their penalties.
@@ -37,35 +40,69 @@ pub struct NewtonSplits<'a> {
     partition: &'a Partition,
     origin: Origin<'a>,
     capacity: Capacity,
+    together: usize,
     /// For each split, whether its training set has no optimum at any penalty.
     is_separated: Vec<OnceLock<bool>>,
+}
+
+pub struct TrainingPath<'a> {
+    /// The split's position.
+    index: usize,
+    continuation: Continuation<'a>,
+    /// Whether its coordinates are near enough to the full fit's to start from that.
+    is_borrowing: bool,
+    /// At the penalties of the present batch; none if the training set has no optimum.
+    solutions: Vec<Parameters>,
 }
 
 /// Where a training set's coordinates come from.
 enum Origin<'a> {
     /// The full fit's columns, and each training set's moments.
     Shared(Arc<Coordinates<'a>>, SummaryTree),
-    /// Its own principal components.
-    Own(Box<SeparateSplits<'a>>),
+    /// The full fit's principal components where their right vectors are given and serve, and otherwise the
+    /// training set's own.
+    Components(Box<SeparateSplits<'a>>, Arc<Coordinates<'a>>, Option<Arc<RightVectors>>),
 }
 
 impl<'a> NewtonSplits<'a> {
+    /// One for each resampling.
+    pub fn for_each(full: &NewtonFit<'a>, resamplings: &'a [Resampling]) -> Result<Vec<Self>> {
+        let (job, solver) = (&full.job, full.continuation.coordinates.solver());
+        let vectors = solver
+            .filter(|_| job.route.shares_components)
+            .and_then(|solver| RightVectors::new(solver, job.control));
+        let vectors = vectors.map(Arc::new);
+        resamplings
+            .iter()
+            .map(|resampling| Self::new(full, resampling, resamplings.len(), vectors.clone()))
+            .collect()
+    }
+
     /// `resampling` is one of so many `repeats`.
-    pub fn new(full: &NewtonFit<'a>, resampling: &'a Resampling, repeats: usize) -> Result<Self> {
+    fn new(
+        full: &NewtonFit<'a>,
+        resampling: &'a Resampling,
+        repeats: usize,
+        vectors: Option<Arc<RightVectors>>,
+    ) -> Result<Self> {
+        let is_shared = vectors.is_some() || !full.continuation.coordinates.are_principal();
         let (mut job, coordinates) = (full.job.clone(), &full.continuation.coordinates);
         let partition = resampling.partition().ok_or(Error::NeedsRows)?;
         let (nrows, ncols) = (coordinates.design.nrows(), coordinates.design.ncols());
         let (origin, size) = if coordinates.are_principal() {
-            let tree = job.tree(resampling)?;
+            let tree = job.tree(resampling, false)?;
             let own = SeparateSplits::new(&job, resampling, tree, job.route.capacity);
             let (copies, per_predictor) = COMPONENT_NUMBERS;
             (
-                Origin::Own(Box::new(own)),
+                Origin::Components(Box::new(own), coordinates.clone(), vectors),
                 copies * nrows * ncols + per_predictor * job.rows()?.ncols(),
             )
         } else {
-            let tree = SummaryTree::of_rows(job.rows()?, partition, Form::Diagonal, job.control);
-            (Origin::Shared(coordinates.clone(), tree), nrows + CACHED_SOLUTIONS * ncols)
+            let tree = job.tree(resampling, true)?;
+            (
+                Origin::Shared(coordinates.clone(), tree),
+                nrows + CACHED_SOLUTIONS * ncols * job.problem.family.outputs(),
+            )
         };
         // Where memory is short, fewer training sets are fitted at once and none is cached.
         let splits = resampling.splits.len();
@@ -79,8 +116,10 @@ impl<'a> NewtonSplits<'a> {
         let cached = splits.min(CACHE_NUMBERS / size / repeats);
         let capacity =
             Capacity { workers, cached: if fits(needed(workers, cached)) { cached } else { 0 } };
+        let together = if is_shared { (CACHE_NUMBERS / size).clamp(1, MAX_TOGETHER) } else { 1 };
+        let together = if fits(needed(workers, together)) { together } else { 1 };
         let is_separated = vec![OnceLock::new(); splits];
-        Ok(Self { job, resampling, partition, origin, capacity, is_separated })
+        Ok(Self { job, resampling, partition, origin, capacity, together, is_separated })
     }
 
     /// Scores the `solutions` at the penalties of `batch`.
@@ -96,7 +135,10 @@ impl<'a> NewtonSplits<'a> {
         let positions = family.predictable(&data.positions(&rows), &continuation.weights);
         let weights: Vec<f64> = positions.iter().map(|&i| data.weight(data.rows[i])).collect();
         let test = TestSet { rows: &positions, weights: &weights, training: &continuation.weights };
-        let together = (SCORED_NUMBERS / (family.outputs() * data.rows.len()))
+        let all = continuation.coordinates.design.as_ref();
+        let tested = family.is_rowwise().then(|| all.select_rows(&positions, control));
+        let design = tested.as_deref().unwrap_or(all);
+        let together = (SCORED_NUMBERS / (family.outputs() * design.nrows()).max(1))
             .clamp(SCORED_PENALTIES.0, SCORED_PENALTIES.1);
         let (mut losses, mut first_column) = (Vec::new(), batch.first_column);
         for solutions in solutions.chunks(together) {
@@ -108,8 +150,8 @@ impl<'a> NewtonSplits<'a> {
                 }
                 first_column += models.intercepts.len();
             }
-            let (eta, layout) =
-                (continuation.eta(solutions), PathLayout::new(solutions.len(), family.outputs()));
+            let eta = design.times(continuation.as_path(solutions).as_ref(), control);
+            let layout = PathLayout::new(solutions.len(), family.outputs());
             let score = |k| {
                 control.step(0);
                 family.score(batch.measure, eta.get(.., layout.columns(k)), test)
@@ -124,11 +166,10 @@ impl<'a> NewtonSplits<'a> {
 
 impl<'a> SplitSolver for NewtonSplits<'a> {
     type Shared = Vec<WarmStart>;
-    /// With the split's position.
-    type Trained = (usize, Continuation<'a>);
+    type Trained = TrainingPath<'a>;
 
     fn name(&self) -> &'static str {
-        "separate splits"
+        if self.together > 1 { "splits together" } else { "separate splits" }
     }
 
     fn resampling(&self) -> &Resampling {
@@ -142,49 +183,83 @@ impl<'a> SplitSolver for NewtonSplits<'a> {
     fn train(&self, index: usize) -> Attempt<Self::Trained> {
         let (Self { job, partition, .. }, split) = (self, &self.resampling.splits[index]);
         let (data, problem, train) = (job.rows()?, job.problem, partition.rows(&split.train));
-        let (coordinates, per_lambda) = match &self.origin {
-            Origin::Shared(coordinates, tree) => {
-                let summary = tree.summary(&split.train, data, partition, job.control);
-                let own = Scaling::new(&problem.model, &summary, &summary.moments)?;
-                (coordinates.clone(), coordinates.penalties(&own))
-            }
-            Origin::Own(splits) => {
-                let (solver, sets) = (splits.train(index)?, (&train, &partition.rows(&split.test)));
-                let own = Coordinates::principal(
-                    solver,
-                    data,
-                    sets,
-                    problem.has_intercept(),
-                    job.control,
-                );
-                let per_lambda = own.penalties(own.scaling());
-                (Arc::new(own), per_lambda)
+        let scaling = |tree: &SummaryTree| {
+            let summary = tree.summary(&split.train, data, partition, job.control);
+            Scaling::new(&problem.model, &summary, &summary.moments)
+        };
+        let (coordinates, own, is_borrowing) = match &self.origin {
+            Origin::Shared(coordinates, tree) => (coordinates.clone(), scaling(tree)?, true),
+            Origin::Components(splits, full, vectors) => {
+                let own = scaling(&splits.tree)?;
+                match vectors
+                    .as_ref()
+                    .and_then(|vectors| vectors.rescaling(full.scaling(), &own, job.control))
+                {
+                    Some(rescaling) => {
+                        (Arc::new(Coordinates::rescaled(full, rescaling, job.control)), own, true)
+                    }
+                    None => {
+                        let (solver, sets) =
+                            (splits.solver(index, None)?, (&train, &partition.rows(&split.test)));
+                        let coordinates = Coordinates::principal(
+                            solver,
+                            data,
+                            sets,
+                            problem.has_intercept(),
+                            job.control,
+                        );
+                        let own = coordinates.scaling().clone();
+                        (Arc::new(coordinates), own, false)
+                    }
+                }
             }
         };
-        Ok((index, Continuation::new(job, coordinates, per_lambda, data.weights_within(&train))))
+        let per_lambda = coordinates.penalties(&own);
+        let continuation =
+            Continuation::new(job, coordinates, per_lambda, data.weights_within(&train));
+        Ok(TrainingPath { index, continuation, is_borrowing, solutions: Vec::new() })
+    }
+
+    fn together(&self) -> usize {
+        self.together
+    }
+
+    fn solve(
+        &self,
+        trained: &mut [&mut Self::Trained],
+        starts: &Vec<WarmStart>,
+        lambdas: &[f64],
+    ) -> Attempt<()> {
+        let has_optimum =
+            |set: &&mut &mut Self::Trained| self.is_separated[set.index].get() != Some(&true);
+        let (borrowing, own): (Vec<_>, Vec<_>) =
+            trained.iter_mut().filter(has_optimum).partition(|set| set.is_borrowing);
+        let (sets, slots): (Vec<_>, Vec<_>) =
+            borrowing.into_iter().map(|set| (&mut set.continuation, &mut set.solutions)).unzip();
+        let workers = self.capacity.workers.min(self.together);
+        slots
+            .into_iter()
+            .zip(solve_from(sets, lambdas, starts, workers)?)
+            .for_each(|(slot, found)| *slot = found);
+        let alone = |set: &mut &mut Self::Trained| {
+            set.continuation
+                .solve(lambdas)
+                .map(|optima| set.solutions = optima.into_iter().map(|at| at.theta).collect())
+        };
+        map_bounded(own.into_iter(), workers, &alone)?;
+        Ok(())
     }
 
     fn test(
         &self,
         split: &Split,
-        (index, continuation): &mut Self::Trained,
-        starts: &Vec<WarmStart>,
+        set: &mut Self::Trained,
         batch: Batch<'_>,
     ) -> Attempt<TestLosses> {
-        let (is_separated, undefined) =
-            (&self.is_separated[*index], TestLosses { moments: None, unscored_rows: 0 });
-        if is_separated.get() == Some(&true) {
-            return Ok(undefined);
-        }
-        let solutions = match self.origin {
-            Origin::Shared(..) => continuation.solve_from(batch.lambdas, starts)?,
-            Origin::Own(_) => {
-                continuation.solve(batch.lambdas)?.into_iter().map(|at| at.theta).collect()
-            }
-        };
-        if *is_separated.get_or_init(|| continuation.is_separated(&solutions[0], batch.lambdas[0]))
-        {
-            return Ok(undefined);
+        let (continuation, solutions) = (&set.continuation, std::mem::take(&mut set.solutions));
+        let is_separated = || continuation.is_separated(&solutions[0], batch.lambdas[0]);
+        if *self.is_separated[set.index].get_or_init(is_separated) {
+            return Ok(TestLosses { moments: None, unscored_rows: 0 });
         }
         Ok(self.score(split, continuation, &solutions, batch)?)
     }

@@ -2,10 +2,12 @@
 
 use super::cost::{
     DIRECT_ORDER, MAX_DENSIFIED_CELLS, MAX_SPARSE_ORDER, SMALL_CELLS, Size, TYPICAL_ITERATIONS,
+    factorisation_pays,
 };
-use super::{Aim, Components, Goal, LockstepBudget, Method, Plan, Route, RowSvd};
+use super::{Aim, Components, Goal, Method, Plan, ProjectionPlan, Route, RowSvd};
 use crate::data::split::Resampling;
 use crate::data::summary::Form;
+use crate::data::summary::tree::has_leaf_each;
 use crate::penalty::path::Grid;
 use crate::solve::problem::{Forced, Problem};
 use crate::solve::solver::Capacity;
@@ -23,13 +25,14 @@ const SVD_COST_RATIO: f64 = 20.0;
 /// Above this order, principal components cost enough to be avoided where they are not needed.
 const EXPENSIVE_COMPONENTS: usize = 300;
 
-/// A lockstep is tried if it should take at most this share of its budget, and each run has at least
-/// so many dimensions, which keeps its products thin. On average it takes `LOCKSTEP_TYPICAL`.
-const LOCKSTEP_MARGIN: f64 = 0.9;
-const DIMENSIONS_PER_RUN: usize = 8;
-const LOCKSTEP_TYPICAL: f64 = 0.5;
-/// A forced lockstep gets so many steps for each dimension.
-const FORCED_STEPS: usize = 100;
+/// Up to so many columns for each row, the components are hardly fewer than the columns.
+const NEARLY_SQUARE: usize = 2;
+/// Sparse splits iterate from this order on, since they would be decomposed many times.
+const SPARSE_SPLITS_ORDER: usize = 1000;
+/// A subspace that has cost so many times a factorisation is given up on.
+const PROJECTION_ALLOWANCE: f64 = 2.0;
+/// From so many rows, a split's own components cost more than the passes that they save.
+const SHARED_COMPONENTS: usize = 250;
 
 /// The square matrices that a fit holds, and that each split in progress adds.
 const FIT_MATRICES: usize = 3;
@@ -43,7 +46,7 @@ const LEAST_CACHE: (f64, usize) = (1e7, 10);
 impl Plan {
     pub fn new(problem: &Problem<'_>, goal: Goal<'_>) -> Self {
         let (grid, resamplings) = match goal {
-            Goal::Splits { grid, resamplings, .. } => (Some(grid), resamplings),
+            Goal::Splits { grid, resamplings } => (Some(grid), resamplings),
             Goal::Fit(grid) | Goal::LeaveOneOut(grid) | Goal::Criterion(grid) => {
                 (Some(grid), &[][..])
             }
@@ -91,7 +94,10 @@ impl Planner<'_> {
         }
         let size = self.size;
         // A dense default path reaches too far down for iteration to win.
-        let is_cheaper = size.rows.min(size.predictors) > DIRECT_ORDER
+        let is_square = size.rows.max(size.predictors) <= NEARLY_SQUARE * size.order();
+        let has_thin_splits = size.is_sparse() && self.splits > 0 && (size.is_wide || is_square);
+        let is_cheaper = size.rows.min(size.predictors)
+            > if has_thin_splits { SPARSE_SPLITS_ORDER } else { DIRECT_ORDER }
             && (size.is_sparse() || !matches!(self.grid, Some(Grid::Default { .. })))
             && size.iterations_per_direct() >= TYPICAL_ITERATIONS * size.responses as f64;
         let is_dense_copy_large = size.is_sparse() && size.cells() > MAX_DENSIFIED_CELLS;
@@ -159,15 +165,28 @@ impl Planner<'_> {
         if is_always { RowSvd::Always } else { RowSvd::IfNeeded }
     }
 
+    fn is_penalised_path(&self) -> bool {
+        self.penalties() > 1
+            && !self.problem.model.penalty.has_unpenalised()
+            && !self.grid.is_some_and(Grid::has_zero)
+    }
+
     fn components(&self) -> Components {
-        let order = self.size.order();
-        if order > DIRECT_ORDER || self.is_forced(Forced::Iterative) {
+        let (size, order) = (self.size, self.size.order());
+        let is_thin = size
+            .non_zeros
+            .is_some_and(|count| self.is_penalised_path() && !factorisation_pays(order, count));
+        let are_expensive = order > EXPENSIVE_COMPONENTS;
+        let is_nearly_square = size.predictors <= (NEARLY_SQUARE * size.rows).min(DIRECT_ORDER);
+        let is_forced = [Forced::Eigen, Forced::Svd].iter().any(|&forced| self.is_forced(forced));
+        if order > DIRECT_ORDER || self.is_forced(Forced::Iterative) || (is_thin && !is_forced) {
             Components::Never
-        } else if self.size.is_wide || self.is_forced(Forced::Eigen) || self.is_forced(Forced::Svd)
+        } else if is_forced
+            || (size.is_wide && !(are_expensive && is_nearly_square && self.is_penalised_path()))
         {
             Components::Always
         } else {
-            Components::IfNeeded { are_expensive: order > EXPENSIVE_COMPONENTS }
+            Components::IfNeeded { are_expensive }
         }
     }
 
@@ -183,6 +202,9 @@ impl Planner<'_> {
             }
             // Eigenvectors serve many batches for the price of one.
             _ if penalties > batch_size => (Aim::Spectrum, Aim::Spectrum),
+            Goal::Splits { .. } if penalties > 1 && self.size.has_many_responses() => {
+                (Aim::Spectrum, Aim::Spectrum)
+            }
             Goal::Fit(grid) | Goal::Splits { grid, .. } => match grid {
                 _ if penalties == batch_size => (Aim::Spectrum, Aim::Path),
                 Grid::DegreesOfFreedom(_) => (Aim::Spectrum, Aim::Path),
@@ -196,21 +218,29 @@ impl Planner<'_> {
 
     fn route(&self, method: Method, tall_form: Form) -> Route {
         let (size, sets, (aim, split_aim)) = (self.size, self.splits + 1, self.aims(method));
-        let capacity = self.capacity(method);
+        let (capacity, projection) =
+            (self.capacity(method), self.projection(method, tall_form, aim));
         // A fit that is solved again is wanted for its coefficients, so it holds them all.
         let batched = if self.problem.summary.is_some() { usize::MAX } else { size.batch_size() };
         let held = self.penalties().min(batched);
-        let (mut work, memory) = match method {
-            Method::Direct if self.splits == 0 => size.direct(aim, sets, FIT_MATRICES, held),
-            Method::Direct => size.direct(split_aim, sets, self.matrices(capacity), held),
-            Method::Krylov { .. } => size.krylov(sets, held),
+        let (work, memory) = match method {
+            Method::Direct => {
+                let (aim, matrices) = if self.splits == 0 {
+                    (aim, FIT_MATRICES)
+                } else {
+                    (split_aim, self.matrices(capacity))
+                };
+                let (mut work, memory) = size.direct(aim, sets, matrices, held);
+                if matches!(self.goal, Goal::LeaveOneOut(_)) {
+                    work += size.leave_one_out_work(self.penalties());
+                }
+                (projection.is_none().then_some(work), memory)
+            }
+            Method::Krylov { .. } => (None, size.krylov_memory(held)),
             Method::Newton(_) => {
-                size.newton(sets, self.problem.family.outputs() * self.penalties())
+                (None, size.newton_memory(self.problem.family.outputs() * self.penalties()))
             }
         };
-        if method == Method::Direct && matches!(self.goal, Goal::LeaveOneOut(_)) {
-            work += size.leave_one_out_work(self.penalties());
-        }
         Route {
             method,
             tall_form,
@@ -218,7 +248,12 @@ impl Planner<'_> {
             aim,
             split_aim,
             row_svd: self.row_svd(),
-            lockstep: self.lockstep(method, tall_form, split_aim),
+            shares_components: size.is_wide
+                && self.problem.model.intercept
+                && (size.rows >= SHARED_COMPONENTS || self.is_forced(Forced::Projection)),
+            has_many_responses: size.has_many_responses(),
+            is_penalised_path: self.is_penalised_path(),
+            projection,
             batch_size: size.batch_size(),
             capacity,
             work,
@@ -256,36 +291,32 @@ impl Planner<'_> {
             + 2 * self.splits.min(partitions * leaves)
     }
 
-    /// The steps that cost as much as factorising every split; `None` if even uncorrelated columns
-    /// would need about so many.
-    fn lockstep(&self, method: Method, tall_form: Form, aim: Aim) -> Option<LockstepBudget> {
-        let (size, Problem { model, data, forced, .. }) = (self.size, self.problem);
-        let Goal::Splits { resamplings: [first, ..], keeps_predictions, .. } = self.goal else {
-            return None;
-        };
-        // Rows of zero weight are in no run's products, so none could predict them.
-        let has_weightless = size.rows < data.as_ref()?.x.nrows();
-        if matches!(method, Method::Newton(_))
-            || size.is_sparse()
-            || model.penalty.has_unpenalised()
-            || (keeps_predictions && has_weightless)
-        {
-            return None;
-        }
-        let (partition, splits) = (first.partition()?, first.splits.len());
+    /// `None` unless a typical subspace costs less than a factorisation.
+    fn projection(&self, method: Method, tall_form: Form, aim: Aim) -> Option<ProjectionPlan> {
+        let (size, Problem { model, forced, .. }) = (self.size, self.problem);
+        let Goal::Splits { resamplings: [first, ..], .. } = self.goal else { return None };
+        let is_possible = method == Method::Direct
+            && (tall_form == Form::Cross || size.is_wide)
+            && aim == Aim::Path
+            && !size.is_sparse()
+            && !model.penalty.has_unpenalised();
+        let partition = first.partition().filter(|_| is_possible)?;
         let trained = first.splits.iter().map(|split| partition.count(&split.train));
-        let (rows, runs) = (trained.sum::<usize>().div_ceil(splits), splits * size.responses);
-        let (dimensions, is_wide) = (rows.min(size.predictors), model.is_wide(rows));
-        let aim = if !is_wide && tall_form == Form::Factor { Aim::Spectrum } else { aim };
-        let budget = splits as f64 * size.split_time(rows, is_wide, aim) / size.lockstep_time(runs);
-        let should_win = DIMENSIONS_PER_RUN * runs <= dimensions
-            && size.lockstep_steps(rows) <= LOCKSTEP_MARGIN * budget;
-        let steps = match forced {
-            Some(Forced::Lockstep) => FORCED_STEPS * dimensions,
-            None if should_win => budget as usize,
+        let rows = trained.sum::<usize>().div_ceil(first.splits.len());
+        let reads_rows =
+            size.is_wide || !has_leaf_each(partition.groups(), size.rows, size.order());
+        let affordable = size.split_time(rows, reads_rows, aim) / size.direction_time();
+        let dimensions = match forced {
+            Some(Forced::Projection) => size.order(),
+            None if affordable > size.typical_dimensions() => {
+                (PROJECTION_ALLOWANCE * affordable) as usize
+            }
             _ => return None,
         };
-        let work = LOCKSTEP_TYPICAL * steps as f64 * size.lockstep_time(runs);
-        Some(LockstepBudget { steps, work })
+        Some(ProjectionPlan {
+            dimensions,
+            steps: size.preconditioner_steps(),
+            ends_early: forced.is_none(),
+        })
     }
 }

@@ -34,6 +34,8 @@ const SOLUTION_WORK: f64 = 4.0;
 const DIRECT_COPIES: f64 = 3.0;
 const KRYLOV_COPIES: f64 = 6.0;
 const NEWTON_COPIES: f64 = 5.0;
+/// Eigenvectors pay from so many responses, and from one for so many dimensions.
+const MANY_RESPONSES: (usize, usize) = (8, 40);
 /// The coefficients of many responses that are solved for at once.
 const BATCH_COEFFICIENTS: usize = 5_000_000;
 
@@ -41,24 +43,30 @@ const BATCH_COEFFICIENTS: usize = 5_000_000;
 pub const TYPICAL_ITERATIONS: f64 = 100.0;
 /// In an iteration on sparse data, the vectors of a column cost as much as so many non-zeros.
 const COLUMN_COST: usize = 10;
-/// The time for each cell to centre it in a copy, and to read it in place.
+/// The time for each cell to centre it in a copy.
 const COPY_TIME: usize = 60;
-const READ_TIME: usize = 20;
-/// In a lockstep, the time for each cell and run; and the rows that a column's vectors are worth.
-const RUN_TIME: usize = 5;
-const COLUMN_ROWS: usize = 100;
-/// On uncorrelated columns a Golub–Kahan step multiplies the error by `√(short/long)`, by Marchenko
-/// and Pastur's law. So the tolerance takes `STEPS.0 + STEPS.1 / ln(long/short)` steps.
-const LOCKSTEP_STEPS: (f64, f64) = (4.0, 44.0);
+/// For each direction of a projection, the time for each cell of a pass, for each entry of the
+/// preconditioner, and for each unknown in keeping the subspace.
+const PASS_TIME: f64 = 5.0;
+const PRECONDITIONER_TIME: f64 = 3.0;
+const SUBSPACE_TIME: f64 = 4000.0;
+/// The dimensions that a response's path typically takes, on data that are so many times wider than tall
+/// and on other data.
+const WIDE_DIMENSIONS: (usize, f64) = (4, 35.0);
+const TYPICAL_DIMENSIONS: f64 = 120.0;
+/// The square of the steps is so many times the columns for each row.
+const STEPS_PER_ASPECT: usize = 2;
+/// After so many steps the preconditioner is as close as the splits' scales allow.
+const MAX_PRECONDITIONER_STEPS: usize = 7;
 
-/// Newton's method takes about so many passes for each model. A pass costs so many operations for
-/// each stored number, and `LOSS_COST` for each row's loss.
-const NEWTON_PASSES: f64 = 8.0;
-const PASS_COST: usize = 4;
-pub const LOSS_COST: usize = 40;
+/// From so many multiplications in a pass, the penalties far below the best take noticeable time.
+pub const COSTLY_PASS: usize = 100_000;
 /// The greatest order of a Hessian that is factored for each group of penalties. Its diagonal blocks
 /// may be twice that.
 const MAX_HESSIAN_ORDER: usize = 3000;
+/// With several outputs a full Hessian takes a Gram matrix for each pair, which on a path pays up to
+/// this order.
+const MAX_COUPLED_ORDER: usize = 500;
 /// A Hessian up to this order is always worth factoring. A larger one is if its order cubed is
 /// within `HESSIAN_PASSES` times the cells of a pass, which is some hundreds of passes in time.
 const SMALL_HESSIAN_ORDER: usize = 500;
@@ -73,8 +81,6 @@ pub struct Size {
     /// For sparse predictors.
     pub non_zeros: Option<usize>,
     pub is_wide: bool,
-    /// Whether the predictors are one matrix that products can read where it lies.
-    is_in_place: bool,
 }
 
 impl Size {
@@ -91,7 +97,6 @@ impl Size {
             responses: ncols - predictors,
             non_zeros: data.and_then(|data| data.x.as_sparse()).map(|x| x.values.len()),
             is_wide: problem.model.is_wide(rows),
-            is_in_place: data.is_some_and(|data| data.as_matrix().is_some()),
         }
     }
 
@@ -111,6 +116,10 @@ impl Size {
     /// The numbers in a matrix of that order.
     pub fn square(self) -> f64 {
         (self.order() as f64).powi(2)
+    }
+
+    pub fn has_many_responses(self) -> bool {
+        self.responses >= MANY_RESPONSES.0.max(self.rows.min(self.predictors) / MANY_RESPONSES.1)
     }
 
     /// How many penalties least squares solves together.
@@ -151,19 +160,13 @@ impl Size {
         )
     }
 
-    /// The same by conjugate gradients.
-    pub fn krylov(self, sets: usize, penalties: usize) -> (f64, f64) {
-        let iterations = (sets * self.responses) as f64 * TYPICAL_ITERATIONS;
-        (iterations * self.iteration_time(), KRYLOV_COPIES * self.coefficients(penalties))
+    pub fn krylov_memory(self, penalties: usize) -> f64 {
+        KRYLOV_COPIES * self.coefficients(penalties)
     }
 
-    /// The same by Newton's method, for so many `models`. Its own vectors are counted once their
-    /// length is known.
-    pub fn newton(self, sets: usize, models: usize) -> (f64, f64) {
-        let per_row = self.non_zeros.map_or(self.order(), |count| count / self.rows);
-        let pass = (self.rows * (PASS_COST * per_row + LOSS_COST)) as f64;
-        let coefficients = self.predictors as f64 * models as f64;
-        ((sets * models) as f64 * NEWTON_PASSES * pass, NEWTON_COPIES * coefficients)
+    /// For so many `models`. The solver's own vectors are counted once their length is known.
+    pub fn newton_memory(self, models: usize) -> f64 {
+        NEWTON_COPIES * self.predictors as f64 * models as f64
     }
 
     /// The work of the leave-one-out formula: `U`, and two products with it for each penalty.
@@ -176,22 +179,30 @@ impl Size {
         (self.predictors * self.responses) as f64 * penalties as f64
     }
 
-    /// The time to factorise a dense training set of so many `rows`.
-    pub fn split_time(self, rows: usize, is_wide: bool, aim: Aim) -> f64 {
-        let kernel = if is_wide { (self.cells() * (self.rows + COPY_TIME)) as f64 } else { 0.0 };
-        kernel + of_aim(FACTORISATION_TIME, aim) * (rows.min(self.predictors) as f64).powi(3)
+    /// The time to factorise a dense training set of so many `rows`, with a pass of its own if it `reads_rows`.
+    pub fn split_time(self, rows: usize, reads_rows: bool, aim: Aim) -> f64 {
+        let pass =
+            if reads_rows { (self.cells() * (self.order() + COPY_TIME)) as f64 } else { 0.0 };
+        pass + of_aim(FACTORISATION_TIME, aim) * (rows.min(self.predictors) as f64).powi(3)
     }
 
-    /// The time of one step of so many `runs` in lockstep.
-    pub fn lockstep_time(self, runs: usize) -> f64 {
-        let read = if self.is_in_place { READ_TIME } else { COPY_TIME };
-        ((self.rows + COLUMN_ROWS) * self.predictors) as f64 * (read + RUN_TIME * runs) as f64
+    /// The time that one more dimension of a split's subspace takes.
+    pub fn direction_time(self) -> f64 {
+        PASS_TIME * self.cells() as f64
+            + PRECONDITIONER_TIME * self.preconditioner_steps() as f64 * self.square()
+            + SUBSPACE_TIME * self.order() as f64
     }
 
-    /// The steps that a training set of so many `rows` takes if its columns are uncorrelated.
-    pub fn lockstep_steps(self, rows: usize) -> f64 {
-        let aspect = rows.max(self.predictors) as f64 / rows.min(self.predictors) as f64;
-        LOCKSTEP_STEPS.0 + LOCKSTEP_STEPS.1 / aspect.ln()
+    /// The wider the data, the more a better preconditioner is worth beside a pass.
+    pub fn preconditioner_steps(self) -> usize {
+        ((STEPS_PER_ASPECT * self.predictors / self.rows).isqrt())
+            .clamp(1, MAX_PRECONDITIONER_STEPS)
+    }
+
+    pub fn typical_dimensions(self) -> f64 {
+        let (aspect, few) = WIDE_DIMENSIONS;
+        self.responses as f64
+            * if self.predictors >= aspect * self.rows { few } else { TYPICAL_DIMENSIONS }
     }
 }
 
@@ -214,6 +225,11 @@ pub fn are_rows_useful(summary: &Summary) -> bool {
     }
 }
 
+/// Whether a matrix of this order is worth factoring, where a pass reads so many `cells`.
+pub fn factorisation_pays(order: usize, cells: usize) -> bool {
+    order <= SMALL_HESSIAN_ORDER || (order as f64).powi(3) <= HESSIAN_PASSES * cells as f64
+}
+
 /// How much of the Hessian Newton's method forms.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum HessianForm {
@@ -224,14 +240,18 @@ pub enum HessianForm {
 }
 
 impl HessianForm {
-    pub fn affordable(design: &dyn Design, family: &dyn Family) -> Self {
+    /// `is_path` says that several penalties are wanted, and that each penalises every slope.
+    pub fn affordable(design: &dyn Design, family: &dyn Family, is_path: bool) -> Self {
         let (dimension, outputs) = (design.ncols(), family.outputs());
-        let is_exact = family.is_rowwise() || design.as_matrix().is_some();
-        let pass = (design.nrows() * design.stored_per_row() * outputs) as f64;
+        // The terms between rows are dense, however the design is stored.
+        let is_exact = family.is_rowwise()
+            || design.as_matrix().is_some()
+            || design.nrows() * dimension <= MAX_DENSIFIED_CELLS;
         let pays = |order: usize| {
-            order <= SMALL_HESSIAN_ORDER || (order as f64).powi(3) <= HESSIAN_PASSES * pass
+            factorisation_pays(order, design.nrows() * design.stored_per_row() * outputs)
         };
-        if is_exact && dimension * outputs <= MAX_HESSIAN_ORDER && pays(dimension * outputs) {
+        let most = if outputs > 1 && is_path { MAX_COUPLED_ORDER } else { MAX_HESSIAN_ORDER };
+        if is_exact && dimension * outputs <= most && pays(dimension * outputs) {
             Self::Full
         } else if dimension <= 2 * MAX_HESSIAN_ORDER && pays(dimension) {
             Self::Blocks
@@ -244,7 +264,7 @@ impl HessianForm {
     pub fn size(self, dimension: usize, outputs: usize) -> usize {
         match self {
             Self::Full => (dimension * outputs).pow(2),
-            Self::Blocks => dimension * dimension * outputs,
+            Self::Blocks => dimension * dimension * (outputs + 1),
             Self::Diagonal => dimension * outputs,
         }
     }

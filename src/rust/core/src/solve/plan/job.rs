@@ -65,15 +65,16 @@ impl<'a> Job<'a> {
         )
     }
 
-    /// The summaries of a resampling's groups, in the route's form.
-    pub fn tree(&mut self, resampling: &Resampling) -> Result<SummaryTree> {
+    /// The summaries of a resampling's groups: diagonal, or else in the route's form.
+    pub fn tree(&mut self, resampling: &Resampling, is_diagonal: bool) -> Result<SummaryTree> {
         let partition = match &resampling.groups {
             Groups::Rows(partition) => partition,
             Groups::Summaries(all) => {
                 return Ok(SummaryTree::of_summaries(all.clone(), self.control));
             }
         };
-        let form = self.form_for(self.rows()?.rows.len());
+        let form =
+            if is_diagonal { Form::Diagonal } else { self.form_for(self.rows()?.rows.len()) };
         self.data.as_mut().ok_or(Error::NeedsRows)?.checked_pass(
             |data| SummaryTree::of_rows(data, partition, form, self.control),
             |tree| tree.total.moments.clone(),

@@ -26,7 +26,6 @@ pub enum Goal<'a> {
     Splits {
         grid: &'a Grid,
         resamplings: &'a [Resampling],
-        keeps_predictions: bool,
     },
     LeaveOneOut(&'a Grid),
     /// A criterion that needs only the spectrum.
@@ -77,11 +76,15 @@ pub enum RowSvd {
     Never,
 }
 
-/// The steps that iterating on all splits together may take, and the operations expected of it.
+/// How the splits are solved by projection.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct LockstepBudget {
+pub struct ProjectionPlan {
+    /// The most dimensions that a subspace may have.
+    pub dimensions: usize,
+    /// The Chebyshev steps in each application of the preconditioner.
     pub steps: usize,
-    pub work: f64,
+    /// Whether the default path may end once it is past its best.
+    pub ends_early: bool,
 }
 
 /// One way to solve a problem.
@@ -96,13 +99,20 @@ pub struct Route {
     pub aim: Aim,
     pub split_aim: Aim,
     pub row_svd: RowSvd,
-    /// Tried before the splits are solved one by one.
-    pub lockstep: Option<LockstepBudget>,
+    /// Whether the splits of a wide likelihood adapt the components of all the rows, and do not find their own.
+    pub shares_components: bool,
+    /// Whether the responses are so many that what they share is best computed first.
+    pub has_many_responses: bool,
+    /// Whether several penalties are wanted, and each penalises every slope.
+    pub is_penalised_path: bool,
+    /// Tried before the splits are factorised.
+    pub projection: Option<ProjectionPlan>,
     /// For least squares: the most penalties to solve at once, and the training sets to hold.
     pub batch_size: usize,
     pub capacity: Capacity,
-    /// The estimated operations, and the numbers held at once besides any cached training sets.
-    pub work: f64,
+    /// The estimated operations, which no iteration can foresee.
+    pub work: Option<f64>,
+    /// The numbers held at once, besides any cached training sets.
     pub memory: f64,
     /// Whether both sides of the data are too long for this route.
     pub is_too_large: bool,

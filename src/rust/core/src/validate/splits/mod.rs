@@ -1,4 +1,3 @@
 //! The kinds of split. Each turns groups of rows into a [`crate::data::split::Resampling`].
 
-pub mod assignment;
 pub mod k_fold;

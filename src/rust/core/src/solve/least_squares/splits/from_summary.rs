@@ -16,7 +16,7 @@ use crate::solve::least_squares::training::LeastSquares;
 use faer::{Accum, MatRef};
 
 /// A sum of squares below this share of the terms that cancel in it has too few digits left.
-const MAX_CANCELLATION: f64 = 1e-6;
+pub const MAX_CANCELLATION: f64 = 1e-6;
 /// The rows of the triangle that one task multiplies.
 const TASK_ROWS: usize = 240;
 
@@ -35,9 +35,13 @@ pub fn mean_squares(
     } else {
         from_cross_products(summary, scaling, b, solver.control)?
     };
-    let Moments { count, weight, .. } = summary.moments;
+    Some(pooled_means(&squares, pooled, summary.moments.count, summary.moments.weight))
+}
+
+/// From sums of squares over so many rows, of that total weight.
+pub fn pooled_means(squares: &[f64], pooled: usize, count: usize, weight: f64) -> Moments {
     let mean = |squares: &[f64]| ColumnMoments::at(squares.iter().sum::<f64>() / weight);
-    Some(Moments { count, weight, columns: squares.chunks(pooled).map(mean).collect() })
+    Moments { count, weight, columns: squares.chunks(pooled).map(mean).collect() }
 }
 
 /// `u'C u + (g'u)²`, where `u` weighs the columns of `[x y]` into a residual.

@@ -1,21 +1,24 @@
-//! Least squares on the splits: in lockstep where the plan says so and that converges, and otherwise
-//! each on its own.
+//! Least squares on the splits: by projection where the plan says so and that converges, and otherwise
+//! each by its own factorisation.
 
 mod from_summary;
+mod partial_fractions;
 pub mod separate;
 
 use super::fit::LeastSquaresFit;
 use crate::data::split::Resampling;
+use crate::data::summary::tree::SummaryTree;
 use crate::data::summary::{Form, Summary};
-use crate::penalty::path::{Grid, PathEnd};
+use crate::penalty::path::{Grid, PathEnd, log_spaced, rounded};
 use crate::runtime::memory::fits;
 use crate::solve::attempt::{Attempt, Shortfall, Stop};
-use crate::solve::krylov::lockstep::Lockstep;
+use crate::solve::krylov::projection::Projection;
 use crate::solve::plan::RowSvd;
 use crate::solve::plan::cost::{Size, are_rows_useful};
 use crate::solve::plan::job::Job;
 use crate::solve::solver::{Capacity, Effort};
 use separate::SeparateSplits;
+use std::sync::Arc;
 
 /// How far below a path that a budget cut short the search may go.
 const ITERATIVE_REACH: f64 = 1e-4;
@@ -25,43 +28,66 @@ const GRADED: f64 = 1e8;
 /// Where each batch factorises again, the default path with two more penalties in each of its 99
 /// gaps usually needs no second batch.
 const FINE_BATCH: usize = 3 * 99 + 1;
+/// So many penalties along a default path miss no dip in GCV.
+const GCV_PENALTIES: usize = 96;
 /// The square matrices that a cached training set holds.
 const CACHED_MATRICES: f64 = 2.0;
 
-/// A solver for each resampling.
-pub enum SplitSolvers<'a> {
-    Lockstep(Vec<Lockstep<'a>>),
-    Separate(Vec<SeparateSplits<'a>>),
-}
-
-/// The fit to all the rows, the solvers of the splits, and the search that they can afford.
+/// The fit to all the rows, a solver for each resampling, and the search that they can afford.
 pub fn prepare<'a>(
     mut job: Job<'a>,
     grid: &Grid,
     resamplings: &'a [Resampling],
-) -> Attempt<(LeastSquaresFit<'a>, SplitSolvers<'a>, Effort)> {
-    let mut full = None;
-    if let Some(budget) = job.route.lockstep {
-        let summary = job.summary()?;
-        let fit = fit_all_rows(&job, summary, grid)?;
-        let least = if job.is_open_ended { 0.0 } else { fit.path.last() };
-        if fit.solver.suits_iteration(least) {
-            let iterate = |resampling| Lockstep::new(&job, resampling, least, budget).transpose();
-            if let Some(solvers) = resamplings.iter().map(iterate).collect::<Option<Result<_, _>>>()
-            {
-                let effort = fit.affordable(Effort::CHEAP);
-                return Ok((fit, SplitSolvers::Lockstep(solvers?), effort));
-            }
-        }
-        job.control.expect(job.route.work);
-        full = Some(fit);
-    }
-    let trees = resamplings.iter().map(|resampling| job.tree(resampling));
-    let trees = trees.collect::<Result<Vec<_>, _>>()?;
-    let full = full.map_or_else(|| fit_all_rows(&job, trees[0].total.clone(), grid), Ok)?;
-    let (capacity, effort) = (capacity(&job, grid, resamplings), effort(&full, resamplings));
-    let solver = |(resampling, tree)| SeparateSplits::new(&job, resampling, tree, capacity);
-    Ok((full, SplitSolvers::Separate(resamplings.iter().zip(trees).map(solver).collect()), effort))
+) -> Attempt<(LeastSquaresFit<'a>, Vec<SeparateSplits<'a>>, Effort)> {
+    let trees = |job: &mut Job<'a>, is_diagonal: bool| -> Result<Vec<SummaryTree>, _> {
+        resamplings.iter().map(|resampling| job.tree(resampling, is_diagonal)).collect()
+    };
+    // Passes over tall rows need no cross-products of the groups, so they wait until the projection is refused.
+    let reads_tall_rows = job.route.projection.is_some() && !Size::of(job.problem).is_wide;
+    let known = (!reads_tall_rows).then(|| trees(&mut job, false)).transpose()?;
+    let summary =
+        known.as_ref().map_or_else(|| job.summary(), |trees| Ok(trees[0].total.clone()))?;
+    let mut full = fit_all_rows(&job, summary, grid)?;
+    let projection = projection(&mut full).map(Arc::new);
+    let trees = known.map_or_else(|| trees(&mut job, projection.is_some()), Ok)?;
+    let effort = if projection.is_some() { Effort::CHEAP } else { effort(&full, resamplings) };
+    let capacity = capacity(&job, grid, resamplings);
+    let solver = |(resampling, tree)| {
+        let mut solver = SeparateSplits::new(&job, resampling, tree, capacity);
+        solver.projection = projection.clone();
+        solver
+    };
+    Ok((full, resamplings.iter().zip(trees).map(solver).collect(), effort))
+}
+
+/// The plan's projection, if it can serve the path. That then ends once it is past its best, since the least
+/// penalties take the longest.
+fn projection<'a>(full: &mut LeastSquaresFit<'a>) -> Option<Projection<'a>> {
+    let (job, solver) = (&full.job, &full.solver);
+    let (plan, normal) = (job.route.projection?, solver.normal_equations()?.clone());
+    let end = (job.is_open_ended && plan.ends_early)
+        .then(|| {
+            solver.overfitted_from(&log_spaced(
+                full.path.lambdas[0],
+                full.path.last(),
+                GCV_PENALTIES,
+            ))
+        })
+        .flatten();
+    let path = full
+        .path
+        .clone()
+        .ending_by(end.map_or(0.0, rounded), PathEnd::Overfitted { possible_fall: 0.0 });
+    let projection = Projection::new(
+        job.data.as_ref()?,
+        solver.basis.scaling.clone(),
+        normal,
+        path.last(),
+        plan,
+        job.control,
+    )?;
+    full.path = path;
+    Some(projection)
 }
 
 /// Finds out whether the route will do before any split is paid for.

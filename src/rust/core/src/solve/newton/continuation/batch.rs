@@ -3,16 +3,21 @@
 use super::one_penalty::{Iterate, Limits};
 use super::{Continuation, Parameters, WarmStart};
 use crate::linalg::simd::add_scaled;
+use crate::runtime::parallel::map_bounded;
 use crate::solve::attempt::{Attempt, Shortfall};
 use crate::solve::newton::lbfgs::Lbfgs;
 use crate::solve::newton::levels::{interpolation, levels};
+use crate::solve::newton::objective::{Objective, iterate};
 use crate::solve::plan::cost::HessianForm;
+use std::convert::Infallible;
 
 /// The passes that a batch gets before its penalties go on one by one: under a full Hessian from the
 /// reference penalties, the same from another path, and under a partial Hessian.
 const OWN_PASSES: usize = 25;
 const BORROWED_PASSES: usize = 20;
 const PARTIAL_PASSES: usize = 600;
+/// A large Hessian of its own would cost a training set about a pass for so many of its order.
+const ORDER_PER_PASS: usize = 5;
 /// Under a diagonal Hessian, so many of the least penalties are slow enough to be started first.
 const SLOW_PENALTIES: usize = 3;
 /// A solution under this share of the null penalty is confirmed, in so many rounds, if its Hessian
@@ -27,7 +32,9 @@ impl Continuation<'_> {
     /// The optima at decreasing penalties, which are also warm starts for other training sets.
     pub fn solve(&mut self, lambdas: &[f64]) -> Attempt<Vec<WarmStart>> {
         let mut starts = self.starts_from_references(lambdas);
-        let results = self.iterate(lambdas, &starts, false);
+        let results =
+            iterate_levels(&[self], lambdas, &starts, false, rayon::current_num_threads())
+                .remove(0);
         for ((mut result, start), &lambda) in results.into_iter().zip(&mut starts).zip(lambdas) {
             if !result.is_converged {
                 result =
@@ -42,13 +49,8 @@ impl Continuation<'_> {
         Ok(starts)
     }
 
-    /// The optima, from those of another training set. Any that it serves badly are found afresh.
-    pub fn solve_from(
-        &mut self,
-        lambdas: &[f64],
-        starts: &[WarmStart],
-    ) -> Attempt<Vec<Parameters>> {
-        let results = self.iterate(lambdas, starts, true);
+    /// Finds afresh any optima that another training set's served badly.
+    fn complete(&mut self, lambdas: &[f64], results: Vec<Iterate>) -> Attempt<Vec<Parameters>> {
         let slow: Vec<usize> = (0..lambdas.len()).filter(|&k| !results[k].is_converged).collect();
         let mut solutions: Vec<Parameters> =
             results.into_iter().map(|result| result.theta).collect();
@@ -60,41 +62,18 @@ impl Continuation<'_> {
         Ok(solutions)
     }
 
-    /// `is_borrowed` says that the starts are another path's optima, so that only the departures from
-    /// that path need be interpolated.
-    fn iterate(&self, lambdas: &[f64], starts: &[WarmStart], is_borrowed: bool) -> Vec<Iterate> {
-        let (passes, slowest) = match self.form {
-            HessianForm::Full if is_borrowed => (BORROWED_PASSES, 1),
-            HessianForm::Full => (OWN_PASSES, 1),
-            HessianForm::Blocks => (PARTIAL_PASSES, 1),
-            HessianForm::Diagonal => (PARTIAL_PASSES, SLOW_PENALTIES),
-        };
-        let unsolved = |_| Iterate { theta: Vec::new(), is_converged: false };
-        let (mut results, mut solved): (Vec<_>, _) =
-            (lambdas.iter().map(unsolved).collect(), Vec::new());
-        for level in levels(lambdas, slowest) {
-            let start = |&k: &usize| {
-                let (nodes, own) = (interpolation(lambdas, &solved, lambdas[k]), &starts[k]);
-                let mut theta = own.theta.clone();
-                if !is_borrowed && !nodes.is_empty() {
-                    theta.fill(0.0);
-                }
-                for (node, weight) in nodes {
-                    add_scaled(&mut theta, weight, &results[node].theta);
-                    if is_borrowed {
-                        add_scaled(&mut theta, -weight, &starts[node].theta);
-                    }
-                }
-                Lbfgs::new(theta, self.penalty(lambdas[k]), own.preconditioner.clone())
-            };
-            let mut states: Vec<Lbfgs> = level.iter().map(start).collect();
-            self.objective().iterate(&mut states, passes, self.limits().tolerance);
-            for (k, Lbfgs { theta, is_converged, .. }) in level.into_iter().zip(states) {
-                solved.extend(is_converged.then_some(k));
-                results[k] = Iterate { theta: self.confirmed(theta, lambdas[k]), is_converged };
-            }
-        }
-        results
+    /// The diagonal of the penalised Hessian under the null model.
+    pub(super) fn null_diagonal(&self, lambda: f64) -> Vec<f64> {
+        let mut diagonal = self.penalty(lambda);
+        add_scaled(&mut diagonal, 1.0, &self.null_curvatures);
+        diagonal
+    }
+
+    /// A training set may have only a few of a rare column's values, and so much less curvature there.
+    fn rescaling(&self, borrowed: &[f64], lambda: f64) -> Vec<f64> {
+        let ratios =
+            borrowed.iter().zip(self.null_diagonal(lambda)).map(|(theirs, own)| theirs / own);
+        ratios.map(|ratio| if ratio.is_normal() { ratio.sqrt() } else { 1.0 }).collect()
     }
 
     /// Where a penalty is negligible, a direction that separates the data may have far less curvature
@@ -116,4 +95,82 @@ impl Continuation<'_> {
         let affordable = (REMEMBERED / self.null.len().max(1)).max(2);
         self.solved.drain(..self.solved.len().saturating_sub(affordable));
     }
+}
+
+/// The optima of training sets on the same columns, from those of all the rows. At most `workers` tasks
+/// run at once.
+pub fn solve_from(
+    sets: Vec<&mut Continuation<'_>>,
+    lambdas: &[f64],
+    starts: &[WarmStart],
+    workers: usize,
+) -> Attempt<Vec<Vec<Parameters>>> {
+    let shared: Vec<&Continuation<'_>> = sets.iter().map(|set| &**set).collect();
+    let results = iterate_levels(&shared, lambdas, starts, true, workers);
+    map_bounded(sets.into_iter().zip(results), workers, &|(set, results)| {
+        set.complete(lambdas, results)
+    })
+}
+
+/// For each training set, each penalty's result. `is_borrowed` says that the starts are another path's
+/// optima, so that only the departures from that path need be interpolated.
+fn iterate_levels(
+    sets: &[&Continuation<'_>],
+    lambdas: &[f64],
+    starts: &[WarmStart],
+    is_borrowed: bool,
+    workers: usize,
+) -> Vec<Vec<Iterate>> {
+    let Some(first) = sets.first() else { return Vec::new() };
+    let (passes, slowest) = match first.form {
+        HessianForm::Full if is_borrowed => {
+            (BORROWED_PASSES.max(first.null.len() / ORDER_PER_PASS), 1)
+        }
+        HessianForm::Full => (OWN_PASSES, 1),
+        HessianForm::Blocks => (PARTIAL_PASSES, 1),
+        HessianForm::Diagonal => (PARTIAL_PASSES, SLOW_PENALTIES),
+    };
+    let objectives: Vec<Objective<'_>> = sets.iter().map(|set| set.objective()).collect();
+    let mut results = vec![vec![Iterate::default(); lambdas.len()]; sets.len()];
+    for level in levels(lambdas, slowest) {
+        let start = |&(k, set): &(usize, usize)| {
+            let solved = (0..lambdas.len()).filter(|&node| results[set][node].is_converged);
+            let nodes = interpolation(lambdas, solved, lambdas[k]);
+            let mut theta = starts[k].theta.clone();
+            if !is_borrowed && !nodes.is_empty() {
+                theta.fill(0.0);
+            }
+            for (node, weight) in nodes {
+                add_scaled(&mut theta, weight, &results[set][node].theta);
+                if is_borrowed {
+                    add_scaled(&mut theta, -weight, &starts[node].theta);
+                }
+            }
+            let mut state =
+                Lbfgs::new(theta, sets[set].penalty(lambdas[k]), starts[k].preconditioner.clone());
+            if is_borrowed {
+                state.rescaling = sets[set].rescaling(&starts[k].diagonal, lambdas[k]);
+            }
+            state
+        };
+        let solve = |models: &[(usize, usize)]| -> Result<Vec<Iterate>, Infallible> {
+            let mut states: Vec<Lbfgs> = models.iter().map(start).collect();
+            let objectives: Vec<_> = models.iter().map(|&(_, set)| objectives[set]).collect();
+            iterate(&objectives, &mut states, passes, first.limits().tolerance);
+            first.control.count_models(models.len());
+            let result = |(&(k, set), state): (&(usize, usize), Lbfgs)| Iterate {
+                theta: sets[set].confirmed(state.theta, lambdas[k]),
+                is_converged: state.is_converged,
+            };
+            Ok(models.iter().zip(states).map(result).collect())
+        };
+        // The sets at one penalty share a preconditioner, and take about as long. The slowest go first.
+        let models: Vec<(usize, usize)> =
+            level.iter().rev().flat_map(|&k| (0..sets.len()).map(move |set| (k, set))).collect();
+        let Ok(found) = map_bounded(models.chunks(first.models_together()), workers, &solve);
+        for (&(k, set), result) in models.iter().zip(found.into_iter().flatten()) {
+            results[set][k] = result;
+        }
+    }
+    results
 }

@@ -1,12 +1,13 @@
 //! Numerical continuation along one training set's path of penalties.
 //!
 //! Newton's method solves a few reference penalties in turn. The others start from between their
-//! references, and iterate a grid level at a time, preconditioned by the references' Hessians. A split
-//! on the same columns needs no references: it starts from the full path, with its preconditioners.
+//! references, and iterate a grid level at a time, preconditioned by the references' Hessians. Splits
+//! on the same columns need no references: they start from the full path, with its preconditioners.
 
 mod batch;
 mod null;
 mod one_penalty;
+mod pilot;
 mod reference;
 mod separation;
 
@@ -24,6 +25,7 @@ use crate::runtime::memory::zeros;
 use crate::solve::plan::cost::HessianForm;
 use crate::solve::plan::job::Job;
 use crate::solve::problem::Forced;
+pub use batch::solve_from;
 use faer::{Mat, MatRef};
 use null::null_model;
 use reference::Reference;
@@ -43,6 +45,8 @@ pub type Parameters = Vec<f64>;
 pub struct WarmStart {
     pub theta: Parameters,
     preconditioner: Arc<Inverse>,
+    /// The null diagonal of the training set that it is for.
+    diagonal: Vec<f64>,
 }
 
 pub struct Continuation<'a> {
@@ -93,7 +97,7 @@ impl<'a> Continuation<'a> {
         Self {
             form: match job.problem.forced {
                 Some(Forced::Iterative) => HessianForm::Diagonal,
-                _ => HessianForm::affordable(design, family),
+                _ => HessianForm::affordable(design, family, job.route.is_penalised_path),
             },
             null_lambda: null_lambda.max(f64::MIN_POSITIVE),
             is_open_ended: job.is_open_ended,
@@ -161,7 +165,7 @@ impl<'a> Continuation<'a> {
         self.coordinates.design.times(self.as_path(solutions).as_ref(), self.control)
     }
 
-    fn as_path(&self, solutions: &[Parameters]) -> Mat<f64> {
+    pub(super) fn as_path(&self, solutions: &[Parameters]) -> Mat<f64> {
         let dimension = self.coordinates.design.ncols();
         let layout = PathLayout::new(solutions.len(), self.family.outputs());
         let mut path = zeros(dimension, layout.ncols());

@@ -13,6 +13,8 @@ use std::sync::Arc;
 /// Far from its optimum, an intercept on the log scale moves by about 1 a round.
 const MAX_ROUNDS: usize = 1000;
 const ROUND_PASSES: usize = 4;
+/// Past so many outputs, the pairs of them in a full Hessian cost more than the passes that it saves.
+const MAX_COUPLED_INTERCEPTS: usize = 20;
 /// The jitter here is relative to the total weight, which may be far above the curvature.
 const NULL_JITTER: f64 = 1e-3 * JITTER;
 /// The curvature is a scale for other quantities, so it is not allowed to vanish.
@@ -27,6 +29,8 @@ pub fn null_model(
     control: &Control,
 ) -> (Parameters, f64, f64) {
     let (design, outputs) = (Mat::<f64>::ones(weights.len(), intercept), family.outputs());
+    let form =
+        if outputs <= MAX_COUPLED_INTERCEPTS { HessianForm::Full } else { HessianForm::Blocks };
     let total: f64 = weights.iter().sum();
     let scales = Scales {
         unpenalised: intercept,
@@ -40,14 +44,7 @@ pub fn null_model(
     let eta = |theta: &[f64]| &design * MatRef::from_column_major_slice(theta, intercept, outputs);
     let penalty = vec![NULL_JITTER * total; intercept];
     for _ in 0..intercept * MAX_ROUNDS {
-        let hessian = Hessian::new(
-            HessianForm::Full,
-            &design,
-            family,
-            weights,
-            eta(&theta).as_ref(),
-            control,
-        );
+        let hessian = Hessian::new(form, &design, family, weights, eta(&theta).as_ref(), control);
         let mut state =
             Lbfgs::new(theta, penalty.clone(), Arc::new(hessian.invert(&penalty, control)));
         objective.iterate_one(&mut state, ROUND_PASSES, TOLERANCE);

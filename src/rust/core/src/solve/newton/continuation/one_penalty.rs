@@ -29,6 +29,7 @@ const STALE_MOVE: f64 = 0.5;
 /// A Hessian, and the linear predictors that it is for.
 pub type HessianCache = Option<(Arc<Hessian>, Mat<f64>)>;
 
+#[derive(Clone, Default)]
 pub struct Iterate {
     pub theta: Parameters,
     pub is_converged: bool,
@@ -42,14 +43,19 @@ pub struct Limits {
 }
 
 impl Continuation<'_> {
+    /// The multiplications in one model's linear predictors.
+    pub(super) fn pass_size(&self) -> usize {
+        let design = &self.coordinates.design;
+        self.family.outputs() * design.nrows() * (design.stored_per_row() + 1)
+    }
+
     /// Those within which a penalty must converge to be on the default path.
     pub(super) fn path_limits(&self) -> Limits {
         let design = &self.coordinates.design;
-        let pass = self.family.outputs() * design.nrows() * (design.stored_per_row() + 1);
         let (tolerance, (small, gain), rounds) = match self.form {
             HessianForm::Full => (TOLERANCE, SMALL_FULL, PATH_ROUNDS),
             _ => {
-                let rounds = PATH_WORK / (ROUND_PASSES.1 * pass);
+                let rounds = PATH_WORK / (ROUND_PASSES.1 * self.pass_size());
                 (PARTIAL_TOLERANCE, SMALL_PARTIAL, rounds.clamp(2, MAX_ROUNDS / SEARCH_ALLOWANCE))
             }
         };

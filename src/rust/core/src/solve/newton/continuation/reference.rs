@@ -2,11 +2,13 @@
 //! the others.
 
 use super::one_penalty::{HessianCache, Limits};
+use super::pilot::Pilot;
 use super::{Continuation, Parameters, WarmStart};
 use crate::linalg::simd::add_scaled;
 use crate::penalty::path::{Path, PathEnd, rounded};
 use crate::solve::newton::hessian::Hessian;
-use crate::solve::plan::cost::HessianForm;
+use crate::solve::plan::cost::{COSTLY_PASS, HessianForm};
+use rayon::prelude::*;
 use std::sync::Arc;
 
 /// The ratio between neighbouring references.
@@ -16,21 +18,19 @@ const GRID_ROUNDING: f64 = 1e-9;
 /// The relative accuracy to which a reference is solved.
 const TOLERANCE: f64 = 3e-2;
 /// The most numbers held in the references that are kept for use again.
-const KEPT_NUMBERS: usize = 30_000_000;
+const KEPT_NUMBERS: usize = 50_000_000;
 /// Below this share of the least column's curvature a penalty matters only under separation, so
 /// references lie far apart.
 const NEGLIGIBLE_PENALTY: f64 = 1e-16;
-/// Sharing a factorisation costs passes. Penalties within the first ratio share one where it is
-/// cheap, and within the second where it is not.
-const SHARED_RATIO: (f64, f64) = (1.2, 2.0);
-/// It is cheap if a pass reads more than so many numbers for each entry of the Hessian.
-const CHEAP_FACTORISATION: usize = 40;
+/// Sharing a factorisation costs passes. Penalties share one within the ratio that goes with the first of these
+/// counts that a pass reaches, in numbers read for each entry of the Hessian.
+const SHARED_RATIOS: [(usize, f64); 3] = [(40, 1.2), (4, 2.0), (0, 4.0)];
 
 #[derive(Clone)]
 pub struct Reference {
-    lambda: f64,
-    theta: Parameters,
-    hessian: Arc<Hessian>,
+    pub lambda: f64,
+    pub theta: Parameters,
+    pub hessian: Arc<Hessian>,
 }
 
 impl Continuation<'_> {
@@ -41,29 +41,45 @@ impl Continuation<'_> {
     }
 
     fn reference(&self, lambda: f64, theta: Parameters, cache: &mut HessianCache) -> Reference {
+        self.control.count_models(1);
         Reference { lambda, hessian: self.hessian_near(&theta, cache), theta }
     }
 
     /// Follows the references down a default path, and ends it at the first whose loss is under
-    /// `saturation`, or before the first that an iteration is too slow to reach.
-    pub fn shorten(&mut self, path: Path, saturation: f64) -> Path {
+    /// `saturation` or that is clearly past the best, or before the first that an iteration is too slow
+    /// to reach. It looks no lower than `floor`.
+    pub fn shorten(&mut self, path: Path, saturation: f64, floor: f64) -> Path {
         let (is_iterated, mut limits) = (self.form == HessianForm::Diagonal, self.path_limits());
         if !is_iterated {
             limits.tolerance = TOLERANCE;
         }
         let size = self.form.size(self.coordinates.design.ncols(), self.family.outputs());
         let (mut lambda, mut theta, mut cache) = (self.null_lambda, self.null.clone(), None);
-        while lambda > path.last() {
+        let is_costly = self.pass_size() >= COSTLY_PASS;
+        let mut pilot = (is_costly && !is_iterated).then(|| Pilot::new(self));
+        while lambda > path.last().max(floor) {
             let result = self.minimise(theta, &self.penalty(lambda), limits, &mut cache);
             if is_iterated && !result.is_converged {
                 return path.ending_by(rounded(RATIO * lambda), PathEnd::Budget);
             }
             theta = result.theta;
+            let (reference, loss) = (
+                self.reference(lambda, theta.clone(), &mut cache),
+                self.losses(std::slice::from_ref(&theta))[0],
+            );
             if (self.references.len() + 1) * (size + theta.len()) <= KEPT_NUMBERS {
-                self.references.push(self.reference(lambda, theta.clone(), &mut cache));
+                self.references.push(reference.clone());
             }
-            if self.losses(std::slice::from_ref(&theta))[0] < saturation {
+            if loss < saturation {
                 return path.ending_by(rounded(lambda), PathEnd::Saturated);
+            }
+            if let Some(fall) =
+                pilot.as_mut().and_then(|pilot| pilot.evidence(self, &reference, loss, path.last()))
+            {
+                return path.ending_by(
+                    rounded(lambda),
+                    PathEnd::Overfitted { possible_fall: fall / self.null_loss },
+                );
             }
             lambda = self.below(lambda, 1);
         }
@@ -90,10 +106,11 @@ impl Continuation<'_> {
         let mut upper = lower.clone();
         let negligible =
             NEGLIGIBLE_PENALTY * self.column_lambdas().fold(self.null_lambda, f64::min);
-        let (ratio, mut starts) = (self.shared_ratio(), Vec::new());
-        while let Some(&largest) = lambdas.get(starts.len()) {
-            let group = &lambdas[starts.len()..];
-            let group = &group[..group.partition_point(|&lambda| lambda * ratio >= largest)];
+        let (ratio, mut groups, mut rest) = (self.shared_ratio(), Vec::new(), lambdas);
+        while let Some(&largest) = rest.first() {
+            let group;
+            (group, rest) =
+                rest.split_at(rest.partition_point(|&lambda| lambda * ratio >= largest));
             let least = group[group.len() - 1];
             while lower.lambda > least {
                 let steps = if lower.lambda > RATIO * largest { 2 } else { 1 };
@@ -104,17 +121,17 @@ impl Continuation<'_> {
                 }
                 lower = visit(&lower.theta, next.max(lambdas[lambdas.len() - 1]));
             }
-            starts.extend(self.starts_between(&upper, &lower, group));
+            groups.push((upper.clone(), lower.clone(), group));
         }
-        starts
+        let starts = |(upper, lower, group)| self.starts_between(&upper, &lower, group);
+        groups.into_par_iter().flat_map_iter(starts).collect()
     }
 
     fn shared_ratio(&self) -> f64 {
         let design = &self.coordinates.design;
         let pass = design.nrows() * design.stored_per_row();
-        let is_cheap = self.form == HessianForm::Diagonal
-            || pass > CHEAP_FACTORISATION * self.null.len().pow(2);
-        if is_cheap { SHARED_RATIO.0 } else { SHARED_RATIO.1 }
+        let entries = if self.form == HessianForm::Diagonal { 0 } else { self.null.len().pow(2) };
+        SHARED_RATIOS[SHARED_RATIOS.partition_point(|(reads, _)| pass < reads * entries)].1
     }
 
     /// Interpolates in `ln λ`, for a group of penalties that share a preconditioner.
@@ -135,7 +152,11 @@ impl Continuation<'_> {
             let share = if high > low { position(lambda) } else { 1.0 };
             let mut theta: Vec<f64> = upper.theta.iter().map(|x| (1.0 - share) * x).collect();
             add_scaled(&mut theta, share, &lower.theta);
-            WarmStart { theta, preconditioner: preconditioner.clone() }
+            WarmStart {
+                theta,
+                preconditioner: preconditioner.clone(),
+                diagonal: self.null_diagonal(lambda),
+            }
         };
         group.iter().map(start).collect()
     }

@@ -1,4 +1,4 @@
-//! Folds, numbered from 1, for rows that arrive in chunks. A seed gives the same on every machine.
+//! Random folds, numbered from 1. A seed gives the same on every machine.
 
 /// A label's fold, by FNV-1a.
 pub fn hashed(label: &str, seed: u64, folds: u64) -> i32 {
