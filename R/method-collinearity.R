@@ -24,10 +24,10 @@ ridge_collinearity <- function(x) {
   names <- fit$predictors
   varying <- model$penalised
   correlation <- matrix(NA_real_, length(names), length(names), dimnames = list(names, names))
-  root <- model$vectors * rep(sqrt(model$values / fit$nobs), each = length(varying))
+  root <- vectors_of(model) * rep(sqrt(model$values / fit$nobs), each = length(varying))
   correlation[varying, varying] <- pmin(pmax(row_products(root), -1), 1)
   vif <- stats::setNames(rep(NA_real_, length(names)), names)
-  vif[varying] <- rowSums(model$vectors^2 * rep(fit$nobs / model$values, each = length(varying)))
+  vif[varying] <- rowSums(vectors_of(model)^2 * rep(fit$nobs / model$values, each = length(varying)))
   vif[intersect(varying, which(!coefficients_outside(model)$estimable[-1L]))] <- Inf
   values <- c(sort(model$values, decreasing = TRUE), numeric(length(varying) - model$rank))
   structure(

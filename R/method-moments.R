@@ -22,7 +22,7 @@ ridge_moments <- function(fit, s = NULL, beta = NULL, sigma = NULL) {
   fit <- fit_of(fit)
   truth <- check_truth(fit, model, beta, sigma)
   names <- fit$predictors
-  shrinkage <- product(model$directions, shrinkage_factors(model) * dual_directions(model))
+  shrinkage <- product(directions_of(model), shrinkage_factors(model) * dual_directions(model))
   root <- covariance_root(model, "sampling")[-1L, , drop = FALSE]
   variance <- truth$sigma^2 * row_products(root)
   dimnames(shrinkage) <- dimnames(variance) <- list(names, names)
@@ -37,7 +37,7 @@ shrinkage_factors <- function(model) c(model$values / (model$values + model$lamb
 # The matrix that gives slopes their coordinates on [M F], as least squares would see them.
 dual_directions <- function(model) {
   dual <- matrix(0, model$rank + model$unpenalised_rank, length(model$centre))
-  dual[seq_len(model$rank), model$penalised] <- t(model$vectors / model$factors)
+  dual[seq_len(model$rank), model$penalised] <- t(vectors_of(model) / model$factors)
   if (model$unpenalised_rank > 0L) {
     # The unpenalised columns also carry the part of the penalised ones that lies in their span.
     carried <- cbind(diag(length(model$unpenalised)), -t(t(model$coupling) / model$factors))

@@ -63,9 +63,8 @@ jackknife_margins <- function(fit, model, x, level) {
   used <- which(!is.na(held_out))
   errors <- (data$y - (data$offset %||% 0) - held_out)[used]
   weighted_errors <- (data$weights[used] %||% 1) * errors
-  scores <- function(x) {
-    cbind(rep(1, x$nrow), engine_predict(x, -drop(model$centre %*% model$directions), model$directions))
-  }
+  directions <- directions_of(model)
+  scores <- function(x) cbind(rep(1, x$nrow), engine_predict(x, -drop(model$centre %*% directions), directions))
   training <- scores(data$x)[used, , drop = FALSE] * weighted_errors
   new <- t(scores(x)) * c(model$mean_variance, model$posterior)
 

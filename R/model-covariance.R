@@ -19,7 +19,7 @@ outside_span <- function(model, a) {
   estimable <- rep(TRUE, nrow(a))
   if (model$has_outside) {
     z <- to_standardised(model, a)
-    squares <- rowSums((z - product(product(z, model$vectors), t(model$vectors)))^2)
+    squares <- rowSums((z - t(vectors_times(model, t(times_vectors(model, z)))))^2)
     estimable <- squares <= span_tolerance * rowSums(z^2)
   }
   if (model$unpenalised_rank < length(model$unpenalised)) {
@@ -30,25 +30,34 @@ outside_span <- function(model, a) {
   list(squares = squares, estimable = estimable)
 }
 
-# The same for each coefficient, intercept first, without forming the identity matrix.
-coefficients_outside <- function(model) {
-  predictors <- length(model$centre)
-  dense <- matrix(0, 1L + length(model$unpenalised), predictors)
+# The intercept, less the response's mean, and the unpenalised slopes, as linear functions of the slopes.
+dense_coefficients <- function(model) {
+  dense <- matrix(0, 1L + length(model$unpenalised), length(model$centre))
   dense[1L, ] <- -model$centre
   dense[cbind(1L + seq_along(model$unpenalised), model$unpenalised)] <- 1
-  found <- outside_span(model, dense)
-  share <- model$outside_shares
-  squares <- numeric(1L + predictors)
-  estimable <- rep(model$lambda > 0, 1L + predictors)
+  dense
+}
+
+# Values for those coefficients and for the penalised ones, in order with the intercept first.
+by_coefficient <- function(model, dense, penalised, excluded = 0) {
   rows <- 1L + c(0L, model$unpenalised, model$penalised)
-  squares[rows] <- c(found$squares, share * model$factors^2)
-  estimable[rows] <- c(found$estimable, share <= diagonal_span_tolerance) | model$lambda > 0
-  list(squares = squares, estimable = estimable)
+  replace(rep(excluded, 1L + length(model$centre)), rows, c(dense, penalised))
+}
+
+# outside_span() for each coefficient, without forming the identity matrix. `inside` is the diagonal of V V'.
+coefficients_outside <- function(model, inside = vector_squares(model, rep(1, model$rank))) {
+  found <- outside_span(model, dense_coefficients(model))
+  share <- if (model$has_outside) pmax(1 - as.vector(inside), 0) else 0 * model$factors
+  list(
+    squares = by_coefficient(model, found$squares, share * model$factors^2),
+    estimable = by_coefficient(model, found$estimable, share <= diagonal_span_tolerance, FALSE) | model$lambda > 0
+  )
 }
 
 # R, where R R' is the part of a covariance over sigma^2 within the rows' span; intercept first.
 covariance_root <- function(model, type) {
-  rows <- rbind(-model$centre %*% model$directions, model$directions)
+  directions <- directions_of(model)
+  rows <- rbind(-model$centre %*% directions, directions)
   cbind(c(sqrt(model$mean_variance), numeric(nrow(rows) - 1L)), rows * rep(sqrt(model[[type]]), each = nrow(rows)))
 }
 
@@ -56,9 +65,11 @@ uses_outside <- function(model, type) type == "posterior" && model$has_outside &
 
 # The diagonal of a covariance over sigma^2, NA where least squares cannot estimate a coefficient.
 unscaled_variances <- function(model, type) {
-  outside <- coefficients_outside(model)
-  intercept <- model$mean_variance + row_squares(model$centre %*% model$directions, model[[type]])
-  variances <- c(intercept, row_squares(model$directions, model[[type]]))
+  squares <- vector_squares(model, cbind(model[[type]][seq_len(model$rank)], rep(1, model$rank)))
+  outside <- coefficients_outside(model, squares[, 2L])
+  dense <- row_squares(times_directions(model, dense_coefficients(model)), model[[type]])
+  variances <- by_coefficient(model, dense, squares[, 1L] * model$factors^2)
+  variances[1L] <- variances[1L] + model$mean_variance
   if (uses_outside(model, type)) variances <- variances + outside$squares / model$lambda
   variances[!outside$estimable] <- NA
   if (model$intercept) variances else variances[-1L]
@@ -68,7 +79,7 @@ unscaled_covariance <- function(model, type) {
   covariance <- row_products(covariance_root(model, type))
   if (uses_outside(model, type)) {
     # B (I - V V'), whose rows for the penalised columns are a scaled identity less M V'.
-    outside <- -product(model$directions[, seq_len(model$rank), drop = FALSE], t(model$vectors))
+    outside <- -product(directions_of(model)[, seq_len(model$rank), drop = FALSE], t(vectors_of(model)))
     diagonal <- cbind(model$penalised, seq_along(model$penalised))
     outside[diagonal] <- outside[diagonal] + model$factors
     outside[model$unpenalised, ] <- outside[model$unpenalised, ] + model$coupling
@@ -87,6 +98,6 @@ unscaled_covariance <- function(model, type) {
 
 # x'A x for each row, within the span of the training rows.
 row_variances <- function(model, x) {
-  forms <- engine_quadratic_forms(x, model$centre, model$directions, as.matrix(model$posterior))
+  forms <- engine_quadratic_forms(x, model$centre, directions_of(model), as.matrix(model$posterior))
   model$mean_variance + forms[, 1L]
 }

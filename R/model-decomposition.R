@@ -12,30 +12,19 @@ decompose <- function(fit, purpose) {
 
 decompose_problem <- function(problem, eta = NULL) {
   predictors <- length(problem$settings$penalty.factor)
-  parts <- engine_decompose(problem, eta)
+  parts <- with_dual_rows(engine_decompose(problem, eta), problem$data$x)
   moments <- moments_of(parts)
   intercept <- problem$settings$intercept
   rank <- length(parts$values)
   unpenalised_rank <- ncol(parts$unpenalised_directions)
-  directions <- parts$factors * parts$vectors
-  if (length(parts$penalised) < predictors) {
-    penalised <- directions
-    directions <- matrix(0, predictors, rank + unpenalised_rank)
-    directions[parts$penalised, seq_len(rank)] <- penalised
-    directions[parts$unpenalised, ] <- cbind(parts$coupling %*% parts$vectors, parts$unpenalised_directions)
-  }
-  has_outside <- rank < length(parts$penalised)
   c(parts, list(
-    directions = directions, # [M F]
     centre = intercept * moments$mean[seq_len(predictors)],
     mean_variance = intercept / moments$weight,
     intercept = intercept,
     rank = rank,
     unpenalised_rank = unpenalised_rank,
     has_known_dispersion = FALSE,
-    has_outside = has_outside,
-    # The diagonal of I - V V'.
-    outside_shares = if (has_outside) pmax(1 - row_squares(parts$vectors, rep(1, rank)), 0) else 0 * parts$factors
+    has_outside = rank < length(parts$penalised)
   ))
 }
 

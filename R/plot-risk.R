@@ -20,10 +20,11 @@ risk_curves <- function(fit, beta, sigma) {
   parts <- decompose(fit, "The risk plot")
   truth <- check_truth(fit, parts, beta, sigma)
   coordinates <- drop(dual_directions(parts) %*% truth$beta)
-  lengths <- colSums(parts$directions^2)
+  directions <- directions_of(parts)
+  lengths <- colSums(directions^2)
   at <- function(lambda) {
     model <- at_penalty(parts, lambda)
-    bias <- parts$directions %*% (shrinkage_factors(model) * coordinates) - truth$beta
+    bias <- directions %*% (shrinkage_factors(model) * coordinates) - truth$beta
     c(bias = sum(bias^2), variance = truth$sigma^2 * sum(lengths * model$sampling))
   }
   t(vapply(fit$lambda, at, numeric(2L)))

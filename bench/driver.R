@@ -2,7 +2,7 @@
 # Each suite checks that the answers agree, then prints medians, as ratios to a peer in the same run.
 library(exactridge)
 options(cli.progress_show_after = Inf)
-for (file in list.files("bench", "^(measure|peers|suite-.*)[.]R$", full.names = TRUE)) source(file)
+for (file in list.files("bench", "^(data|measure|peers|suite-.*)[.]R$", full.names = TRUE)) source(file)
 
 suites <- sub("^suite_", "", ls(pattern = "^suite_"))
 wanted <- commandArgs(trailingOnly = TRUE)

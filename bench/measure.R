@@ -42,18 +42,17 @@ agree <- function(ours, theirs, tolerance) {
   if (!isTRUE(error <= tolerance)) stop("The answers differ by ", format(error), ".")
 }
 
-# Predictors with pairwise correlation 0.5, and a response that they three-quarters explain.
-simulated <- function(n, p) {
-  set.seed(1)
-  x <- (rnorm(n * p) + rnorm(n)) * sqrt(0.5)
-  dim(x) <- c(n, p)
-  signal <- drop(x %*% rnorm(p))
-  list(x = x, y = signal / sd(signal) * sqrt(3) + rnorm(n), foldid = sample(rep_len(1:10, n)))
+# Default call against default call. The seed gives both the same folds.
+against_cv_glmnet <- function(data, ...) {
+  best <- function(fitter, ...) min(withr::with_seed(1, fitter(data$x, data$y, family = data$family, ...))$cvm)
+  theirs <- seconds(their_loss <- suppressWarnings(best(glmnet::cv.glmnet, alpha = 0, ...)))
+  ours <- seconds(our_loss <- best(cv_ridge, ...))
+  if (our_loss > 1.02 * their_loss) stop("Our loss is ", our_loss, ", and cv.glmnet's ", their_loss, ".")
+  row <- list(
+    data = data$name, family = data$family, seconds = shown(ours), cv.glmnet = ratio(theirs, ours),
+    "our loss" = format(our_loss, digits = 4L), "its loss" = format(their_loss, digits = 4L)
+  )
+  structure(row, ours = ours, theirs = theirs)
 }
 
-standard_shapes <- list(c(150, 100), c(1e6, 50), c(1e5, 200), c(1e4, 1000), c(2000, 2000), c(500, 20000))
-
-with_folds <- function(x, y, folds = 10L) {
-  set.seed(1)
-  list(x = x, y = y, foldid = sample(rep_len(seq_len(folds), nrow(x))))
-}
+named <- function(data, ...) replace(data, "name", paste(data$name, ..., sep = ", "))

@@ -45,10 +45,10 @@ base_wide <- function(x, y, lambda, folds) {
   }, lambda)
 }
 
-# Times scikit-learn in a process of its own. Returns the seconds, and then its answer.
-scikit_learn <- function(task, data, lambda) {
+# Runs a task of bench/peers.py in a process of its own. A timed one returns the seconds, and then its answer.
+python <- function(task, data = NULL, lambda = numeric()) {
   file <- tempfile()
   on.exit(unlink(file))
-  writeBin(c(dim(data$x), length(lambda), lambda, data$y, data$x), file)
-  as.double(system2(Sys.getenv("EXACTRIDGE_PYTHON"), c("bench/scikit_learn.py", task, file), stdout = TRUE))
+  writeBin(as.double(c(dim(data$x), NCOL(data$y), length(lambda), lambda, data$y, data$x)), file)
+  as.double(system2(Sys.getenv("EXACTRIDGE_PYTHON"), c("bench/peers.py", task, file), stdout = TRUE))
 }

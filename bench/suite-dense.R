@@ -5,24 +5,21 @@ suite_kfold <- function() {
   table <- rows_of(standard_shapes, function(shape) {
     data <- simulated(shape[1L], shape[2L])
     cv <- cv_ridge(data$x, data$y, foldid = data$foldid)
-    agree(cv$cvm, base_cv(data$x, data$y, cv$lambda, data$foldid), 1e-7)
-    ours <- seconds(cv_ridge(data$x, data$y))
-    theirs <- seconds(glmnet::cv.glmnet(data$x, data$y, alpha = 0))
-    ratios <<- c(ratios, theirs / ours)
-    list(
-      "n × p" = shape_name(shape[1L], shape[2L]), seconds = shown(ours), cv.glmnet = ratio(theirs, ours),
-      "base R" = ratio(seconds(base_cv(data$x, data$y, cv$lambda, data$foldid)), ours),
-      "one thread" = ratio(seconds(cv_ridge(data$x, data$y, threads = 1)), ours)
-    )
+    base <- seconds(curve <- base_cv(data$x, data$y, cv$lambda, data$foldid))
+    agree(cv$cvm, curve, 1e-7)
+    row <- against_cv_glmnet(replace(data, "name", shape_name(shape[1L], shape[2L])))
+    ours <- attr(row, "ours")
+    ratios <<- c(ratios, attr(row, "theirs") / ours)
+    c(row[-2L], "base R" = ratio(base, ours), "one thread" = ratio(seconds(cv_ridge(data$x, data$y, threads = 1)), ours))
   })
-  rbind(table, c("geometric mean", "", ratio(exp(mean(log(ratios))), 1), "", ""))
+  rbind(table, c("geometric mean", "", ratio(exp(mean(log(ratios))), 1), rep("", 4L)))
 }
 
 suite_loo <- function() {
   rows_of(standard_shapes, function(shape) {
     data <- simulated(shape[1L], shape[2L])
     lambda <- ridge_fit(data$x, data$y, standardize = FALSE)$lambda
-    theirs <- scikit_learn("loo", data, lambda)
+    theirs <- python("loo", data, lambda)
     same <- suppressWarnings(cv_ridge(data$x, data$y, lambda = lambda, method = "loo", standardize = FALSE))
     agree(min(same$cvm), theirs[2L], 1e-6)
     ours <- seconds(cv_ridge(data$x, data$y, method = "loo"))
@@ -33,7 +30,7 @@ suite_loo <- function() {
 suite_fit <- function() {
   rows_of(standard_shapes, function(shape) {
     data <- simulated(shape[1L], shape[2L])
-    theirs <- scikit_learn("one", data, 10)
+    theirs <- python("one", data, 10)
     agree(ridge_fit(data$x, data$y, lambda = 10, standardize = FALSE)$beta, theirs[-1L], 1e-8)
     path <- glmnet::glmnet(data$x, data$y, alpha = 0)
     # By default glmnet stops far from the solution, so the comparison has its own tolerance.

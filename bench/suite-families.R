@@ -1,61 +1,62 @@
-# The other families, 10-fold, against cv.glmnet on its own grid and the same folds; then default
-# call against default call, where our path is longer.
+# Other spectra, signals and families, and real data.
 
-family_data <- function(family, n, p) {
-  data <- simulated(n, p)
-  link <- function() drop(scale(data$x %*% rnorm(p)))
-  data$y <- switch(family,
-    binomial = rbinom(n, 1L, plogis(2 * link())),
-    poisson = rpois(n, exp(0.7 * link())),
-    multinomial = factor(max.col(replicate(4L, 1.5 * link() - log(rexp(n))))),
-    cox = survival::Surv(rexp(n, exp(link())), rbinom(n, 1L, 0.7)),
-    mgaussian = replicate(20L, link() + rnorm(n))
+suite_hard <- function() {
+  cases <- list(
+    \() simulated(2500, 2500, "power law"),
+    \() simulated(5000, 5000, "power law"),
+    \() simulated(2000, 20000, "genotypes"),
+    \() named(simulated(1500, 1500, signal = 100), "hardly any noise"),
+    \() named(simulated(1e4, 768, "power law", "binomial", signal = 4), "strong signal"),
+    \() named(simulated(1500, 1500, "power law", "binomial", signal = 4), "strong signal"),
+    \() named(simulated(5000, 384, "power law", "multinomial", signal = 4, outputs = 10L), "ten classes, strong signal")
   )
-  data
-}
-
-family_row <- function(name, family, data) {
-  theirs <- seconds(reference <- glmnet::cv.glmnet(data$x, data$y, family = family, alpha = 0, foldid = data$foldid))
-  run <- function(...) {
-    arguments <- c(list(data$x, data$y, family, foldid = data$foldid, ...), if (family == "cox") list(ties = "breslow"))
-    suppressWarnings(do.call(cv_ridge, arguments))
-  }
-  same <- seconds(ours <- run(lambda = reference$lambda, alpha = 0))
-  # cv.glmnet stops at a loose tolerance, so only its more penalised errors can be compared.
-  agree(ours$cvm[5:20], reference$cvm[5:20], 0.02)
-  default <- seconds(run())
-  list(
-    family = family, data = name, "its grid, seconds" = shown(same), cv.glmnet = ratio(theirs, same),
-    "default, seconds" = shown(default), "cv.glmnet " = ratio(theirs, default)
-  )
+  rows_of(cases, function(make) against_cv_glmnet(make()))
 }
 
 suite_families <- function() {
   cases <- list(
-    list("binomial", 5e4, 100), list("binomial", 5000, 500), list("binomial", 300, 1e4),
-    list("poisson", 2e4, 100), list("poisson", 300, 5000), list("multinomial", 1e4, 50),
-    list("multinomial", 200, 3000), list("cox", 2e4, 50), list("cox", 200, 3000), list("mgaussian", 1e4, 100)
+    list(5e4, 100, "binomial"), list(300, 1e4, "binomial"), list(2e4, 100, "poisson"), list(300, 5000, "poisson"),
+    list(1e4, 50, "multinomial"), list(200, 3000, "multinomial"), list(2e4, 50, "cox"), list(200, 3000, "cox"),
+    list(1e4, 100, "mgaussian")
   )
-  rows_of(cases, function(case) family_row(shape_name(case[[2L]], case[[3L]]), case[[1L]], do.call(family_data, case)))
+  rows_of(cases, function(case) against_cv_glmnet(simulated(case[[1L]], case[[2L]], family = case[[3L]])))
 }
 
-suite_real <- function() {
-  cells <- modeldata::cells
-  liver <- stats::na.omit(survival::nafld1[c("futime", "status", "age", "male", "weight", "height", "bmi")])
-  jobs <- modeldata::hpc_data
+suite_real <- function() rows_of(real_data, function(make) against_cv_glmnet(make()))
+
+# Without a peer, which would take far longer: how the time grows, and a path beside its cross-validation.
+suite_classes <- function() {
+  classes <- function(count) {
+    \() named(simulated(1e4, 50, "power law", "multinomial", signal = 4, outputs = count), paste(count, "classes"))
+  }
+  cases <- c(lapply(c(10L, 50L, 200L), classes), \() named(simulated(2000, 20000, "genotypes", "binomial"), "binomial"))
+  rows_of(cases, function(make) {
+    data <- make()
+    list(
+      data = data$name, cv_ridge = shown(seconds(cv_ridge(data$x, data$y, data$family))),
+      ridge_fit = shown(seconds(ridge_fit(data$x, data$y, data$family)))
+    )
+  })
+}
+
+suite_python <- function() {
+  many <- simulated(5000, 500, family = "mgaussian", outputs = 1000L)
+  many$x <- scale(many$x)
+  lambda <- ridge_fit(many$x, many$y)$lambda
+  digits <- real_data$digits()
+  each <- function(...) seconds(cv_ridge(many$x, many$y, per.response = TRUE, ...))
+  loo <- python("loo", many, lambda)
+  same <- cv_ridge(many$x, many$y, lambda = lambda, method = "loo", standardize = FALSE, per.response = TRUE)
+  agree(apply(same$cvm, 2L, min), loo[-1L], 1e-6)
   cases <- list(
-    list("cells, 2,019 × 56", "binomial", with_folds(as.matrix(cells[-(1:2)]), cells$class)),
-    list("hpc_data, 4,331 × 23", "multinomial", with_folds(model.matrix(class ~ ., jobs)[, -1L], jobs$class)),
-    list("nafld1, 12,588 × 5", "cox", with_folds(as.matrix(liver[-(1:2)]), survival::Surv(liver$futime, liver$status)))
+    list("1,000 responses, 10-fold", each(), python("kfold", many, lambda), "himalaya's RidgeCV"),
+    list("1,000 responses, leave-one-out", each(method = "loo"), loo, "scikit-learn's RidgeCV"),
+    list(
+      "digits", seconds(cv_ridge(digits$x, digits$y, "multinomial")), python("logistic", digits),
+      "scikit-learn's LogisticRegressionCV"
+    )
   )
-  rows_of(cases, function(case) do.call(family_row, case))
-}
-
-suite_responses <- function() {
-  data <- simulated(5000, 500)
-  y <- data$x %*% matrix(rnorm(5e5, sd = 0.05), 500L) + rnorm(5e6)
-  rows_of(c("kfold", "loo", "gcv"), function(method) {
-    time <- seconds(cv_ridge(data$x, y, method = method, per.response = TRUE))
-    list("1,000 responses on 5,000 × 500" = method, seconds = shown(time))
+  rows_of(cases, function(case) {
+    list(case = case[[1L]], seconds = shown(case[[2L]]), against = paste(ratio(case[[3L]][1L], case[[2L]]), case[[4L]]))
   })
 }

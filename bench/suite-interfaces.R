@@ -10,6 +10,8 @@ suite_interfaces <- function() {
   factors <- cbind(frame[1:2e5, c(1:20, 51L)], a = factor(sample(40L, 2e5, TRUE)), b = sample(letters, 2e5, TRUE))
   wide <- with(simulated(100, 20000), data.frame(x, y))
   wide_fit <- ridge_fit(y ~ ., wide)
+  square <- simulated(500, 20000)
+  square_frame <- data.frame(square$x, y = square$y)
   loading <- replicate(5L, callr::r(function() system.time(library(exactridge))[["elapsed"]]))
   grDevices::pdf(NULL)
   on.exit(grDevices::dev.off())
@@ -19,6 +21,10 @@ suite_interfaces <- function() {
     list("mpg ~ ., mtcars", seconds(ridge_fit(mpg ~ ., mtcars)), "lm", seconds(lm(mpg ~ ., mtcars))),
     list(
       "mpg ~ wt + hp, mtcars", seconds(ridge_fit(mpg ~ wt + hp, mtcars)), "lm", seconds(lm(mpg ~ wt + hp, mtcars))
+    ),
+    list(
+      "cv_ridge(y ~ .), 500 × 20,000", seconds(cv_ridge(y ~ ., square_frame)), "our matrix call",
+      seconds(cv_ridge(square$x, square$y))
     ),
     list("predict, 1,000,000 × 50", seconds(predict(fit, tall$x)), "x %*% beta", seconds(tall$x %*% slopes)),
     list("summary, 1,000,000 × 50", seconds(summary(fit))),
@@ -40,7 +46,7 @@ suite_interfaces <- function() {
 suite_methods <- function() {
   grDevices::pdf(NULL)
   on.exit(grDevices::dev.off())
-  dense <- function(family, n, p) list(shape_name(n, p), family, family_data(family, n, p))
+  dense <- function(family, n, p) list(shape_name(n, p), family, simulated(n, p, family = family))
   sparse <- function(family, n, p) {
     list(paste("sparse", shape_name(n, p)), family, sparse_data(family, random_sparse(n, p, 5e5)))
   }

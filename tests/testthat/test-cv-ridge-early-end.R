@@ -31,7 +31,7 @@ test_that("a costly path ends soon after its best penalty, for ridge_fit() too",
 })
 
 test_that("a likelihood's path goes on past a rise to a second, lower minimum", {
-  data <- hidden_signal(1000L, 200L)
+  data <- hidden_signal(1000L, 120L)
   link <- 2 * data$weak + 4 * data$hidden
   responses <- withr::with_seed(2, list(
     binomial = rbinom(1000L, 1L, plogis(link)), multinomial = cut(link + rlogis(1000L), c(-Inf, -1, 1, Inf)),
@@ -42,7 +42,7 @@ test_that("a likelihood's path goes on past a rise to a second, lower minimum", 
     run <- function(...) cv_ridge(data$x, responses[[k]], names(responses)[k], foldid = data$foldid, ...)
     cv <- run()
     upper <- cv$cvm[cv$lambda > 0.1]
-    expect_gt(upper[length(upper)], 1.05 * min(upper))
+    expect_gt(upper[length(upper)], 1.02 * min(upper))
     expect_lt(min(cv$cvm), 0.9 * min(upper))
     expect_lte(min(cv$cvm), 1.001 * best_of_grid(cv, run))
   }

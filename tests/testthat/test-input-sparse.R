@@ -171,3 +171,22 @@ test_that("a sparse design with no usable column gives the null model", {
     }
   }
 })
+
+test_that("inference on wide sparse data equals that on their dense copy, and a summary makes no such copy", {
+  withr::local_seed(1)
+  x <- Matrix::rsparsematrix(100L, 1500L, 0.05)
+  y <- rnorm(100L)
+  variants <- list(
+    list(y = y), list(y = y > 0, family = "binomial"), list(y = y, intercept = FALSE, standardize = FALSE),
+    list(y = y, weights = rep_len(c(1, 0, 30, 2), 100L), penalty.factor = c(0, 0, Inf, runif(1497L, 1, 3)))
+  )
+  for (variant in variants) {
+    fits <- lapply(list(x, as.matrix(x)), function(x) do.call(ridge_fit, c(list(x, lambda = 20), variant)))
+    expect_true(model_at(fits[[1L]], 20)$is_dual)
+    results <- list(\(fit) summary(fit)$coefficients[, 2L], vcov, hatvalues, \(fit) predict(fit, x, se.fit = TRUE)$se.fit)
+    for (result in results) expect_close(result(fits[[1L]]), result(fits[[2L]]))
+  }
+  fit <- ridge_fit(Matrix::rsparsematrix(400L, 50000L, nnz = 2e5), rnorm(400L), lambda = 1000)
+  expect_lt(object.size(model_at(fit, 1000)), 8 * 400 * 50000 / 10)
+  expect_true(all(is.finite(summary(fit)$coefficients)))
+})

@@ -180,3 +180,21 @@ test_that("costly likelihoods are identical for any number of threads", {
     expect_identical(run(1), run(3))
   }
 })
+
+test_that("a few exact dependences are deflated, and a near one is not", {
+  for (shape in list(c(1500L, 420L), c(420L, 900L))) {
+    for (gap in c(0, 1e-9)) {
+      data <- simulate(shape[1L], shape[2L])
+      x <- if (shape[1L] > shape[2L]) data$x else t(data$x)
+      x[, 1:2] <- cbind(x[, 3L], (x[, 4L] + x[, 5L]) / 2) + gap * x[, 1:2]
+      if (shape[1L] < shape[2L]) x <- t(x)
+      run <- function() cv_ridge(x, data$y, foldid = rep_len(1:3, shape[1L]))
+      expect_route(cv <- run(), if (gap == 0) "band" else "svd")
+      if (gap > 0) next
+      exact <- withr::with_options(list(exactridge.route = "orthogonal"), run())
+      expect_close(cv$cvm, exact$cvm)
+      for (part in c("lambda", "df", "dev.ratio")) expect_close(cv$fit[[part]], exact$fit[[part]])
+      for (k in c(1L, 60L, length(cv$lambda))) expect_close(cv$fit$beta[, k], exact$fit$beta[, k])
+    }
+  }
+})

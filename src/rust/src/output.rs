@@ -107,6 +107,7 @@ pub fn decomposition(parts: &Decomposition) -> Robj {
     list!(
         values = &parts.values,
         vectors = matrix(parts.vectors.as_ref()),
+        is_dual = parts.is_dual,
         penalised = positions(&parts.penalised),
         unpenalised = positions(&parts.unpenalised),
         factors = &parts.factors,

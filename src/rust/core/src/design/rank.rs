@@ -17,6 +17,17 @@ const EVEN_NORMS: f64 = 64.0;
 const ULPS: f64 = 4.0;
 const LEAST_ULPS: f64 = 64.0;
 
+/// Whether the columns' norms differ widely.
+pub fn is_graded(columns: &[ScaledColumn]) -> bool {
+    let largest = columns.iter().map(|column| column.norm).fold(0.0, f64::max);
+    columns.iter().any(|column| column.norm * EVEN_NORMS < largest)
+}
+
+/// The singular value that rounding alone can give a matrix of this order, whose largest is `size`.
+pub fn arithmetic_noise(size: f64, order: usize) -> f64 {
+    f64::EPSILON * size * (ULPS * (order as f64).sqrt()).max(LEAST_ULPS)
+}
+
 /// Decomposes a matrix of `columns`, whose rank is at most `max_rank`. Rank is judged on columns of
 /// like size, so that a small column is never mistaken for a dependent one.
 pub fn reveal_rank(
@@ -26,7 +37,7 @@ pub fn reveal_rank(
     control: &Control,
 ) -> Result<Svd> {
     let largest = columns.iter().map(|column| column.norm).fold(0.0, f64::max);
-    let is_graded = columns.iter().any(|column| column.norm * EVEN_NORMS < largest);
+    let is_graded = is_graded(columns);
     let factor = |j: usize| if is_graded { largest / columns[j].norm } else { 1.0 };
     let original = is_graded.then(|| copy(matrix.as_ref()));
     let mut even = matrix;
@@ -35,13 +46,13 @@ pub fn reveal_rank(
 
     // Noise comes from the arithmetic, and from the rounding of the uncentred data themselves.
     let size = svd.values.first().map_or(0.0, |first| first.max(largest));
-    let arithmetic = size * (ULPS * (max_rank.max(columns.len()) as f64).sqrt()).max(LEAST_ULPS);
+    let arithmetic = arithmetic_noise(size, max_rank.max(columns.len()));
     let is_signal = |&k: &usize| {
         let along = |(j, column): (usize, &ScaledColumn)| {
             (column.raw_norm * factor(j) * svd.right[(j, k)] / size).powi(2)
         };
         let data = ULPS * size * columns.iter().enumerate().map(along).sum::<f64>().sqrt();
-        svd.values[k] > f64::EPSILON * arithmetic.max(data)
+        svd.values[k] > arithmetic.max(f64::EPSILON * data)
     };
     let kept: Vec<usize> = (0..svd.values.len()).filter(is_signal).take(max_rank).collect();
     let left = select_columns(svd.left.as_ref(), &kept);

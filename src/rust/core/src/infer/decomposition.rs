@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::linalg::products::product;
 use crate::linalg::scale_rows;
 use crate::runtime::control::Control;
-use crate::runtime::memory::copy;
+use crate::runtime::memory::{copy, zeros};
 use crate::solve::least_squares::training::LeastSquares;
 use crate::solve::plan::{Goal, Plan};
 use crate::solve::problem::Problem;
@@ -18,8 +18,10 @@ use faer::Mat;
 pub struct Decomposition {
     /// `D`, on the scale of the penalties.
     pub values: Vec<f64>,
-    /// `V`, a row for each penalised column.
+    /// `V`, a row for each penalised column; or, if `is_dual`, a row for each row of `x`, as the `A` in
+    /// `V = diag(factors) x'A`. That spares wide sparse data a dense matrix of their size.
     pub vectors: Mat<f64>,
+    pub is_dual: bool,
     /// The penalised and the unpenalised columns of `x`.
     pub penalised: Vec<usize>,
     pub unpenalised: Vec<usize>,
@@ -53,9 +55,24 @@ pub fn decompose(problem: &Problem<'_>, control: &Control) -> Result<Decompositi
         let mut directions = copy(basis.orthonormaliser.as_ref());
         scale_rows(directions.as_mut(), &factors(&scaling.unpenalised, 1.0));
         let norms = spectrum.least_squares_rss.iter().map(|rss| rss.sqrt() / response_unit);
+        let sparse = job
+            .data
+            .as_ref()
+            .filter(|data| data.x.as_sparse().is_some() && spectrum.right.is_none());
+        let dual = sparse.zip(spectrum.left.as_ref()).map(|(data, left)| {
+            let mut vectors = zeros(data.x.nrows(), left.ncols());
+            for (k, &d) in spectrum.values.iter().enumerate() {
+                for (&row, u) in data.rows.iter().zip(left.col_as_slice(k)) {
+                    vectors[(row as usize, k)] =
+                        u * (data.weight(row) / units.weight / scaling.lambda(d)).sqrt();
+                }
+            }
+            vectors
+        });
         Ok(Decomposition {
             values: spectrum.values.iter().map(|&d| scaling.lambda(d)).collect(),
-            vectors: spectrum.right_vectors(solver.regression()),
+            is_dual: dual.is_some(),
+            vectors: dual.unwrap_or_else(|| spectrum.right_vectors(solver.regression())),
             penalised: indices(&scaling.penalised),
             unpenalised: indices(&scaling.unpenalised),
             factors: factors(&scaling.penalised, per_root_lambda),

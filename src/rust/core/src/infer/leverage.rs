@@ -1,7 +1,7 @@
 //! The leverages `h₀` and residuals `r₀` of unpenalised least squares, with the errors of the first.
 
 use crate::design::regression::Regression;
-use crate::linalg::products::{multiply, product};
+use crate::linalg::products::{multiply, product, project_out};
 use crate::linalg::simd::vectorised;
 use crate::runtime::memory::{copy, zeros};
 use crate::solve::direct::spectrum::Spectrum;
@@ -82,8 +82,8 @@ impl Leverages {
         let unpenalised = regression.unpenalised_directions();
         // Rounding tilts the least singular vectors towards the unpenalised directions, which a row
         // of high leverage would magnify.
-        let (mut left, tilt) = (copy(left), product(unpenalised.transpose(), left, control));
-        multiply(left.as_mut(), Accum::Add, unpenalised.as_ref(), tilt.as_ref(), -1.0, control);
+        let mut left = copy(left);
+        project_out(unpenalised.as_ref(), left.as_mut(), control);
         let norms = basis.scaling.penalised.iter().map(|column| column.norm);
         let is_graded =
             norms.clone().fold(0.0, f64::max) > GRADED_NORMS * norms.fold(f64::INFINITY, f64::min);

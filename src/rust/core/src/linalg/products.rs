@@ -61,6 +61,13 @@ pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, control: &Control)
     target
 }
 
+/// Takes from `target` its part along an orthonormal `basis`, and returns the coordinates of that part.
+pub fn project_out(basis: MatRef<'_, f64>, target: MatMut<'_, f64>, control: &Control) -> Mat<f64> {
+    let coordinates = product(basis.transpose(), target.as_ref(), control);
+    multiply(target, Accum::Add, basis, coordinates.as_ref(), -1.0, control);
+    coordinates
+}
+
 /// Adds `factor · root · root'` to the lower triangle of `target`, whose upper one must be zero.
 pub fn add_outer(target: MatMut<'_, f64>, root: MatRef<'_, f64>, factor: f64, control: &Control) {
     add_lower_product(target, root, root.transpose(), factor, control);

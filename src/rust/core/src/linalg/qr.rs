@@ -113,6 +113,11 @@ impl Qr {
         Self { q: Reflectors { vectors: matrix, width: PANEL, drop: 0, couplings }, r }
     }
 
+    /// The leading columns of `Q`, one for each row of `R`.
+    pub fn thin_q(&self, control: &Control) -> Mat<f64> {
+        self.expand(Mat::identity(self.r.nrows(), self.r.nrows()).as_ref(), control)
+    }
+
     /// `Q [top; 0]`.
     pub fn expand(&self, top: MatRef<'_, f64>, control: &Control) -> Mat<f64> {
         let mut full = zeros(self.q.vectors.nrows(), top.ncols());

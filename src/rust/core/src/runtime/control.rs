@@ -8,7 +8,7 @@ use std::time::Duration;
 pub const POLL_INTERVAL: usize = 64;
 /// A call of up to so many operations ends within about a second, so an interrupt can wait for it.
 const BRIEF_FLOPS: usize = 20_000_000_000;
-/// How often the stop flag is read while a longer call runs.
+/// How often the stop flag is read while a longer call runs. Progress is counted at the same rate.
 const POLL_PERIOD: Duration = Duration::from_millis(20);
 
 /// The payload with which a job unwinds when it must end wherever it is.
@@ -88,10 +88,13 @@ impl Control {
             let _disconnects_on_exit = finished;
             call()
         });
+        let mut left = flops;
         while watcher.recv_timeout(POLL_PERIOD) == Err(RecvTimeoutError::Timeout) {
-            self.step(0);
+            let part = left.min((BRIEF_FLOPS as f64 * POLL_PERIOD.as_secs_f64()) as usize);
+            self.step(part);
+            left -= part;
         }
-        self.step(flops);
+        self.step(left);
         worker.join().unwrap_or_else(|payload| std::panic::resume_unwind(payload))
     }
 }

@@ -1,6 +1,7 @@
 //! Least squares by one factorisation, which then serves every penalty.
 
 pub mod normal;
+pub mod null_space;
 pub mod spectrum;
 pub mod system;
 

@@ -1,9 +1,10 @@
 //! Solutions of the normal equations, each trusted by an error bound or refined against the rows.
 
-use super::system::{RightHandSides, System};
+use super::system::{RightHandSides, System, squared_norms};
 use super::{Solution, TRUSTED_ERROR};
 use crate::design::regression::Regression;
 use crate::linalg::cholesky::Cholesky;
+use crate::linalg::products::{add_outer, project_out};
 use crate::linalg::reduction::Reduction;
 use crate::linalg::{scale_columns, select_columns};
 use crate::penalty::layout::{PathIndex, PathLayout, add_at_each_penalty};
@@ -27,6 +28,14 @@ pub struct NormalEquations {
     pub least: f64,
     /// Its lower triangle, where that was to be kept.
     pub matrix: Option<Mat<f64>>,
+    null: Option<NullSpace>,
+}
+
+/// Null vectors that were deflated to the greatest eigenvalue. No solution has a part along them.
+struct NullSpace {
+    vectors: Mat<f64>,
+    /// Each right-hand side's squares along them: in the dual, what no penalty can fit.
+    squares: Vec<f64>,
 }
 
 enum Factored {
@@ -45,7 +54,20 @@ impl NormalEquations {
         let kept = keeps_matrix.then(|| copy(matrix.as_ref()));
         let reduction = Reduction::new(matrix, control);
         let least = reduction.band.least_eigenvalue(control);
-        Self { factored: Factored::Band(reduction), sides, least, matrix: kept }
+        Self { factored: Factored::Band(reduction), sides, least, matrix: kept, null: None }
+    }
+
+    /// The same equations without their orthonormal null `vectors`. `matrix` is their lower triangle.
+    pub fn deflated(self, mut matrix: Mat<f64>, vectors: Mat<f64>, control: &Control) -> Self {
+        add_outer(matrix.as_mut(), vectors.as_ref(), self.spectrum().1, control);
+        let mut sides = self.sides;
+        let squares = squared_norms(&project_out(vectors.as_ref(), sides.right.as_mut(), control));
+        let null = Some(NullSpace { vectors, squares });
+        Self {
+            matrix: self.matrix,
+            null,
+            ..Self::for_path(System { matrix, sides }, false, control)
+        }
     }
 
     /// Prepares for this shift alone; `None` if it leaves the matrix singular.
@@ -58,7 +80,13 @@ impl NormalEquations {
         let cholesky = Cholesky::new(matrix, control)?;
         let trace: f64 = cholesky.inverse_diagonal(control).iter().sum();
         let least = (trace.recip() - shift).max(0.0);
-        Some(Self { factored: Factored::Cholesky(cholesky, trace), sides, least, matrix: None })
+        Some(Self {
+            factored: Factored::Cholesky(cholesky, trace),
+            sides,
+            least,
+            matrix: None,
+            null: None,
+        })
     }
 
     pub fn name(&self) -> &'static str {
@@ -68,9 +96,9 @@ impl NormalEquations {
         }
     }
 
-    /// Estimates of the matrix's least and greatest eigenvalues.
+    /// Estimates of the matrix's least and greatest eigenvalues, before any deflation of null vectors.
     pub fn spectrum(&self) -> (f64, f64) {
-        (self.least, self.sides.rounding / f64::EPSILON)
+        (if self.null.is_some() { 0.0 } else { self.least }, self.sides.rounding / f64::EPSILON)
     }
 
     /// The estimated relative error of an unrefined solution.
@@ -85,15 +113,25 @@ impl NormalEquations {
             Factored::Cholesky(_, trace) => vec![*trace; shifts.len()],
             Factored::Band(reduction) => reduction.band.inverse_traces(shifts, control),
         };
-        let Some(dual) = &self.sides.dual else { return (traces, self.sides.right.nrows()) };
-        for (trace, shift) in traces.iter_mut().zip(shifts) {
-            *trace -= dual.deflated as f64 / (dual.deflation + shift);
+        let unpenalised = self.sides.dual.iter().map(|dual| (dual.deflated, dual.deflation));
+        let mut order = self.sides.right.nrows();
+        for (count, value) in unpenalised
+            .chain(self.null.iter().map(|null| (null.vectors.ncols(), self.spectrum().1)))
+        {
+            traces
+                .iter_mut()
+                .zip(shifts)
+                .for_each(|(trace, shift)| *trace -= count as f64 / (value + shift));
+            order -= count;
         }
-        (traces, self.sides.right.nrows() - dual.deflated)
+        (traces, order)
     }
 
     /// Solves in place, for an equal run of columns for each shift.
     pub fn solve_in_place(&self, shifts: &[f64], mut sides: MatMut<'_, f64>, control: &Control) {
+        if let Some(null) = &self.null {
+            project_out(null.vectors.as_ref(), sides.as_mut(), control);
+        }
         match &self.factored {
             Factored::Cholesky(cholesky, _) => cholesky.solve(sides),
             Factored::Band(reduction) => {
@@ -197,7 +235,8 @@ impl NormalEquations {
             let (shift, x) = (shifts[index.penalty], values.col(column));
             let norm = x.norm_l2();
             if dual.is_some() {
-                return (shift * norm).powi(2);
+                return (shift * norm).powi(2)
+                    + self.null.as_ref().map_or(0.0, |null| null.squares[index.output]);
             }
             let explained = x.transpose() * right.col(index.output);
             (totals[index.output] - explained - shift * norm * norm).max(0.0)

@@ -6,14 +6,14 @@ use crate::design::rank::reveal_rank;
 use crate::design::regression::Regression;
 use crate::design::scaling::MAX_SHIFT;
 use crate::error::Result;
-use crate::linalg::products::{multiply, product};
+use crate::linalg::products::{product, project_out};
 use crate::linalg::qr::Qr;
 use crate::linalg::scale_columns;
 use crate::linalg::spectral::{Svd, eigen};
 use crate::penalty::layout::PathLayout;
 use crate::runtime::control::Control;
 use crate::runtime::memory::{copy, require, zeros};
-use faer::{Accum, ColRef, Mat};
+use faer::{ColRef, Mat};
 
 /// The copies of the design that its singular value decomposition holds.
 const SVD_COPIES: f64 = 4.0;
@@ -55,8 +55,7 @@ impl Spectrum {
         let svd = reveal_rank(matrix, &basis.scaling.penalised, basis.max_rank(), control)?;
         let (left, mut residuals) =
             (svd.left.as_ref(), regression.responses(regression.all_rows()));
-        let coordinates = product(left.transpose(), residuals.as_ref(), control);
-        multiply(residuals.as_mut(), Accum::Add, left, coordinates.as_ref(), -1.0, control);
+        let coordinates = project_out(left, residuals.as_mut(), control);
         if svd.values.len() == basis.max_rank() {
             residuals.fill(0.0);
         }

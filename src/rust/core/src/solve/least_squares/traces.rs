@@ -7,7 +7,7 @@ use crate::solve::direct::spectrum::Spectrum;
 use std::ops::Range;
 
 /// The estimated relative error up to which traces, which are not refined, are used.
-const TRACE_ERROR: f64 = 1e-4;
+pub const TRACE_ERROR: f64 = 1e-4;
 /// Below this, `order − s tr(A⁻¹)` has cancelled, and the degrees of freedom equal their bound `tr/s`.
 const TINY_DEGREES: f64 = 1e-7;
 /// GCV only approximates the curve of the splits, so it must rise by this share to count as evidence.

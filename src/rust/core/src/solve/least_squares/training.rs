@@ -1,6 +1,7 @@
 //! One training set's solver. A direct one takes the cheapest factorisation whose error bound keeps
 //! the promise: the normal equations, then those refined against the rows, then the SVD.
 
+use super::traces::TRACE_ERROR;
 use crate::data::moments::Moments;
 use crate::data::summary::{Form, Summary};
 use crate::data::{Data, RowList};
@@ -14,12 +15,13 @@ use crate::runtime::control::Control;
 use crate::runtime::memory::copy;
 use crate::solve::attempt::{Attempt, Shortfall};
 use crate::solve::direct::normal::NormalEquations;
+use crate::solve::direct::null_space::null_space;
 use crate::solve::direct::spectrum::Spectrum;
 use crate::solve::direct::system::System;
 use crate::solve::direct::{Solution, TRUSTED_ERROR};
 use crate::solve::krylov::multishift::Krylov;
 use crate::solve::krylov::projection::{ProjectedSystem, Projection};
-use crate::solve::plan::cost::{MAX_SVD_ASPECT, are_rows_useful};
+use crate::solve::plan::cost::{LARGE_ORDER, MAX_SVD_ASPECT, are_rows_useful};
 use crate::solve::plan::job::Job;
 use crate::solve::plan::{Aim, Method, RowSvd};
 use faer::{Mat, MatRef};
@@ -126,11 +128,21 @@ impl<'a> LeastSquares<'a> {
             _ => None,
         };
         let is_shared = route.projection.is_some() && set.test_rows.is_none();
+        let may_deflate = job.is_open_ended
+            && set.test_rows.is_none()
+            && basis.penalised().min(basis.count) >= LARGE_ORDER;
+        let for_path = |equations: System| {
+            let normal = NormalEquations::for_path(equations, is_shared, control);
+            let rows = regression.filter(|_| may_deflate && normal.error(0.0) > TRACE_ERROR);
+            let matrix = || normal.matrix.clone().or_else(|| Some(system()?.matrix));
+            match rows.and_then(|rows| Some((null_space(&normal, rows)?, matrix()?))) {
+                Some((vectors, matrix)) => normal.deflated(matrix, vectors, control),
+                None => normal,
+            }
+        };
         let factorise = |system: System| -> Attempt<_> {
             Ok(match (aim, regression.filter(|_| system.sides.dual.is_some())) {
-                (Aim::Path, _) => Some(Backend::Normal(
-                    NormalEquations::for_path(system, is_shared, control).into(),
-                )),
+                (Aim::Path, _) => Some(Backend::Normal(for_path(system).into())),
                 (Aim::OnePenalty(lambda), _) => {
                     let shift = basis.scaling.shift(lambda);
                     NormalEquations::for_shift(system, shift, control)

@@ -34,6 +34,11 @@ const PROJECTION_ALLOWANCE: f64 = 2.0;
 /// From so many rows, a split's own components cost more than the passes that they save.
 const SHARED_COMPONENTS: usize = 250;
 
+/// A bar that ends a little short of its end is better than one that outruns it.
+const WORK_MARGIN: f64 = 1.1;
+/// For the progress count, a training set's factor costs as much as so many square blocks of rows.
+const MERGES: f64 = 4.0;
+
 /// The square matrices that a fit holds, and that each split in progress adds.
 const FIT_MATRICES: usize = 3;
 const SPLIT_MATRICES: usize = 3;
@@ -217,7 +222,7 @@ impl Planner<'_> {
     }
 
     fn route(&self, method: Method, tall_form: Form) -> Route {
-        let (size, sets, (aim, split_aim)) = (self.size, self.splits + 1, self.aims(method));
+        let (size, (aim, split_aim)) = (self.size, self.aims(method));
         let (capacity, projection) =
             (self.capacity(method), self.projection(method, tall_form, aim));
         // A fit that is solved again is wanted for its coefficients, so it holds them all.
@@ -230,11 +235,8 @@ impl Planner<'_> {
                 } else {
                     (split_aim, self.matrices(capacity))
                 };
-                let (mut work, memory) = size.direct(aim, sets, matrices, held);
-                if matches!(self.goal, Goal::LeaveOneOut(_)) {
-                    work += size.leave_one_out_work(self.penalties());
-                }
-                (projection.is_none().then_some(work), memory)
+                let work = projection.is_none().then(|| self.direct_work(aim, tall_form));
+                (work, size.direct_memory(aim, matrices, held))
             }
             Method::Krylov { .. } => (None, size.krylov_memory(held)),
             Method::Newton(_) => {
@@ -262,6 +264,22 @@ impl Planner<'_> {
                 && size.is_sparse()
                 && size.order() > MAX_SPARSE_ORDER,
         }
+    }
+
+    fn direct_work(&self, aim: Aim, form: Form) -> f64 {
+        let (size, sets, penalties) = (self.size, self.splits + 1, self.penalties());
+        let passes = if size.is_wide { sets } else { self.resamplings.len().max(1) };
+        let extra = match self.goal {
+            Goal::LeaveOneOut(_) => size.leave_one_out_work(penalties),
+            Goal::Splits { .. } if form == Form::Factor => {
+                self.splits as f64 * MERGES * Size { rows: size.order(), ..size }.pass_work(form)
+            }
+            _ => 0.0,
+        };
+        WORK_MARGIN
+            * (passes as f64 * size.pass_work(form)
+                + sets as f64 * size.set_work(aim, penalties)
+                + extra)
     }
 
     /// Each split in progress holds square matrices, or a copy of the sparse rows. The number that

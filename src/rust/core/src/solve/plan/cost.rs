@@ -18,7 +18,7 @@ pub const SMALL_CELLS: usize = 100_000;
 /// Up to so many rows for each column, the rows are decomposed themselves, and not their factor.
 pub const MAX_SVD_ASPECT: usize = 4;
 /// From this order on, a triangular factor costs far more than passes over the rows.
-const LARGE_ORDER: usize = 400;
+pub const LARGE_ORDER: usize = 400;
 /// Below it, refinement is cheaper than a factor up to `order / 8` rows for each column.
 const ORDER_PER_ASPECT: usize = 8;
 
@@ -28,8 +28,12 @@ const FACTORISATION_WORK: [f64; 3] = [0.7, 1.5, 10.0];
 const FACTORISATION_TIME: [f64; 3] = [0.7, 3.0, 15.0];
 /// The square matrices that an eigendecomposition holds besides its input.
 const SPECTRUM_WORKSPACE: f64 = 5.0;
-/// The operations for each coefficient and unit of order, in rotating a solution back.
-const SOLUTION_WORK: f64 = 4.0;
+/// The operations for each entry of the matrix, in finding a solution and in scoring it.
+const SOLUTION_WORK: f64 = 8.0;
+/// A triangular factor takes so many times the operations of cross-products.
+const FACTOR_PASS_WORK: f64 = 3.0;
+/// The penalties whose products leave-one-out takes for each of many responses.
+const SHRINKAGE_RANK: usize = 16;
 /// The copies of a path's coefficients that exist at once, for each method.
 const DIRECT_COPIES: f64 = 3.0;
 const KRYLOV_COPIES: f64 = 6.0;
@@ -130,9 +134,14 @@ impl Size {
         }
     }
 
-    /// One pass that forms the cross-products, or the kernel. Sparse data make it negligible.
-    fn pass_work(self) -> f64 {
-        if self.is_sparse() { 0.0 } else { self.cells() as f64 * self.order() as f64 }
+    /// One pass that forms a summary, or the kernel. Sparse data make it negligible.
+    pub fn pass_work(self, form: Form) -> f64 {
+        let each = if form == Form::Factor && !self.is_wide { FACTOR_PASS_WORK } else { 1.0 };
+        if self.is_sparse() {
+            0.0
+        } else {
+            each * (self.rows * (self.predictors + self.responses)) as f64 * self.order() as f64
+        }
     }
 
     fn iteration_time(self) -> f64 {
@@ -143,21 +152,22 @@ impl Size {
     /// The iterations of conjugate gradients that take as long as one direct solve of a path.
     pub fn iterations_per_direct(self) -> f64 {
         let factorisation = of_aim(FACTORISATION_WORK, Aim::Path) * (self.order() as f64).powi(3);
-        (self.pass_work() + factorisation) / self.iteration_time()
+        (self.pass_work(Form::Cross) + factorisation) / self.iteration_time()
     }
 
-    /// The work and memory of solving `sets` training sets directly, while holding so many square
-    /// `matrices` and the coefficients at so many `penalties`.
-    pub fn direct(self, aim: Aim, sets: usize, matrices: usize, penalties: usize) -> (f64, f64) {
-        let (order, coefficients) = (self.order() as f64, self.coefficients(penalties));
-        let passes = if self.is_wide { sets } else { 1 };
-        let each =
-            of_aim(FACTORISATION_WORK, aim) * order.powi(3) + SOLUTION_WORK * order * coefficients;
+    /// The work of factorising one training set, and of solving it at so many `penalties`.
+    pub fn set_work(self, aim: Aim, penalties: usize) -> f64 {
+        let order = if self.is_wide { self.rows } else { self.predictors } as f64;
+        let solutions =
+            if self.has_many_responses() { self.responses } else { self.responses * penalties };
+        of_aim(FACTORISATION_WORK, aim) * order.powi(3)
+            + SOLUTION_WORK * order * order * solutions as f64
+    }
+
+    /// The numbers in so many square `matrices`, and in the coefficients at so many `penalties`.
+    pub fn direct_memory(self, aim: Aim, matrices: usize, penalties: usize) -> f64 {
         let workspace = if aim == Aim::Spectrum { SPECTRUM_WORKSPACE } else { 0.0 };
-        (
-            passes as f64 * self.pass_work() + sets as f64 * each,
-            (matrices as f64 + workspace) * self.square() + DIRECT_COPIES * coefficients,
-        )
+        (matrices as f64 + workspace) * self.square() + DIRECT_COPIES * self.coefficients(penalties)
     }
 
     pub fn krylov_memory(self, penalties: usize) -> f64 {
@@ -172,7 +182,11 @@ impl Size {
     /// The work of the leave-one-out formula: `U`, and two products with it for each penalty.
     pub fn leave_one_out_work(self, penalties: usize) -> f64 {
         let order = self.rows.min(self.predictors);
-        (3 * self.rows * order) as f64 * (order + (1 + self.responses) * penalties) as f64
+        let each =
+            if self.has_many_responses() { SHRINKAGE_RANK.min(penalties) } else { penalties };
+        // A search takes a second, smaller batch.
+        (2 * self.rows * order) as f64
+            * (2 * order + penalties + 3 * self.responses * each / 2) as f64
     }
 
     fn coefficients(self, penalties: usize) -> f64 {

@@ -65,7 +65,7 @@ impl<'a> Projection<'a> {
         control: &'a Control,
     ) -> Option<Self> {
         let (matrix, shift) = (normal.matrix.as_ref()?.as_ref(), scaling.shift(lambda));
-        if normal.error(shift) > TRUSTED_ERROR {
+        if !is_attainable(&normal, shift) {
             return None;
         }
         let preconditioner =
@@ -84,9 +84,8 @@ impl<'a> Projection<'a> {
         self.normal.sides.dual.is_some()
     }
 
-    /// Whether rounding lets a residual show that a solution at this penalty is accurate.
     pub fn serves(&self, lambda: f64) -> bool {
-        self.normal.error(self.scaling.shift(lambda)) <= TRUSTED_ERROR
+        is_attainable(&self.normal, self.scaling.shift(lambda))
     }
 
     /// `sets` are the training and test rows. `None` where the training set is too unlike all the rows.
@@ -184,6 +183,11 @@ impl<'a> Projection<'a> {
         )| { system.operator.after(directions.as_ref(), output.get(.., span)) };
         systems.iter_mut().zip(directions).zip(spans).map(after).collect()
     }
+}
+
+/// Whether rounding lets a residual show that a solution at this shift is accurate.
+fn is_attainable(normal: &NormalEquations, shift: f64) -> bool {
+    normal.sides.rounding <= TRUSTED_ERROR * (normal.spectrum().0 + shift)
 }
 
 /// Consecutive ranges of these lengths.

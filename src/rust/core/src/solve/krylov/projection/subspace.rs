@@ -1,6 +1,6 @@
 //! Galerkin solutions of `(A + s I) x = r`, for all shifts `s`, in one growing subspace `V`.
 
-use crate::linalg::products::{multiply, product};
+use crate::linalg::products::{multiply, product, project_out};
 use crate::linalg::qr::Qr;
 use crate::linalg::reduction::Reduction;
 use crate::linalg::ritz::TOLERANCE;
@@ -158,16 +158,8 @@ impl Subspace {
     pub fn orthonormalise(&self, directions: MatRef<'_, f64>, control: &Control) -> Mat<f64> {
         let count = directions.ncols().min(self.basis.nrows() - self.dimension());
         (0..2).fold(copy(directions.get(.., ..count)), |mut directions, _| {
-            let overlaps = product(self.basis.transpose(), directions.as_ref(), control);
-            multiply(
-                directions.as_mut(),
-                Accum::Add,
-                self.basis(),
-                overlaps.as_ref(),
-                -1.0,
-                control,
-            );
-            Qr::new(directions, control).expand(Mat::identity(count, count).as_ref(), control)
+            project_out(self.basis(), directions.as_mut(), control);
+            Qr::new(directions, control).thin_q(control)
         })
     }
 
