@@ -139,6 +139,14 @@ fn a_likelihood_takes_principal_components_where_it_is_wide() {
 }
 
 #[test]
+fn a_path_on_thin_sparse_data_takes_no_components_unless_for_leave_one_out() {
+    let shape = Shape { is_binomial: true, ..sparse(1500, 1500, 30_000) };
+    let method = |goal| plan(shape, goal).routes[0].method;
+    assert_eq!(method(Goal::Fit(&DEFAULT)), Method::Newton(Components::Never));
+    assert_eq!(method(Goal::LeaveOneOut(&DEFAULT)), Method::Newton(Components::Always));
+}
+
+#[test]
 fn the_estimated_work_grows_with_the_splits_and_the_rows() {
     let work = |plan: Plan| plan.routes[0].work.unwrap();
     assert!(

@@ -178,11 +178,13 @@ impl Planner<'_> {
 
     fn components(&self) -> Components {
         let (size, order) = (self.size, self.size.order());
-        let is_thin = size
-            .non_zeros
-            .is_some_and(|count| self.is_penalised_path() && !factorisation_pays(order, count));
+        // Leave-one-out needs the Hessian, whatever it costs.
+        let may_iterate = self.is_penalised_path() && !matches!(self.goal, Goal::LeaveOneOut(_));
+        let is_thin =
+            may_iterate && size.non_zeros.is_some_and(|count| !factorisation_pays(order, count));
         let are_expensive = order > EXPENSIVE_COMPONENTS;
-        let is_nearly_square = size.predictors <= (NEARLY_SQUARE * size.rows).min(DIRECT_ORDER);
+        let is_nearly_square =
+            !size.is_sparse() && size.predictors <= (NEARLY_SQUARE * size.rows).min(DIRECT_ORDER);
         let is_forced = [Forced::Eigen, Forced::Svd].iter().any(|&forced| self.is_forced(forced));
         if order > DIRECT_ORDER || self.is_forced(Forced::Iterative) || (is_thin && !is_forced) {
             Components::Never
