@@ -31,17 +31,22 @@
 #' fold, they are drawn again, stratified by the outcome.
 #'
 #' @section Where the search ends:
-#' The search continues below the default path as long as the error keeps falling. If that path ended early
-#' (see `lambda`), the search also continues until the error is 1% above its minimum. It has two limits. When
-#' one of them affects the result, the printout gives the smallest penalty that was searched.
+#' On large data most of the time would go to penalties far below the best. So the default path ends once the
+#' error has clearly risen, provided that the data show no second minimum lower down. For gaussian fits the
+#' evidence is GCV, which must stay 5% above its minimum at every smaller penalty. For the other families it is a
+#' rough cross-validation, with a quadratic model of how far its error could fall again.
+#'
+#' The search continues below the default path as long as the error keeps falling. If that path ended early,
+#' the search also continues until the error is at least 1% above its minimum. It has two limits. When one of them
+#' affects the result, the printout gives the smallest penalty that was searched.
 #'
 #' * If the classes are separated in the held-out rows too, the deviance keeps falling and no penalty is best.
 #'   For families other than gaussian, the search therefore ends ten decades below the path, or six for Cox.
 #' * On large data that are solved iteratively, the search ends four decades below the path for gaussian fits
 #'   and six for the others. It also ends at a penalty that needs more than a few thousand iterations.
 #'
-#' Misclassification, AUC and C are step functions of the penalty, so they are evaluated only on the path, and
-#' not refined.
+#' Misclassification, AUC and C are step functions of the penalty, so they are not refined. Where the path ended
+#' because the deviance had risen, they are followed further, to a decade below their best value.
 #'
 #' @inheritParams ridge_fit
 #' @param method `"kfold"`, `"loo"`, `"gcv"` or `"reml"`.
@@ -65,9 +70,9 @@
 #' * `lambda.min`: the largest penalty with the best `cvm`. `lambda.1se`: the largest penalty whose `cvm` is
 #'   within one `cvsd` of the best. `index`: their positions.
 #' * `name`: the measure. `left.out`: the numbers of `rows` and `folds` that could not be scored.
-#' * `search.end`: why no smaller penalty was tried: `"complete"`, `"saturated"` (the fit explains practically
-#'   all the deviance), `"budget"` (the search reached its limit on work), `"interpolation"` (GCV) or
-#'   `"requested"` (the penalties were given).
+#' * `search.end`: why no smaller penalty was tried: `"complete"`, `"overfitted"` (the error has risen for
+#'   good), `"saturated"` (the fit explains practically all the deviance), `"budget"` (the search reached its
+#'   limit on work), `"interpolation"` (GCV) or `"requested"` (the penalties were given).
 #' * `fit`: the [ridge_fit()] on all the rows, also available as `$glmnet.fit`.
 #' * `fit.preval`, `foldid`: with `keep = TRUE`. Repeats add a last dimension to each.
 #' @examples

@@ -20,7 +20,7 @@ times_vectors <- function(model, a) {
 }
 
 # Some rows of V, or all of it.
-vectors_of <- function(model, rows = TRUE) {
+vectors_of <- function(model, rows = seq_along(model$penalised)) {
   if (!model$is_dual) {
     return(model$vectors[rows, , drop = FALSE])
   }
@@ -36,7 +36,7 @@ vector_squares <- function(model, weights) {
     return(model$vectors^2 %*% weights)
   }
   rows <- seq_along(model$penalised)
-  blocks <- split(rows, ceiling(rows * ncol(model$vectors) / vector_block_cells))
+  blocks <- split(rows, ceiling(rows / vector_block_cells * ncol(model$vectors)))
   do.call(rbind, lapply(blocks, function(rows) vectors_of(model, rows)^2 %*% weights))
 }
 

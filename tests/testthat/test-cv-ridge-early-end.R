@@ -63,3 +63,22 @@ test_that("a projected gaussian path ends once GCV has risen, unless that shows 
   expect_gt(upper[length(upper)], 1.05 * min(upper))
   expect_lt(second$lambda.min, 0.1)
 })
+
+test_that("a step function is followed past the end that the deviance set", {
+  data <- hidden_signal(1000L, 200L, 1)
+  y <- withr::with_seed(2, rbinom(1000L, 1L, plogis(6 * data$weak)))
+  for (measure in c("class", "auc")) {
+    cv <- cv_ridge(data$x, y, "binomial", foldid = data$foldid, type.measure = measure)
+    has_risen <- abs(cv$cvm[length(cv$cvm)] / cv$cvm[cv$index[1L]] - 1) > 0.01
+    has_gone_on <- cv$search.end == "budget" && min(cv$lambda) <= cv$lambda.min / 10
+    expect_true(has_gone_on || (cv$search.end == "overfitted" && has_risen))
+  }
+})
+
+test_that("a large wide path ends a few degrees of freedom short, where only an SVD could go further", {
+  data <- simulate(1010L, 1100L)
+  data$x[2L, ] <- data$x[1L, ] + 3e-6 * data$x[2L, ]
+  expect_route(fit <- ridge_fit(data$x, data$y), "band")
+  expect_gt(max(fit$df), 1009 - 2)
+  expect_close(fit$beta[, 100L], oracle_ridge(data$x, data$y, fit$lambda[100L])[-1L])
+})

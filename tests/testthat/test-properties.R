@@ -155,7 +155,7 @@ test_that("wide splits that share the full data's components equal those that fi
     data$x[, 2L] <- c(1, numeric(59L))
     variants <- list(
       list(), list(standardize = FALSE), list(weights = rep_len(c(1, 0, 3, 2), 60L), alpha = 0),
-      list(penalty.factor = c(0, rep_len(c(1, 4), 149L)))
+      list(penalty.factor = c(Inf, rep_len(c(1, 4), 149L)))
     )
     for (variant in variants) {
       run <- function(...) {
@@ -166,6 +166,19 @@ test_that("wide splits that share the full data's components equal those that fi
       expect_route(shared <- run(lambda = 10^(2:-1)), "splits together", forced = "projection")
       expect_close(shared$cvm, own$cvm, 1e-6)
       expect_close(shared$fit.preval, own$fit.preval, 1e-6)
+    }
+  }
+})
+
+test_that("a wide split forgets its test rows at the least penalties too", {
+  for (p in c(400L, 1000L)) {
+    data <- simulate(310L, p)
+    y <- round(1000 * exp(data$y / sd(data$y) / 2))
+    folds <- rep_len(1:2, 310L)
+    for (lambda in list(NULL, c(1, 1e-3), c(1, 1e-12, 0))) {
+      cv <- suppressMessages(suppressWarnings(cv_ridge(data$x, y, "poisson", lambda, foldid = folds, keep = TRUE)))
+      refit <- suppressMessages(ridge_fit(data$x[folds == 1L, ], y[folds == 1L], "poisson", min(cv$lambda)))
+      expect_close(cv$fit.preval[folds == 2L, length(cv$lambda)], predict(refit, data$x[folds == 2L, ]), 1e-6)
     }
   }
 })

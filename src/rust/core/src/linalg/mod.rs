@@ -55,7 +55,7 @@ pub fn select_rows(matrix: MatRef<'_, f64>, chosen: &[usize]) -> faer::Mat<f64> 
 /// Puts `more` after the last column.
 pub fn append_columns(matrix: &mut faer::Mat<f64>, more: MatRef<'_, f64>) {
     let old = matrix.ncols();
-    matrix.reserve(more.nrows(), (old + more.ncols()).next_power_of_two());
+    crate::runtime::memory::reserve(matrix, more.nrows(), (old + more.ncols()).next_power_of_two());
     matrix.resize_with(more.nrows(), old + more.ncols(), |_, _| 0.0);
     matrix.get_mut(.., old..).copy_from(more);
 }

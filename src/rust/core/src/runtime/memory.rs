@@ -17,12 +17,17 @@ pub fn zeros(nrows: usize, ncols: usize) -> Mat<f64> {
     let is_aliased = nrows.next_multiple_of(8).is_multiple_of(ALIASED_STRIDE.0);
     let capacity = if is_aliased { nrows + ALIASED_STRIDE.1 } else { nrows };
     let mut matrix = Mat::new();
-    if matrix.try_reserve(capacity, ncols).is_err() {
-        Halt::OutOfMemory { bytes: 8.0 * nrows as f64 * ncols as f64 }.raise();
-    }
+    reserve(&mut matrix, capacity, ncols);
     prefer_huge_pages(matrix.as_ptr(), capacity * ncols);
     matrix.resize_with(nrows, ncols, |_, _| 0.0);
     matrix
+}
+
+/// Makes room for a matrix to grow. Halts the job if memory has run out.
+pub fn reserve(matrix: &mut Mat<f64>, nrows: usize, ncols: usize) {
+    if matrix.try_reserve(nrows, ncols).is_err() {
+        Halt::OutOfMemory { bytes: 8.0 * nrows as f64 * ncols as f64 }.raise();
+    }
 }
 
 /// An owned, column-major copy.

@@ -81,8 +81,7 @@ fn attempt<'a>(job: Job<'a>, scorer: Scorer<'a>) -> Attempt<Validation> {
     match (scheme, job.route.method) {
         (Scheme::Splits(resamplings), Method::Newton(components)) => {
             let full = NewtonFit::new(job, components, grid)?;
-            let solvers = NewtonSplits::for_each(&full, resamplings)?;
-            let effort = full.effort(None);
+            let (solvers, effort) = NewtonSplits::for_each(&full, resamplings)?;
             cross_validate(scorer, full, &solvers, effort)
         }
         (Scheme::Splits(resamplings), Method::Direct | Method::Krylov { .. }) => {

@@ -5,7 +5,7 @@ use super::search::{ScoredPath, Search};
 use super::{LeftOut, Request, Scheme, Validation};
 use crate::error::Error;
 use crate::family::measure::Measure;
-use crate::penalty::path::{Grid, Path};
+use crate::penalty::path::{Grid, Path, PathEnd};
 use crate::runtime::memory::require;
 use crate::solve::attempt::Attempt;
 use crate::solve::batch::{Batch, Predictions};
@@ -48,18 +48,25 @@ impl<'a> Scorer<'a> {
         if self.request.is_per_response { 1 } else { self.outputs }
     }
 
-    /// The search that goes with a default path, for a measure that is continuous.
+    /// The search that goes with a default path. A step function needs one only where the deviance ended that path.
     pub fn search(self, path: &Path, mut effort: Effort) -> Option<Search> {
         let Grid::Default { min_ratio, .. } = self.request.grid else { return None };
         let noise = match self.request.measure {
-            Measure::Misclassified | Measure::Discordance => return None,
+            Measure::Misclassified | Measure::Discordance => {
+                let search = Search {
+                    effort: Effort { first_batch: 2, ..effort },
+                    noise: 0.0,
+                    is_discrete: true,
+                };
+                return matches!(path.end, PathEnd::Overfitted { .. }).then_some(search);
+            }
             Measure::Absolute => ROUNDING_ERROR,
             Measure::Deviance | Measure::Squared => ROUNDING_ERROR * ROUNDING_ERROR,
         };
         if min_ratio.is_some() {
             effort.floor = effort.floor.max(path.last());
         }
-        Some(Search { effort, noise })
+        Some(Search { effort, noise, is_discrete: false })
     }
 
     /// Scores by a criterion, which `evaluate` gives in the units of the data.

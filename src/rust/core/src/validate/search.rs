@@ -5,7 +5,7 @@ use crate::penalty::path::{CLEAR_RISE, Path, PathEnd, SHORTENING, log_spaced};
 use crate::solve::attempt::{Attempt, Shortfall, Stop};
 use crate::solve::solver::Effort;
 
-/// Enough to refine a minimum to rounding, or to go some fifty decades past the path.
+/// Enough to refine a minimum to rounding, or to go many decades past the path.
 const MAX_ROUNDS: usize = 24;
 /// The relative gains worth leaving the path for, above it and below it.
 const GAIN_ABOVE: f64 = 2e-4;
@@ -14,6 +14,8 @@ const GAIN_BELOW: f64 = 2e-5;
 const EXTENSION: (f64, usize) = (100.0, 4);
 /// Past the best penalty the rise is soon clear, and each step costs more than the last.
 const SHORT_EXTENSION: f64 = 4.0;
+/// A step function is followed to this ratio below its best penalty.
+const DISCRETE_REACH: f64 = 10.0;
 /// An extension by less than this in `ln λ` is not worth a batch.
 const LEAST_EXTENSION: f64 = 0.1;
 
@@ -21,6 +23,8 @@ pub struct Search {
     pub effort: Effort,
     /// Losses below this share of the null model's are rounding errors.
     pub noise: f64,
+    /// Whether the loss is a step function, which is not refined, and is followed only while it improves.
+    pub is_discrete: bool,
 }
 
 /// A limit of the penalty at which the loss is least.
@@ -100,7 +104,7 @@ impl Search {
             table.dedup_by_key(|(lambda, _)| *lambda);
             let curves = curves(&table);
             batch = curves.iter().flat_map(|points| self.refinements(points)).collect();
-            if curves.iter().any(|points| self.may_improve_below(points, path.end)) {
+            if curves.iter().any(|points| self.goes_lower(points, path.end)) {
                 let least = table[table.len() - 1].0;
                 let steps = extension(least, self.effort.floor.clamp(least / ratio, least));
                 grid.extend(&steps);
@@ -111,7 +115,7 @@ impl Search {
             }
         }
         let curves = curves(&table);
-        if end == PathEnd::Complete
+        if (end == PathEnd::Complete || is_overfitted)
             && curves.iter().any(|points| self.may_improve_below(points, end))
         {
             end = PathEnd::Budget;
@@ -129,12 +133,19 @@ impl Search {
         (0.0..=self.noise * points[0].score.mean).contains(&best(points).score.mean)
     }
 
+    fn goes_lower(&self, points: &[Point], end: PathEnd) -> bool {
+        let is_improving = best(points).lambda < DISCRETE_REACH * points[points.len() - 1].lambda;
+        self.may_improve_below(points, end) && (is_improving || !self.is_discrete)
+    }
+
     /// Below a complete path the loss nears its limit linearly in λ. Below one that was cut short
     /// it may do anything, so a plateau is no reason to stop.
     fn may_improve_below(&self, points: &[Point], end: PathEnd) -> bool {
         let (least, [.., inner, last]) = (best(points).score.mean, points) else { return false };
         let (is_cut, possible_fall) = match end {
-            PathEnd::Overfitted { possible_fall } => (true, possible_fall * points[0].score.mean),
+            PathEnd::Overfitted { possible_fall } => {
+                (true, possible_fall * points[0].score.mean.abs())
+            }
             _ => (matches!(end, PathEnd::Saturated | PathEnd::Budget), 0.0),
         };
         let has_risen = last.score.mean > least + possible_fall.max(CLEAR_RISE * least.abs());
@@ -146,7 +157,7 @@ impl Search {
     fn refinements(&self, points: &[Point]) -> Vec<f64> {
         let least = best(points).score.mean;
         let mut batch = Vec::new();
-        if self.is_exact(points) {
+        if self.is_discrete || self.is_exact(points) {
             return batch;
         }
         if let [first, inner, ..] = points

@@ -10,7 +10,7 @@ use exactridge_core::validate::search::{Limit, ScoredPath, Search};
 fn search(loss: impl Fn(f64) -> f64, end: PathEnd, solvable: f64) -> ScoredPath {
     let path = Path { lambdas: log_spaced(1e6, 1e-6, 30), end };
     let effort = Effort { tolerance: 1e-8, first_batch: 30, ..Effort::CHEAP };
-    let search = Search { effort, noise: 1e-26 };
+    let search = Search { effort, noise: 1e-26, is_discrete: false };
     let score = |&lambda: &f64| -> Attempt<Score> {
         let score = Score { mean: loss(lambda), error: f64::NAN };
         if lambda < solvable { Err(Shortfall::Unconverged { lambda }.into()) } else { Ok(score) }
@@ -84,4 +84,36 @@ fn an_overfitted_path_goes_on_until_the_rise_exceeds_the_possible_fall() {
     let ended = |possible_fall| search(two_dips, PathEnd::Overfitted { possible_fall }, 1e-14);
     assert_eq!(ended(0.01).path.last(), 1e-6);
     assert!(best(&ended(0.5)).1 < 1.0001);
+}
+
+#[test]
+fn an_overfitted_path_that_never_rises_enough_is_reported_as_cut_short() {
+    let path = Path {
+        lambdas: log_spaced(1e6, 1e-6, 30),
+        end: PathEnd::Overfitted { possible_fall: 0.5 },
+    };
+    let search = Search {
+        effort: Effort { floor: 1e-8, ..Effort::ITERATIVE },
+        noise: 0.0,
+        is_discrete: false,
+    };
+    let score = |&lambda: &f64| Score { mean: 2.0 - 0.1 * dip(lambda, 1.0), error: f64::NAN };
+    let scored = search.run(&path, |batch| Ok(batch.iter().map(score).collect())).unwrap();
+    assert_eq!((scored.path.last(), scored.path.end), (1e-8, PathEnd::Budget));
+}
+
+#[test]
+fn a_step_function_is_followed_while_it_improves() {
+    let path =
+        Path { lambdas: log_spaced(1e6, 1.0, 30), end: PathEnd::Overfitted { possible_fall: 0.0 } };
+    let search = Search {
+        effort: Effort { first_batch: 2, ..Effort::ITERATIVE },
+        noise: 0.0,
+        is_discrete: true,
+    };
+    let score =
+        |&lambda: &f64| Score { mean: 10.0 + lambda.log10().ceil().max(-3.0), error: f64::NAN };
+    let scored = search.run(&path, |batch| Ok(batch.iter().map(score).collect())).unwrap();
+    assert_eq!((best(&scored).1, scored.path.end), (7.0, PathEnd::Budget));
+    assert!((1e-5..1e-4).contains(&scored.path.last()));
 }

@@ -10,6 +10,9 @@ use std::ops::Range;
 pub const TRACE_ERROR: f64 = 1e-4;
 /// Below this, `order − s tr(A⁻¹)` has cancelled, and the degrees of freedom equal their bound `tr/s`.
 const TINY_DEGREES: f64 = 1e-7;
+/// From this order an SVD takes seconds, and a default path does without it if at most this share of the
+/// degrees of freedom lies beyond the cross-products.
+const UNRESOLVED: (usize, f64) = (1000, 5e-3);
 /// GCV only approximates the curve of the splits, so it must rise by this share to count as evidence.
 const GCV_RISE: f64 = 0.05;
 
@@ -78,9 +81,20 @@ impl LeastSquares<'_> {
         lambdas.get(curves.map(past_best).max()?).copied()
     }
 
+    /// A large square design has a few eigenvalues that cross-products cannot resolve, and that any training
+    /// set loses with its test rows. The least shift that they can serve, if only a few lie below it.
+    fn floor_in_place_of_svd(&self) -> Option<f64> {
+        let normal = self.normal_equations().filter(|normal| normal.sides.dual.is_some())?;
+        let (order, floor) = (self.basis.max_rank(), 2.0 * normal.sides.rounding / TRACE_ERROR);
+        let below = || floor * normal.inverse_traces(&[floor], self.control).0[0];
+        let is_spared = order >= UNRESOLVED.0 && normal.error(0.0) > TRACE_ERROR;
+        (is_spared && below() <= UNRESOLVED.1 * order as f64).then_some(floor)
+    }
+
     /// The ends of the default path: `df ≤ Σd / s` at one, `rank − df ≤ s Σ 1/d` at the other.
     pub fn path_ends(&mut self) -> Attempt<((f64, f64), PathEnd)> {
-        self.prepare_traces(0.0)?;
+        let floor = self.floor_in_place_of_svd();
+        self.prepare_traces(floor.unwrap_or(0.0))?;
         let scaling = &self.basis.scaling;
         let (trace, last, end) = match &self.backend {
             _ if scaling.penalised.is_empty() => return Ok((ANY_ENDS, PathEnd::Complete)),
@@ -97,10 +111,13 @@ impl LeastSquares<'_> {
                 let inverse_trace: f64 = values.iter().map(|d| d.recip()).sum();
                 (values.iter().sum(), END_MARGIN / inverse_trace, PathEnd::Complete)
             }
-            Backend::Normal(normal) => {
-                let inverse_trace = normal.inverse_traces(&[0.0], self.control).0[0];
-                (normal.sides.trace, END_MARGIN / inverse_trace, PathEnd::Complete)
-            }
+            Backend::Normal(normal) => match floor {
+                Some(floor) => (normal.sides.trace, floor, PathEnd::Budget),
+                None => {
+                    let inverse_trace = normal.inverse_traces(&[0.0], self.control).0[0];
+                    (normal.sides.trace, END_MARGIN / inverse_trace, PathEnd::Complete)
+                }
+            },
         };
         Ok(((scaling.lambda(trace / END_MARGIN), scaling.lambda(last)), end))
     }

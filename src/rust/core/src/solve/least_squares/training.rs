@@ -35,6 +35,7 @@ pub struct TrainingSet<'a> {
     pub rows: Option<RowList>,
     /// Rows that will be predicted.
     pub test_rows: Option<RowList>,
+    pub is_all_rows: bool,
 }
 
 impl TrainingSet<'_> {
@@ -82,7 +83,11 @@ impl<'a> LeastSquares<'a> {
     pub fn of_all_rows(job: &Job<'a>, summary: &Summary, aim: Aim) -> Attempt<Self> {
         let rows = job.data.as_ref().filter(|_| are_rows_useful(summary));
         let (rows, reference) = (rows.map(|data| data.rows.clone()), &summary.moments);
-        Self::new(job, TrainingSet { summary, reference, rows, test_rows: None }, aim)
+        Self::new(
+            job,
+            TrainingSet { summary, reference, rows, test_rows: None, is_all_rows: true },
+            aim,
+        )
     }
 
     /// `None` where the projection cannot serve this training set.
@@ -127,9 +132,9 @@ impl<'a> LeastSquares<'a> {
             }
             _ => None,
         };
-        let is_shared = route.projection.is_some() && set.test_rows.is_none();
+        let is_shared = route.projection.is_some() && set.is_all_rows;
         let may_deflate = job.is_open_ended
-            && set.test_rows.is_none()
+            && set.is_all_rows
             && basis.penalised().min(basis.count) >= LARGE_ORDER;
         let for_path = |equations: System| {
             let normal = NormalEquations::for_path(equations, is_shared, control);

@@ -20,8 +20,8 @@ const INFLATIONS: [f64; 5] = [0.0, 1e-14, 1e-11, 1e-7, 1e-2];
 pub enum Hessian {
     /// A lower triangle.
     Full(Mat<f64>),
-    /// A lower triangle for each reported output, and the family's contrasts. Classes interact far less
-    /// than their contrasts do.
+    /// A lower triangle for each reported output, and the family's contrasts. Leaving out the terms between
+    /// classes loses far less than leaving out those between contrasts would.
     Blocks(Vec<Mat<f64>>, Mat<f64>),
     Diagonal(Vec<f64>),
 }

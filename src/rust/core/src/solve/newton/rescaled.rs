@@ -10,7 +10,7 @@ use crate::linalg::cholesky::Cholesky;
 use crate::linalg::products::{add_lower_product, product};
 use crate::linalg::scale_columns;
 use crate::runtime::control::Control;
-use crate::runtime::memory::{copy, fits, zeros};
+use crate::runtime::memory::{copy, fits, require, zeros};
 use crate::runtime::parallel::{blocks, for_column_tiles};
 use crate::solve::least_squares::training::LeastSquares;
 use faer::{Mat, unzip, zip};
@@ -72,6 +72,7 @@ impl RightVectors {
             return Some(Rescaling { ratios, mean, factor: None });
         }
         let rank = self.0.nrows();
+        require((rank * (rank + BLOCK) / 2) as f64);
         let (mut change, mut scaled) =
             (Mat::<f32>::zeros(rank, rank), Mat::<f32>::zeros(rank, BLOCK));
         for columns in blocks(0..ratios.len(), BLOCK) {

@@ -19,7 +19,7 @@ use std::cell::LazyCell;
 use std::sync::Arc;
 
 /// The least ratio of a penalty to the curvature at which dependent columns serve as they are.
-const SAFE_PENALTY: f64 = 1e-12;
+pub const SAFE_PENALTY: f64 = 1e-12;
 /// Where the spectrum is out of reach, the path ends at the lower of these shares of the median
 /// column's curvature and of the least's.
 const LARGE_PATH_END: (f64, f64) = (3e-2, 0.3);

@@ -4,6 +4,7 @@ use super::continuation::{Continuation, Parameters, WarmStart, solve_from};
 use super::coordinates::Coordinates;
 use super::fit::NewtonFit;
 use super::rescaled::RightVectors;
+use super::setup::SAFE_PENALTY;
 use crate::data::moments::Moments;
 use crate::data::partition::Partition;
 use crate::data::split::{Resampling, Split};
@@ -18,8 +19,9 @@ use crate::runtime::parallel::map_bounded;
 use crate::solve::attempt::Attempt;
 use crate::solve::batch::Batch;
 use crate::solve::least_squares::splits::separate::SeparateSplits;
+use crate::solve::plan::cost::{HessianForm, Size};
 use crate::solve::plan::job::Job;
-use crate::solve::solver::{Capacity, PathSolver, SplitSolver, TestLosses};
+use crate::solve::solver::{Capacity, Effort, PathSolver, SplitSolver, TestLosses};
 use std::sync::{Arc, OnceLock};
 
 /// The numbers that the training sets cached between batches may hold.
@@ -65,17 +67,27 @@ enum Origin<'a> {
 }
 
 impl<'a> NewtonSplits<'a> {
-    /// One for each resampling.
-    pub fn for_each(full: &NewtonFit<'a>, resamplings: &'a [Resampling]) -> Result<Vec<Self>> {
-        let (job, solver) = (&full.job, full.continuation.coordinates.solver());
-        let vectors = solver
-            .filter(|_| job.route.shares_components)
-            .and_then(|solver| RightVectors::new(solver, job.control));
-        let vectors = vectors.map(Arc::new);
-        resamplings
-            .iter()
-            .map(|resampling| Self::new(full, resampling, resamplings.len(), vectors.clone()))
-            .collect()
+    /// One for each resampling, and the search that they can serve.
+    pub fn for_each(
+        full: &NewtonFit<'a>,
+        resamplings: &'a [Resampling],
+    ) -> Result<(Vec<Self>, Effort)> {
+        let (job, continuation, mut effort) = (&full.job, &full.continuation, full.effort(None));
+        // Only the penalty moves a wide training set from a start that fits its test rows, so it must not be lost
+        // in rounding.
+        let (safe, solver) =
+            (SAFE_PENALTY * continuation.null_lambda, continuation.coordinates.solver());
+        let shared = solver.filter(|_| job.route.shares_components && full.path().last() >= safe);
+        let vectors =
+            shared.and_then(|solver| RightVectors::new(solver, job.control)).map(Arc::new);
+        let has_wide_columns = solver.is_none()
+            && continuation.form != HessianForm::Diagonal
+            && Size::of(job.problem).is_wide;
+        if vectors.is_some() || has_wide_columns {
+            effort.floor = effort.floor.max(safe);
+        }
+        let solver = |resampling| Self::new(full, resampling, resamplings.len(), vectors.clone());
+        Ok((resamplings.iter().map(solver).collect::<Result<_>>()?, effort))
     }
 
     /// `resampling` is one of so many `repeats`.
@@ -117,7 +129,7 @@ impl<'a> NewtonSplits<'a> {
         let capacity =
             Capacity { workers, cached: if fits(needed(workers, cached)) { cached } else { 0 } };
         let together = if is_shared { (CACHE_NUMBERS / size).clamp(1, MAX_TOGETHER) } else { 1 };
-        let together = if fits(needed(workers, together)) { together } else { 1 };
+        let together = if fits(needed(1, together)) { together } else { 1 };
         let is_separated = vec![OnceLock::new(); splits];
         Ok(Self { job, resampling, partition, origin, capacity, together, is_separated })
     }

@@ -253,6 +253,7 @@ impl Planner<'_> {
             split_aim,
             row_svd: self.row_svd(),
             shares_components: size.is_wide
+                && self.is_penalised_path()
                 && self.problem.model.intercept
                 && (size.rows >= SHARED_COMPONENTS || self.is_forced(Forced::Projection)),
             has_many_responses: size.has_many_responses(),

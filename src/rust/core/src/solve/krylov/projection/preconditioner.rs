@@ -108,7 +108,6 @@ impl Preconditioner {
     /// `(I + δ B)⁻¹ B sides`, with each column's `δ` given by its shift.
     fn chebyshev(
         &self,
-
         shifts: &[f64],
         sides: &Mat<f64>,
         times: impl Fn(&Mat<f64>) -> Mat<f64>,
@@ -146,7 +145,6 @@ impl Preconditioner {
     /// `B vectors`, where each run of so many columns has its own downdate.
     fn times(
         &self,
-
         vectors: &Mat<f64>,
         sets: &[(Option<&Downdate>, usize)],
         control: &Control,

@@ -50,7 +50,7 @@ pub fn prepare<'a>(
     let mut full = fit_all_rows(&job, summary, grid)?;
     let projection = projection(&mut full).map(Arc::new);
     let trees = known.map_or_else(|| trees(&mut job, projection.is_some()), Ok)?;
-    let effort = if projection.is_some() { Effort::CHEAP } else { effort(&full, resamplings) };
+    let effort = effort(&full, resamplings);
     let capacity = capacity(&job, grid, resamplings);
     let solver = |(resampling, tree)| {
         let mut solver = SeparateSplits::new(&job, resampling, tree, capacity);

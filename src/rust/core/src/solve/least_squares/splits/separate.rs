@@ -99,6 +99,7 @@ impl<'a> SeparateSplits<'a> {
             reference: self.reference.unwrap_or(&summary.moments),
             rows: partition.map(|partition| partition.rows(train)),
             test_rows: partition.map(|partition| partition.rows(test)),
+            is_all_rows: false,
         };
         let Some(projection) = projection else {
             self.has_factorised.store(true, Relaxed);

@@ -9,6 +9,7 @@ use super::{Continuation, Parameters};
 use crate::data::assignment::shuffled;
 use crate::linalg::simd::{add_scaled, dot};
 use crate::penalty::path::{CLEAR_RISE, log_spaced};
+use crate::runtime::memory::require;
 use crate::solve::newton::hessian::Inverse;
 use crate::solve::newton::lbfgs::Lbfgs;
 use crate::solve::newton::objective::{Objective, evaluate, iterate};
@@ -42,6 +43,7 @@ impl Pilot {
     pub fn new(full: &Continuation<'_>) -> Self {
         let folds = shuffled(full.weights.len(), 0, FOLDS);
         let splits = (SPLITS.0 / full.family.outputs()).clamp(SPLITS.1, FOLDS);
+        require((2 * splits * folds.len()) as f64 + full.batch_memory(splits));
         let halves = |fold: i32| {
             [false, true].map(|is_test| {
                 let rows = full.weights.iter().zip(&folds);
