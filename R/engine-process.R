@@ -24,7 +24,8 @@ ticks_before_progress <- 15L
 new_progress_bar <- function(has_total) {
   counter <- "{cli::pb_spin} Fitting: {cli::pb_current} models solved | {cli::pb_elapsed}"
   cli::cli_progress_bar(
-    "Fitting", total = if (has_total) 100 else NA, format = if (!has_total) counter, current = FALSE, .auto_close = FALSE
+    "Fitting", total = if (has_total) 100 else NA, format = if (!has_total) counter,
+    current = FALSE, .auto_close = FALSE
   )
 }
 

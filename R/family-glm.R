@@ -12,7 +12,8 @@ new_glm_family <- function(..., glm, mean, log_likelihood) {
       glm_residuals(fit, mean(linear_predictor(fit, fit$data, lambda)), type, glm())
     },
     log_likelihood = function(fit, lambda, model) {
-      new_log_lik(log_likelihood(fit, lambda), fit$data$x$nrow, model$df + model$intercept + !model$has_known_dispersion)
+      df <- model$df + model$intercept + !model$has_known_dispersion
+      new_log_lik(log_likelihood(fit, lambda), fit$data$x$nrow, df)
     }
   )
 }

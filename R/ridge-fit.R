@@ -49,8 +49,8 @@
 #'   within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
 #'   families other than gaussian it ends earlier if the fit explains more than 99.9% of the deviance, as when
 #'   classes separate, or if the data are large and the fit is clearly past its best penalty. On very large data
-#'   it ends where the iterative solver becomes slow; see `vignette("large-data")`. A gaussian path on large, nearly singular
-#'   wide data may end a few degrees of freedom short. Give `lambda.min.ratio` to go further.
+#'   it ends where the iterative solver becomes slow; see `vignette("large-data")`. A gaussian path on large,
+#'   nearly singular wide data may end a few degrees of freedom short. Give `lambda.min.ratio` to go further.
 #' @param ... Must be empty: an unknown argument is an error.
 #' @param formula,data A formula and a data frame, as in [lm()]. For a gaussian fit, `data` may also be an
 #'   Arrow dataset, a dbplyr or sparklyr table, or a `function(reset)` that returns one data frame at a time;

@@ -10,7 +10,8 @@ suite_kfold <- function() {
     row <- against_cv_glmnet(replace(data, "name", shape_name(shape[1L], shape[2L])))
     ours <- attr(row, "ours")
     ratios <<- c(ratios, attr(row, "theirs") / ours)
-    c(row[-2L], "base R" = ratio(base, ours), "one thread" = ratio(seconds(cv_ridge(data$x, data$y, threads = 1)), ours))
+    alone <- seconds(cv_ridge(data$x, data$y, threads = 1))
+    c(row[-2L], "base R" = ratio(base, ours), "one thread" = ratio(alone, ours))
   })
   rbind(table, c("geometric mean", "", ratio(exp(mean(log(ratios))), 1), rep("", 4L)))
 }

@@ -50,8 +50,9 @@ formula.}
 \item{lambda}{A numeric vector of penalties, none negative. The default path is log-spaced. It starts
 within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
 families other than gaussian it ends earlier if the fit explains more than 99.9\% of the deviance, as when
-classes separate. On large data it ends where the iterative solver becomes slow; see
-\code{vignette("large-data")}.}
+classes separate, or if the data are large and the fit is clearly past its best penalty. On very large data
+it ends where the iterative solver becomes slow; see \code{vignette("large-data")}. A gaussian path on large,
+nearly singular wide data may end a few degrees of freedom short. Give \code{lambda.min.ratio} to go further.}
 
 \item{...}{Must be empty: an unknown argument is an error.}
 
@@ -132,9 +133,9 @@ A list of class \code{cv_ridge}. Every method of a \code{ridge_path} works on it
 \item \code{lambda.min}: the largest penalty with the best \code{cvm}. \code{lambda.1se}: the largest penalty whose \code{cvm} is
 within one \code{cvsd} of the best. \code{index}: their positions.
 \item \code{name}: the measure. \code{left.out}: the numbers of \code{rows} and \code{folds} that could not be scored.
-\item \code{search.end}: why no smaller penalty was tried: \code{"complete"}, \code{"saturated"} (the fit explains practically
-all the deviance), \code{"budget"} (the search reached its limit on work), \code{"interpolation"} (GCV) or
-\code{"requested"} (the penalties were given).
+\item \code{search.end}: why no smaller penalty was tried: \code{"complete"}, \code{"overfitted"} (the error has risen for
+good), \code{"saturated"} (the fit explains practically all the deviance), \code{"budget"} (the search reached its
+limit on work), \code{"interpolation"} (GCV) or \code{"requested"} (the penalties were given).
 \item \code{fit}: the \code{\link[=ridge_fit]{ridge_fit()}} on all the rows, also available as \verb{$glmnet.fit}.
 \item \code{fit.preval}, \code{foldid}: with \code{keep = TRUE}. Repeats add a last dimension to each.
 }
@@ -178,9 +179,14 @@ fold, they are drawn again, stratified by the outcome.
 
 \section{Where the search ends}{
 
-The search continues below the default path as long as the error keeps falling. If that path ended early
-(see \code{lambda}), the search also continues until the error is 1\% above its minimum. It has two limits. When
-one of them affects the result, the printout gives the smallest penalty that was searched.
+On large data most of the time would go to penalties far below the best. So the default path ends once the
+error has clearly risen, provided that the data show no second minimum lower down. For gaussian fits the
+evidence is GCV, which must stay 5\% above its minimum at every smaller penalty. For the other families it is a
+rough cross-validation, with a quadratic model of how far its error could fall again.
+
+The search continues below the default path as long as the error keeps falling. If that path ended early,
+the search also continues until the error is at least 1\% above its minimum. It has two limits. When one of them
+affects the result, the printout gives the smallest penalty that was searched.
 \itemize{
 \item If the classes are separated in the held-out rows too, the deviance keeps falling and no penalty is best.
 For families other than gaussian, the search therefore ends ten decades below the path, or six for Cox.
@@ -188,8 +194,8 @@ For families other than gaussian, the search therefore ends ten decades below th
 and six for the others. It also ends at a penalty that needs more than a few thousand iterations.
 }
 
-Misclassification, AUC and C are step functions of the penalty, so they are evaluated only on the path, and
-not refined.
+Misclassification, AUC and C are step functions of the penalty, so they are not refined. Where the path ended
+because the deviance had risen, they are followed further, to a decade below their best value.
 }
 
 \examples{

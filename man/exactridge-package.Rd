@@ -13,7 +13,8 @@ Fits whole ridge regression paths for gaussian, binomial, Poisson, multinomial a
 \itemize{
 \item \code{exactridge.threads}: the default number of threads.
 \item \code{exactridge.route}: forces the choice of solver, for testing. One of \code{"automatic"}, \code{"factor"},
-\code{"eigen"}, \code{"orthogonal"}, \code{"iterative"} and \code{"lockstep"}; all give the same answers.
+\code{"eigen"}, \code{"orthogonal"}, \code{"iterative"} and \code{"projection"}. They agree to the promised accuracy, except that
+\code{"iterative"} refuses penalties at which it does not converge.
 }
 }
 

@@ -42,8 +42,9 @@ formula.}
 \item{lambda}{A numeric vector of penalties, none negative. The default path is log-spaced. It starts
 within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
 families other than gaussian it ends earlier if the fit explains more than 99.9\% of the deviance, as when
-classes separate. On large data it ends where the iterative solver becomes slow; see
-\code{vignette("large-data")}.}
+classes separate, or if the data are large and the fit is clearly past its best penalty. On very large data
+it ends where the iterative solver becomes slow; see \code{vignette("large-data")}. A gaussian path on large,
+nearly singular wide data may end a few degrees of freedom short. Give \code{lambda.min.ratio} to go further.}
 
 \item{...}{Must be empty: an unknown argument is an error.}
 

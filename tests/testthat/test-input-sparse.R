@@ -183,7 +183,9 @@ test_that("inference on wide sparse data equals that on their dense copy, and a 
   for (variant in variants) {
     fits <- lapply(list(x, as.matrix(x)), function(x) do.call(ridge_fit, c(list(x, lambda = 20), variant)))
     expect_true(model_at(fits[[1L]], 20)$is_dual)
-    results <- list(\(fit) summary(fit)$coefficients[, 2L], vcov, hatvalues, \(fit) predict(fit, x, se.fit = TRUE)$se.fit)
+    results <- list(
+      \(fit) summary(fit)$coefficients[, 2L], vcov, hatvalues, \(fit) predict(fit, x, se.fit = TRUE)$se.fit
+    )
     for (result in results) expect_close(result(fits[[1L]]), result(fits[[2L]]))
   }
   fit <- ridge_fit(Matrix::rsparsematrix(400L, 50000L, nnz = 2e5), rnorm(400L), lambda = 1000)

@@ -116,7 +116,8 @@ test_that("folds are not iterated past a direction that is tiny but real", {
   data <- simulate(200L, 20L)
   data$x[, 20L] <- data$x[, 1L] + 1e-6 * data$x[, 20L]
   folds <- rep_len(1:4, 200L)
-  expect_route(cv <- cv_ridge(data$x, data$y, foldid = folds, keep = TRUE, nlambda = 5), "separate splits", "projection")
+  run <- function() cv_ridge(data$x, data$y, foldid = folds, keep = TRUE, nlambda = 5)
+  expect_route(cv <- run(), "separate splits", "projection")
   expect_close(cv$fit.preval, oracle_held_out(data$x, data$y, cv$lambda, folds))
 })
 
@@ -133,9 +134,12 @@ test_that("many responses equal each one alone, with tied eigenvalues, weights a
   balanced <- model.matrix(~ a * b, expand.grid(a = factor(1:4), b = factor(1:3), copy = 1:12))[, -1L]
   for (x in list(simulate(144L, 60L, 30)$x, simulate(144L, 300L)$x, balanced)) {
     y <- x %*% simulate(ncol(x), 9L, seed = 2)$x + simulate(144L, 9L, seed = 3)$x
-    variants <- list(list(), list(weights = rep_len(c(1, 0, 3, 2, 1), 144L)), list(penalty.factor = seq_len(ncol(x)) - 1))
+    variants <- list(
+      list(), list(weights = rep_len(c(1, 0, 3, 2, 1), 144L)), list(penalty.factor = seq_len(ncol(x)) - 1)
+    )
+    schemes <- list(list(foldid = rep(1:4, each = 36L)), list(method = "loo"), list(method = "loo", keep = TRUE))
     for (variant in variants) {
-      for (scheme in list(list(foldid = rep(1:4, each = 36L)), list(method = "loo"), list(method = "loo", keep = TRUE))) {
+      for (scheme in schemes) {
         run <- function(y, ...) suppressWarnings(do.call(cv_ridge, c(list(x, y, ...), variant, scheme)))
         each <- run(y, per.response = TRUE)
         for (k in c(1L, 9L)) {
