@@ -44,6 +44,8 @@ agree <- function(ours, theirs, tolerance) {
 
 # Default call against default call. The seed gives both the same folds.
 against_cv_glmnet <- function(data, ...) {
+  # Data made later would be timed with the first call, and would use up its seed.
+  force(data)
   best <- function(fitter, ...) min(withr::with_seed(1, fitter(data$x, data$y, family = data$family, ...))$cvm)
   theirs <- seconds(their_loss <- suppressWarnings(best(glmnet::cv.glmnet, alpha = 0, ...)))
   ours <- seconds(our_loss <- best(cv_ridge, ...))
