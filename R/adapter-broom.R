@@ -20,6 +20,8 @@ generics::augment
 #' @param conf.level A number between 0 and 1.
 #' @param exponentiate Logical: give the estimates and their intervals as odds, rate or hazard ratios? The
 #'   standard errors stay on the scale of the link.
+#' @param return_zeros Logical: keep the slopes that are zero? By default only ridge without bounds does, so that
+#'   other fits list the variables that they selected.
 #' @param data A data frame: the one that was fitted. The default is the response and the design.
 #' @param newdata A data frame or a matrix to predict.
 #' @param type.predict,type.residuals The `type` of [predict.ridge_path()] and of [residuals.ridge_path()].
@@ -32,7 +34,7 @@ generics::augment
 #'   `dev.ratio`, after `class` or `response` where there are several. A single model that has a covariance
 #'   also gets `std.error` and, at `lambda = 0`, `statistic` and `p.value`, unless it has more than 2,500 rows
 #'   and more than 2,500 predictors. For a `cv_ridge` and no `s`: its curve, with `lambda`, `estimate`,
-#'   `std.error`, `conf.low`, `conf.high` and `df`.
+#'   `std.error`, `conf.low`, `conf.high` and `df`, and `nzero` unless it is plain ridge.
 #' * `glance()`: one row that describes a model, a path or a cross-validation. A gaussian model's measures are
 #'   those of [summary.ridge_path()], and `NA` where that has none.
 #' * `augment()`: the data with `.fitted`; `.lower`, `.upper` and `.se.fit` if asked for; and, for the fitted
@@ -49,7 +51,7 @@ generics::augment
 #' @order 1
 #' @export
 tidy.ridge_path <- function(x, s = NULL, conf.int = FALSE, conf.level = 0.95, ..., lambda = NULL,
-                            exponentiate = FALSE) {
+                            exponentiate = FALSE, return_zeros = NULL) {
   check_no_dots(...)
   check_fraction(conf.level, "conf.level")
   fit <- fit_of(x)
@@ -72,6 +74,10 @@ tidy.ridge_path <- function(x, s = NULL, conf.int = FALSE, conf.level = 0.95, ..
     tests <- unname(coefficient_table(model_at(fit, lambda, "`tidy()`"), table$estimate))[, -1L, drop = FALSE]
     columns <- lapply(seq_len(ncol(tests)), function(k) tests[, k])
     table <- append(table, stats::setNames(columns, c("std.error", "statistic", "p.value")[seq_along(columns)]), 3L)
+  }
+  if (!check_flag(return_zeros %||% is_ridge(fit$settings), "return_zeros")) {
+    is_intercept <- seq_along(terms) <= fit$settings$intercept
+    table <- lapply(table, `[`, table$estimate != 0 | is_intercept)
   }
   if (check_flag(exponentiate, "exponentiate")) {
     ratios <- names(table) %in% c("estimate", "conf.low", "conf.high")
@@ -106,7 +112,7 @@ tidy.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
   table <- c(
     list(lambda = rep_len(x$lambda, length(x$cvm))),
     stats::setNames(curve, c("estimate", "std.error", "conf.low", "conf.high")),
-    list(df = rep_len(x$fit$df, length(x$cvm)))
+    lapply(model_sizes(fit_of(x)), rep_len, length(x$cvm))
   )
   new_tibble(if (is.matrix(x$cvm)) with_outputs(table, x$fit, length(x$lambda)) else table)
 }
@@ -133,6 +139,9 @@ glance.ridge_path <- function(x, s = NULL, ..., lambda = NULL) {
   if (has_inference(fit)) {
     model <- model_at(fit, lambda, "`glance()`")
     row <- c(row, family$glance_columns(fit, model), criteria(model), df.residual = model$df_residual)
+  } else if (!is_ridge(fit$settings)) {
+    row$nzero <- length(nonzero_slopes(fit, lambda)[[1L]])
+    if (supports(family, "likelihood") && !is.null(fit[["data"]])) row <- c(row, criteria(counted_model(fit, lambda)))
   } else if (supports(family, "likelihood") && !supports(family, "covariance") && !is.null(fit[["data"]])) {
     # This likelihood needs no decomposition, so it can be given at any size.
     row <- c(row, criteria(NULL))
@@ -149,7 +158,7 @@ glance.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
     return(glance.ridge_path(x, s))
   }
   # Responses that each have their own penalty are described by the median.
-  new_tibble(c(lapply(x[c("lambda.min", "lambda.1se")], stats::median), nobs = x$fit$nobs))
+  new_tibble(c(lapply(x[c("lambda.min", "lambda.1se")], stats::median), alpha = if (!is.null(x$alphas)) x$alpha, nobs = x$fit$nobs))
 }
 
 #' @rdname tidy.ridge_path

@@ -2,8 +2,9 @@
 #'
 #' `set_engine("exactridge")` works with `linear_reg()`, `logistic_reg()` and `multinom_reg()` once both
 #' packages are loaded. `penalty` is required. It is on glmnet's scale, as for parsnip's glmnet engine, and
-#' the model is fitted at exactly that value. `mixture` may only be 0. Case weights and sparse data pass
-#' through, and tuning fits once for each resample. `tidy()` accepts a different `penalty`. An `offset()` in
+#' the model is fitted at exactly that value. `mixture` is `alpha`, and can be tuned too; without it the
+#' model is ridge. Case weights and sparse data pass through, and tuning the penalty fits once for each resample and
+#' `mixture`. `tidy()` accepts a different `penalty`. An `offset()` in
 #' the formula is refused, because parsnip does not pass it to the engine.
 #'
 #' @name exactridge-parsnip

@@ -1,13 +1,21 @@
 # The result of cv_ridge().
 
-new_cv_ridge <- function(result, spec, design, problem, scheme) {
+# `results` has one for each `alpha`. The first of the best is kept.
+new_cv_ridge <- function(results, spec, design, problem, scheme) {
+  alphas <- problem$settings$alpha
+  best <- which.min(vapply(results, function(result) min(comparable(result$mean, scheme)), 0))
+  result <- results[[best]]
+  problem$settings$alpha <- alphas[best]
   call <- spec$input$call
   fit_call <- call[names(call) %in% c("", names(formals(ridge_fit)))]
   fit_call[[1L]] <- quote(ridge_fit)
+  if (length(alphas) > 1L) fit_call$alpha <- alphas[best]
   fit <- new_ridge_path(result$fit, design, problem, fit_call)
   has_measure <- "type.measure" %in% validation_methods[[scheme$method]]
   path <- spec$penalty$path
   cv <- c(list(lambda = fit$lambda), choose_penalties(result, fit, scheme), list(
+    nzero = fit$nzero,
+    alpha = alphas[best],
     name = measure_labels[if (has_measure) scheme$measure else scheme$method],
     method = scheme$method,
     nfolds = count_folds(scheme, design),
@@ -18,6 +26,7 @@ new_cv_ridge <- function(result, spec, design, problem, scheme) {
     call = call,
     fit = fit
   ))
+  if (length(alphas) > 1L) cv$alphas <- do.call(rbind, Map(curve_table, results, alphas, list(scheme)))
   check_events_scored(result$rows_left_out / max(cv$repeats, 1L), design)
   if (scheme$keep) cv <- c(cv, kept_predictions(result$predictions, fit, design$data, scheme))
   class(cv) <- "cv_ridge"
@@ -27,6 +36,18 @@ new_cv_ridge <- function(result, spec, design, problem, scheme) {
 # Discrete measures tie often. They are compared to so many digits, so that rounding does not break the ties.
 discrete_measure_digits <- 12L
 
+comparable <- function(losses, scheme) {
+  if (scheme$measure %in% discrete_measures) signif(losses, discrete_measure_digits) else losses
+}
+
+curve_table <- function(result, alpha, scheme) {
+  curve <- choose_penalties(result, result$fit, scheme)
+  data.frame(
+    alpha, lambda = result$fit$lambda, curve[c("cvm", "cvsd", "cvup", "cvlo")], nzero = result$fit$nzero,
+    is.min = seq_along(curve$cvm) == curve$index[1L]
+  )
+}
+
 # The curve and both choices; with `per.response`, a column or an element for each response.
 choose_penalties <- function(result, fit, scheme) {
   as_curves <- function(values) {
@@ -34,7 +55,7 @@ choose_penalties <- function(result, fit, scheme) {
   }
   losses <- as_curves(result$mean)
   errors <- as_curves(replace(result$error, is.na(result$error), NA_real_))
-  compared <- if (scheme$measure %in% discrete_measures) signif(losses, discrete_measure_digits) else losses
+  compared <- comparable(losses, scheme)
   choose <- function(k) {
     best <- which.min(compared[, k])
     c(min = best, `1se` = which(losses[, k] <= losses[best, k] + errors[best, k])[1L])

@@ -90,8 +90,9 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
                      contrasts = NULL, standardize = TRUE, intercept = TRUE, penalty.factor = NULL,
                      nlambda = 100, lambda.min.ratio = NULL, df = NULL,
                      lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE, sparse = FALSE,
-                     threads = NULL) {
-  check_no_dots(...)
+                     threads = NULL, lower.limits = -Inf, upper.limits = Inf, exclude = NULL, dfmax = NULL,
+                     type.multinomial = c("ungrouped", "grouped"), cox.ties = ties) {
+  check_fitting_dots(...)
   call <- own_call(match.call(), "cv_ridge")
   spec <- new_spec(
     input = input_spec(
@@ -102,9 +103,12 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
       ),
       na.action, contrasts, sparse
     ),
-    family = check_family(family, given_in(call, ties = ties)),
+    family = check_family(family, family_parameters(
+      given_in(call, ties = ties, cox.ties = cox.ties, type.multinomial = type.multinomial)
+    )),
     penalty = penalty_spec(
-      lambda, df, nlambda, lambda.min.ratio, penalty.factor, alpha, lambda.scale, has_scale = !missing(lambda.scale)
+      lambda, df, nlambda, lambda.min.ratio, penalty.factor, alpha, lambda.scale, has_scale = !missing(lambda.scale),
+      lower.limits, upper.limits, exclude, dfmax
     ),
     standardize, intercept, model, threads
   )
@@ -115,6 +119,6 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
   penalties <- requested_penalties(spec, problem)
   # The search needs both ends of the default path.
   penalties$nlambda <- max(penalties$nlambda, 2L)
-  result <- engine_validate(problem, penalties, scheme, spec$threads)
-  new_cv_ridge(result, spec, design, problem, scheme)
+  results <- engine_validate(problem, penalties, scheme, spec$threads)
+  new_cv_ridge(results, spec, design, problem, scheme)
 }

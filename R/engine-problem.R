@@ -7,10 +7,13 @@
 new_problem <- function(spec, design) {
   family <- design$family
   scale <- spec$penalty$scale
+  factors <- match_penalty_factors(spec$penalty, design)
   settings <- c(list(family = family$name), family$parameters, list(
     standardize = spec$standardize,
     intercept = design$intercept && family$has_intercept,
-    penalty.factor = match_penalty_factors(spec$penalty$factors, design),
+    penalty.factor = factors,
+    alpha = spec$penalty$alpha,
+    limits = match_limits(spec$penalty$limits, design, factors),
     lambda.scale = scale,
     glmnet_scale = family$glmnet_scale,
     scale = if (scale == "glmnet") family$glmnet_scale else "textbook"

@@ -4,11 +4,12 @@ engine_fit <- function(problem, penalties, threads = NULL) {
   arguments <- c(engine_problem(problem), penalties)
   columns <- length(arguments$penalty_factors) + NCOL(problem$data$y)
   count <- max(length(penalties$lambda), length(penalties$df), penalties$nlambda)
-  is_direct <- is.null(arguments$likelihood) && !is.null(arguments$x)
+  is_direct <- is.null(arguments$likelihood) && !is.null(arguments$x) && is_ridge(problem$settings)
   work <- if (is_direct) as.double(columns)^2 * (arguments$x$nrow + count) else Inf
   call_engine(\(input) .Call(wrap__fit_path, input), arguments, threads, problem, work)
 }
 
+# A list of results, one for each `alpha`.
 engine_validate <- function(problem, penalties, scheme, threads = NULL) {
   arguments <- c(engine_problem(problem), penalties, scheme)
   call_engine(\(input) .Call(wrap__validate_path, input), arguments, threads, problem)
@@ -107,6 +108,9 @@ engine_problem <- function(problem) {
     intercept = settings$intercept,
     standardize = settings$standardize,
     penalty_factors = settings$penalty.factor * penalty_factor_multiplier(settings),
+    alpha = settings$alpha,
+    limits = settings$limits,
+    grouped = family_of(settings)$is_grouped,
     scale = settings$scale,
     route = getOption("exactridge.route", "automatic")
   )

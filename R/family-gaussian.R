@@ -40,6 +40,9 @@ gaussian_residuals <- function(fit, lambda, type) {
 }
 
 gaussian_deviance <- function(fit, lambda) {
+  if (!is_ridge(fit$settings)) {
+    return(deviance_at(fit, lambda))
+  }
   parts <- decompose(fit, "`deviance()`")
   vapply(lambda, function(lambda) at_penalty(parts, lambda)$rss, 0)
 }

@@ -1,5 +1,7 @@
 family_mgaussian <- function() {
-  new_least_squares_family(name = "mgaussian", read_response = read_responses, features = c("chunks", "per.response"))
+  new_least_squares_family(
+    name = "mgaussian", read_response = read_responses, is_grouped = TRUE, features = c("chunks", "per.response")
+  )
 }
 
 read_responses <- function(y, name, design) {

@@ -1,6 +1,9 @@
-family_multinomial <- function() {
+family_multinomial <- function(type.multinomial = c("ungrouped", "grouped")) {
+  type <- check_choice(type.multinomial, "type.multinomial", c("ungrouped", "grouped"))
   new_family(
     name = "multinomial",
+    parameters = list(type.multinomial = type),
+    is_grouped = type == "grouped",
     read_response = read_classes,
     measures = c("deviance", "class", "mse", "mae"),
     features = "likelihood",

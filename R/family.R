@@ -36,6 +36,8 @@ new_family <- function(
   has_known_dispersion = TRUE,
   # How the engine converts a penalty from glmnet's scale.
   glmnet_scale = "per_weight",
+  # Whether the lasso keeps or drops a predictor's slopes for all the outputs together.
+  is_grouped = FALSE,
   # Follows the error for an offset that is out of range.
   offset_hint = "",
 

@@ -18,8 +18,8 @@
 #' coef(path, s = c(0, 5, 50))
 #' @export
 coef.ridge_path <- function(object, s = NULL, ..., lambda = NULL, drop = TRUE) {
-  check_no_dots(...)
   fit <- fit_of(object)
+  check_solving_dots(fit, ...)
   drop_penalty(coefficient_array(fit, solve_at(fit, penalties_of(object, s, lambda))), drop)
 }
 

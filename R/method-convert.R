@@ -27,6 +27,7 @@ ridge_convert <- function(fit, lambda = NULL, from = NULL, to = "textbook") {
   if (from == to) {
     return(lambda)
   }
+  if (from == "df") check_is_ridge(fit, "`from = \"df\"`")
   own <- if (from == "df" && !family_of(fit$settings)$is_least_squares) {
     penalties_for_df(problem_of(fit), lambda)
   } else if (from == "df") {
@@ -53,6 +54,9 @@ textbook_per_unit <- function(fit, scale) {
       "Without an intercept glmnet scales the columns differently, so no penalty converts. Refit with `lambda.scale`."
     )
   }
-  engine_textbook_per_lambda(fit$summary, settings$glmnet_scale, settings$intercept) *
-    penalty_factor_multiplier(settings, "glmnet")
+  scale <- if (settings$alpha == 0) settings$glmnet_scale else "per_weight"
+  if (scale != settings$glmnet_scale && settings$alpha < 1) {
+    abort("unavailable", "glmnet scales the two terms of a gaussian elastic net differently, so no penalty converts.")
+  }
+  engine_textbook_per_lambda(fit$summary, scale, settings$intercept) * penalty_factor_multiplier(settings, "glmnet")
 }

@@ -32,7 +32,8 @@ ridge_criteria <- function(fit) {
     lacking <- c(lacking, "loo")
   }
   for (method in setdiff(c("gcv", "loo", "reml", "aicc", "bic"), lacking)) {
-    result <- engine_validate(problem_of(fit), list(nlambda = default_nlambda), list(method = method, measure = "mse"))
+    scheme <- list(method = method, measure = "mse")
+    result <- engine_validate(problem_of(fit), list(nlambda = default_nlambda), scheme)[[1L]]
     chosen[method] <- result$fit$lambda[which.min(result$mean)]
   }
   if (model$df_residual > 0) {

@@ -110,7 +110,9 @@ logLik.ridge_path <- function(object, s = NULL, ..., lambda = NULL) {
   if (!supports(family, "linear_theory")) rows_of(fit, "`logLik()`")
   check_supports(family, "likelihood", "`logLik()`")
   lambda <- penalty_of(object, s, lambda)
-  family$log_likelihood(fit, lambda, model_at(fit, lambda, "`logLik()`"))
+  family$log_likelihood(
+    fit, lambda, if (is_ridge(fit$settings)) model_at(fit, lambda, "`logLik()`") else counted_model(fit, lambda)
+  )
 }
 
 #' @rdname vcov.ridge_path

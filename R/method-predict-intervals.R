@@ -80,5 +80,5 @@ jackknife_margins <- function(fit, model, x, level) {
 
 leave_one_out <- function(fit, lambda, keep = FALSE) {
   scheme <- list(method = "loo", measure = "mse", keep = keep)
-  engine_validate(problem_of(fit), list(lambda = lambda), scheme)
+  engine_validate(problem_of(fit), list(lambda = lambda), scheme)[[1L]]
 }

@@ -34,20 +34,20 @@
 #' head(residuals(fit))
 #' @export
 predict.ridge_path <- function(object, newdata = NULL, s = NULL,
-                               type = c("link", "response", "class", "coefficients"), ..., newx = NULL,
-                               lambda = NULL, newoffset = NULL, drop = TRUE, se.fit = FALSE,
+                               type = c("link", "response", "class", "coefficients", "nonzero"), ...,
+                               newx = NULL, lambda = NULL, newoffset = NULL, drop = TRUE, se.fit = FALSE,
                                interval = c("none", "confidence", "prediction", "jackknife"),
                                level = 0.95, weights = NULL) {
-  check_no_dots(...)
   fit <- fit_of(object)
-  type <- check_choice(if (missing(type)) "link" else type, "type", c(prediction_types(fit), "coefficients"))
+  check_solving_dots(fit, ...)
+  type <- check_choice(if (missing(type)) "link" else type, "type", c(prediction_types(fit), slope_types))
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction", "jackknife"))
   is_uncertain <- check_flag(se.fit, "se.fit") || interval != "none"
   # ggplot2 passes `level` whether or not it asks for an interval.
   level <- check_fraction(level, "level")
   check_prediction_request(type, is_uncertain, interval, weights, newoffset, drop)
-  if (type == "coefficients") {
-    return(coef.ridge_path(object, s, lambda = lambda, drop = drop))
+  if (type %in% slope_types) {
+    return(predict_slopes(fit, penalties_of(object, s, lambda), type, drop))
   }
   if (!is.null(newdata) && !is.null(newx)) abort("argument", "Give `newdata` or `newx`, not both.")
   newdata <- newdata %||% newx
@@ -70,11 +70,23 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
   if (type == "class" && !is.matrix(values)) factor(values, fit$levels) else values
 }
 
+# glmnet's spellings of what needs no new rows.
+slope_types <- c("coefficients", "nonzero")
+
+predict_slopes <- function(fit, lambda, type, drop) {
+  if (type == "coefficients") {
+    return(drop_penalty(coefficient_array(fit, solve_at(fit, lambda)), drop && !is.null(fit$outputs)))
+  }
+  positions <- nonzero_slopes(fit, lambda)
+  if (drop && length(positions) == 1L) positions[[1L]] else positions
+}
+
 prediction_types <- function(fit) c("link", "response", if (!is.null(fit$levels)) "class")
 
 check_prediction_request <- function(type, is_uncertain, interval, weights, newoffset, drop) {
-  if (type == "coefficients" && (is_uncertain || !is.null(newoffset))) {
-    abort("argument", "`type = \"coefficients\"` cannot use `se.fit`, `interval` or `newoffset`. See `confint()`.")
+  check_flag(drop, "drop")
+  if (type %in% slope_types && (is_uncertain || !is.null(newoffset))) {
+    abort("argument", "`type = \"%s\"` cannot use `se.fit`, `interval` or `newoffset`. See `confint()`.", type)
   }
   if (!is.null(weights) && interval != "prediction") {
     abort("argument", "`weights` goes only with `interval = \"prediction\"`.")

@@ -10,15 +10,23 @@ print.cv_ridge <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   } else {
     index <- x$index[!is.na(x$index[, 1L]), 1L, drop = FALSE]
     table <- data.frame(
-      lambda = x$lambda[index], df = fit$df[index], measure = x$cvm[index], se = x$cvsd[index],
+      lambda = x$lambda[index], model_sizes(fit)[index, , drop = FALSE], measure = x$cvm[index], se = x$cvsd[index],
       row.names = paste0("lambda.", rownames(index))
     )
   }
   print(utils::head(Filter(Negate(anyNA), table), print_limits$rows), digits = digits)
   print_omitted(nrow(table) - print_limits$rows, "$lambda.min")
+  if (!is.null(x$alphas)) print_alphas(x, digits)
   notes <- describe_validation(x)
   if (length(notes) > 0L) cat("", strwrap(notes), sep = "\n")
   invisible(x)
+}
+
+print_alphas <- function(cv, digits) {
+  best <- cv$alphas[cv$alphas$is.min, ]
+  table <- data.frame(alpha = best$alpha, lambda.min = best$lambda, nzero = best$nzero, measure = best$cvm, se = best$cvsd)
+  cat("\nEach alpha at its best penalty, on the same folds:\n\n")
+  print(cbind(table, ` ` = ifelse(best$alpha == cv$alpha, "(chosen)", "")), digits = digits, row.names = FALSE)
 }
 
 describe_method <- function(cv) {

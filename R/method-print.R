@@ -10,8 +10,14 @@ print.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3L), ...)
     print_path(path_table(fit), digits)
     return(invisible(x))
   }
-  cat(describe_penalty(fit$lambda, fit$df, digits), "\n\nCoefficients:\n", sep = "")
-  print_estimates(fit$coefficients, digits)
+  cat(describe_penalty(fit$lambda, fit$df, digits), "\n\n", sep = "")
+  if (is_ridge(fit$settings)) {
+    cat("Coefficients:\n")
+    print_estimates(fit$coefficients, digits)
+  } else {
+    cat(sprintf("Coefficients, with %s:\n", counted(fit$nzero, "non-zero slope")))
+    print_estimates(selected_coefficients(fit, fit$lambda), digits)
+  }
   invisible(x)
 }
 
@@ -31,9 +37,10 @@ print_heading <- function(fit, call) {
 }
 
 describe_fit <- function(fit) {
+  name <- model_name(fit$settings)
   c(
     sprintf(
-      "Ridge regression (%s) on %s and %s; lambda on the %s scale.",
+      "%s%s (%s) on %s and %s; lambda on the %s scale.", toupper(substr(name, 1L, 1L)), substring(name, 2L),
       family_of(fit$settings)$label, counted(fit$nobs, "row"), counted(length(fit$predictors), "predictor"),
       fit$lambda.scale
     ),
@@ -55,7 +62,10 @@ describe_penalty <- function(lambda, df, digits) {
   )
 }
 
-path_table <- function(fit) data.frame(lambda = fit$lambda, df = fit$df, dev.ratio = fit$dev.ratio)
+path_table <- function(fit) data.frame(lambda = fit$lambda, model_sizes(fit), dev.ratio = fit$dev.ratio)
+
+# For each penalty. Ridge has a slope for every predictor, so it does not count them.
+model_sizes <- function(fit) data.frame(fit[c(if (!is_ridge(fit$settings)) "nzero", "df")])
 
 print_path <- function(table, digits) {
   shown <- unique(round(seq(1, nrow(table), length.out = print_limits$lines)))

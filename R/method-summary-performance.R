@@ -16,7 +16,7 @@ held_out_performance <- function(object, lambda) {
   )
 }
 
-has_exact_loo <- function(fit) supports(family_of(fit$settings), "linear_theory")
+has_exact_loo <- function(fit) supports(family_of(fit$settings), "linear_theory") && is_ridge(fit$settings)
 
 validated_performance <- function(object, lambda, methods) {
   is_validated <- inherits(object, "cv_ridge") && object$method %in% methods

@@ -38,7 +38,8 @@ summary.ridge_path <- function(object, s = NULL, level = 0.95, ..., lambda = NUL
     return(structure(c(common, list(path = summarise_path(fit))), class = "summary.ridge_path"))
   }
   lambda <- penalty_of(object, s, lambda)
-  result <- family_of(fit$settings)$summarise(fit, lambda, check_fraction(level, "level"))
+  summarise <- if (is_ridge(fit$settings)) family_of(fit$settings)$summarise else summarise_selection
+  result <- summarise(fit, lambda, check_fraction(level, "level"))
   if (!missing(level) && is.null(result$conf.int)) abort("argument", "This fit has no intervals for `level` to set.")
   structure(c(common, held_out_performance(object, lambda), result), class = "summary.ridge_path")
 }
@@ -83,6 +84,10 @@ print.summary.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3
     quartiles <- zapsmall(stats::quantile(x$residuals, names = FALSE), digits + 1L)
     print(stats::setNames(quartiles, c("Min", "1Q", "Median", "3Q", "Max")), digits = digits)
     cat("\n")
+  }
+  if (!is.null(x$selected)) {
+    print_selection(x, digits)
+    return(invisible(x))
   }
   print_coefficients(x, digits, ...)
   if (is_lm) print_r_squared(x, digits) else family_of(x)$print_summary(x, digits)

@@ -7,6 +7,7 @@
 
 decompose <- function(fit, purpose) {
   check_supports(family_of(fit$settings), "linear_theory", purpose)
+  check_is_ridge(fit, purpose)
   decompose_problem(problem_of(fit))
 }
 
@@ -53,6 +54,7 @@ one_model <- function(object, s, lambda, purpose) {
 model_at <- function(fit, lambda, purpose) {
   family <- family_of(fit$settings)
   check_supports(family, "covariance", purpose)
+  check_is_ridge(fit, purpose)
   family$model(fit, lambda, purpose)
 }
 
@@ -62,5 +64,6 @@ least_squares_model <- function(fit, lambda, purpose) at_penalty(decompose(fit, 
 has_inference <- function(fit) {
   is_large <- min(fit$nobs, length(fit$predictors)) > engine_direct_order()
   family <- family_of(fit$settings)
-  supports(family, "covariance") && !is_large && (family$is_least_squares || !is.null(fit[["data"]]))
+  has_information <- family$is_least_squares || !is.null(fit[["data"]])
+  supports(family, "covariance") && is_ridge(fit$settings) && !is_large && has_information
 }

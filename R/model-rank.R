@@ -1,7 +1,7 @@
 # Whether the fit at `lambda = 0` is unique.
 
 note_non_unique <- function(result, problem) {
-  if (!any(result$lambda == 0)) {
+  if (!any(result$lambda == 0) || !is_ridge(problem$settings)) {
     return(invisible())
   }
   rank <- round(result$df[result$lambda == 0][1L])

@@ -15,8 +15,10 @@ plot_coefficients <- function(fit, lambda) {
     model <- model_at(fit, lambda, "The plot of coefficients")
     limits <- unname(utils::tail(coefficient_limits(model, estimates_at(fit, lambda), 0.95), count))
   }
-  is_cut <- count > max_bars
-  shown <- if (is_cut) order(-rowSums(standardised_slopes(fit, slopes)^2))[seq_len(max_named_bars)] else seq_len(count)
+  selected <- if (!is_ridge(fit$settings)) unname(nonzero_slopes(fit, lambda)[[1L]])
+  shown <- if (length(selected) > 0L) selected else seq_len(count)
+  is_cut <- length(shown) > max_bars
+  if (is_cut) shown <- order(-rowSums(standardised_slopes(fit, slopes)^2))[seq_len(max_named_bars)]
   bars <- by_panel(fit, function(k) {
     data.frame(
       term = fit$predictors[shown], position = factor(seq_along(shown)), estimate = unname(slopes[shown, k]),
@@ -28,6 +30,7 @@ plot_coefficients <- function(fit, lambda) {
   is_significant <- (bars$lower > 0 | bars$upper < 0) %in% TRUE
   bars$verdict <- factor(verdicts[1L + (is_tested & !is_significant)], verdicts)
   notes <- c(
+    if (!is.null(selected)) sprintf("%d of %s selected.", length(selected), counted(count, "predictor")),
     if (is_cut) sprintf("The %d largest of %s, by standardised size.", max_named_bars, counted(count, "coefficient")),
     if (!all(is.na(bars$lower))) sprintf("Lines are 95%% %s intervals.", if (lambda > 0) "posterior" else "confidence")
   )

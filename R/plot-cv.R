@@ -26,16 +26,27 @@ plot_curve <- function(cv, axis) {
     ggplot2::geom_vline(ggplot2::aes(xintercept = .data$x, linetype = .data$choice), chosen, colour = "grey30") +
     ggplot2::geom_point(data = chosen, colour = palette[["vermilion"]], size = 2) +
     ggplot2::scale_linetype_manual(values = c(lambda.min = "dashed", lambda.1se = "dotted")) +
-    axis$scale(sec.axis = df_axis(cv$fit, axis)) +
+    axis$scale(sec.axis = size_axis(fit_of(cv), axis)) +
     (if (is_steep) ggplot2::scale_y_log10()) +
     ggplot2::labs(x = axis$title, y = unname(cv$name), linetype = NULL)
 }
 
-df_axis <- function(fit, axis) {
-  ticks <- axis$shown[unique(round(seq(1, length(axis$shown), length.out = if (is.null(fit$outputs)) 9L else 4L)))]
-  if (axis$xvar != "lambda" || anyNA(fit$df[ticks])) {
-    return(ggplot2::waiver())
-  }
-  labels <- formatC(round(fit$df[ticks], 1L), format = "fg", width = 1L, digits = 3L)
-  ggplot2::dup_axis(name = "Effective degrees of freedom", breaks = fit$lambda[ticks], labels = labels)
+# Each alpha's curve, with its minimum and that minimum's standard error.
+plot_alphas <- function(cv) {
+  data <- cv$alphas[cv$alphas$lambda > 0, ]
+  data$alpha <- factor(data$alpha, unique(data$alpha))
+  is_steep <- min(data$cvm) > 0 && max(data$cvm) > max_linear_error_ratio * min(data$cvm)
+  axis <- path_axis(cv$fit, "lambda")
+  new_plot(data, ggplot2::aes(.data$lambda, .data$cvm, colour = .data$alpha)) +
+    ggplot2::geom_line(linewidth = 0.8) +
+    ggplot2::geom_pointrange(
+      ggplot2::aes(ymin = .data$cvlo, ymax = .data$cvup), data[data$is.min, ], size = 0.3, show.legend = FALSE
+    ) +
+    ggplot2::scale_colour_manual(values = rep_len(unname(palette), nlevels(data$alpha))) +
+    axis$scale() +
+    (if (is_steep) ggplot2::scale_y_log10()) +
+    ggplot2::labs(
+      x = axis$title, y = unname(cv$name), colour = quote(alpha),
+      caption = sprintf("Points are the minima, with one standard error. The best has alpha = %g.", cv$alpha)
+    )
 }

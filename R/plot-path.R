@@ -16,7 +16,11 @@ plot_path <- function(fit, axis, label) {
   paths <- lapply(paths, heights$place)
   last <- length(axis$x)
   by_size <- order(-do.call(pmax, lapply(paths, function(slopes) abs(slopes[, last]))))
-  labelled <- labelled_slopes(label, fit$predictors, by_size)
+  entries <- if (fit$settings$alpha > 0) entry_steps(paths)
+  by_entry <- if (!is.null(entries)) utils::head(order(entries, match(seq_along(entries), by_size)), sum(!is.na(entries)))
+  labelled <- labelled_slopes(label, fit$predictors, by_entry %||% by_size)
+  terms <- fit$predictors
+  terms[by_entry] <- sprintf("%d. %s", seq_along(by_entry), terms[by_entry])
   drawn <- union(labelled, utils::head(by_size, max_lines))
   lines <- function(chosen) {
     by_panel(fit, function(k) {
@@ -31,33 +35,55 @@ plot_path <- function(fit, axis, label) {
   # Panels are too narrow for labels, and share a legend.
   direct <- if (length(paths) == 1L) labelled else integer()
   labels <- data.frame(
-    x = rep(axis$x[last], length(direct)), term = sprintf(if (is_left) "%s " else " %s", fit$predictors[direct]),
+    x = rep(axis$x[last], length(direct)), term = sprintf(if (is_left) "%s " else " %s", terms[direct]),
     slope = spread_apart(paths[[1L]][direct, last], diff(range(paths[[1L]], 0)) / (2 * max_labels)),
     line = factor(direct, labelled)
   )
   margin <- min(label_margin$least + label_margin$per_letter * max(nchar(labels$term, "width"), 0), label_margin$most)
+  rest <- length(by_size) - length(drawn)
+  notes <- c(
+    if (any(labelled %in% by_entry)) "Variables are numbered as they enter.",
+    if (rest > 0L) sprintf("The band holds the other %s.", counted(rest, "coefficient"))
+  )
   new_plot(lines(drawn), ggplot2::aes(.data$x, .data$slope, group = .data$line)) +
     band_of_rest(fit, paths, drawn, axis$x) +
     zero_line() +
     ggplot2::geom_line(colour = "grey60", linewidth = 0.3, alpha = if (length(drawn) > 30L) 0.5 else 1) +
     ggplot2::geom_line(ggplot2::aes(colour = .data$line), lines(labelled), linewidth = 0.7) +
+    entry_marks(axis$x, entries[direct], labels$line) +
     ggplot2::geom_text(
       ggplot2::aes(label = .data$term, colour = .data$line), labels, hjust = as.numeric(is_left), size = 3.2,
       show.legend = FALSE
     ) +
     ggplot2::scale_colour_manual(
-      NULL, values = rep_len(unname(palette), length(labelled)), labels = fit$predictors[labelled],
+      NULL, values = rep_len(unname(palette), length(labelled)), labels = terms[labelled],
       guide = if (length(paths) == 1L) "none" else "legend"
     ) +
-    axis$scale(expand = ggplot2::expansion(if (is_left) c(margin, 0.03) else c(0.03, margin))) +
+    axis$scale(
+      expand = ggplot2::expansion(if (is_left) c(margin, 0.03) else c(0.03, margin)),
+      sec.axis = if (is.null(entries)) ggplot2::waiver() else size_axis(fit, axis)
+    ) +
     heights$scale +
     ggplot2::labs(
       x = axis$title,
       y = paste0(if (fit$settings$standardize) "Standardised coefficient" else "Coefficient", heights$note),
-      caption = if (length(drawn) < length(by_size)) {
-        sprintf("The band holds the other %s.", counted(length(by_size) - length(drawn), "coefficient"))
-      }
+      caption = if (length(notes) > 0L) paste(notes, collapse = " ")
     )
+}
+
+# For each predictor, the first position on the path at which it has a slope; NA if it never has.
+entry_steps <- function(paths) {
+  is_used <- Reduce(`|`, lapply(paths, `!=`, 0))
+  replace(max.col(is_used, "first"), rowSums(is_used) == 0, NA)
+}
+
+# A dot where each labelled line leaves zero.
+entry_marks <- function(x, steps, line) {
+  leaves <- which(steps > 1L)
+  if (length(leaves) > 0L) {
+    marks <- data.frame(x = x[steps[leaves] - 1L], slope = 0, line = line[leaves])
+    ggplot2::geom_point(ggplot2::aes(colour = .data$line), marks, size = 1.8)
+  }
 }
 
 # A model is useful once it explains this share of the most that any does. Slopes so many times smaller than the

@@ -71,6 +71,9 @@ autoplot.ridge_path <- function(object, type = NULL, xvar = c("lambda", "df", "n
   }
   axis <- path_axis(fit, check_choice(xvar, "xvar", c("lambda", "df", "norm")))
   marked <- if ((is_cv && !is.matrix(object$cvm)) || !is.null(s %||% lambda)) axis$at(penalty_of(object, s, lambda))
+  if (type == "cv" && !is.null(object$alphas) && axis$xvar == "lambda") {
+    return(plot_alphas(object) + mark_penalty(if (!is.null(s %||% lambda)) marked, "solid"))
+  }
   switch(type,
     cv = plot_curve(object, axis) + mark_penalty(if (!is.null(s %||% lambda)) marked, "solid") +
       if (is.matrix(object$cvm)) panels(fit),
@@ -163,4 +166,18 @@ path_axis <- function(fit, xvar) {
     )
   }
   list(xvar = xvar, shown = shown, x = unname(at(fit$lambda)[shown]), at = at, title = title, scale = scale)
+}
+
+# The upper axis of a plot along the path: degrees of freedom, or where slopes are set to zero, how many are not.
+size_axis <- function(fit, axis) {
+  ticks <- axis$shown[unique(round(seq(1, length(axis$shown), length.out = if (is.null(fit$outputs)) 9L else 4L)))]
+  is_sparse <- fit$settings$alpha > 0
+  sizes <- if (is_sparse) fit$nzero[ticks] else round(fit$df[ticks], 1L)
+  if (axis$xvar != "lambda" || anyNA(sizes)) {
+    return(ggplot2::waiver())
+  }
+  ggplot2::dup_axis(
+    name = if (is_sparse) "Non-zero slopes" else "Effective degrees of freedom", breaks = fit$lambda[ticks],
+    labels = formatC(sizes, format = "fg", width = 1L, digits = 3L)
+  )
 }

@@ -106,8 +106,9 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
                       contrasts = NULL, standardize = TRUE, intercept = TRUE,
                       penalty.factor = NULL, nlambda = 100, lambda.min.ratio = NULL, df = NULL,
                       lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE, sparse = FALSE,
-                      ties = c("efron", "breslow"), threads = NULL) {
-  check_no_dots(...)
+                      ties = c("efron", "breslow"), threads = NULL, lower.limits = -Inf, upper.limits = Inf,
+                      exclude = NULL, dfmax = NULL, type.multinomial = c("ungrouped", "grouped"), cox.ties = ties) {
+  check_fitting_dots(...)
   if (identical(substitute(x), quote(maybe_matrix(x)))) check_parsnip_formula(parent.frame())
   call <- own_call(match.call(), "ridge_fit")
   spec <- new_spec(
@@ -116,12 +117,16 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
       given_in(call, weights = rlang::enquo(weights), offset = rlang::enquo(offset), subset = rlang::enquo(subset)),
       na.action, contrasts, sparse
     ),
-    family = check_family(family, given_in(call, ties = ties)),
+    family = check_family(family, family_parameters(
+      given_in(call, ties = ties, cox.ties = cox.ties, type.multinomial = type.multinomial)
+    )),
     penalty = penalty_spec(
-      lambda, df, nlambda, lambda.min.ratio, penalty.factor, alpha, lambda.scale, has_scale = !missing(lambda.scale)
+      lambda, df, nlambda, lambda.min.ratio, penalty.factor, alpha, lambda.scale, has_scale = !missing(lambda.scale),
+      lower.limits, upper.limits, exclude, dfmax
     ),
     standardize, intercept, model, threads
   )
+  if (length(alpha) > 1L) abort("argument", "`alpha` must be one number here. `cv_ridge()` compares several.")
   design <- new_design(spec)
   problem <- new_problem(spec, design)
   result <- engine_fit(problem, requested_penalties(spec, problem), spec$threads)

@@ -1,6 +1,6 @@
 # The layout of a saved fit; docs/saved-format.md describes it. A change needs a new version, and a
 # migration in fit_of().
-format_version <- 1L
+format_version <- 2L
 
 new_ridge_path <- function(result, design, problem, call) {
   settings <- problem$settings
@@ -12,6 +12,7 @@ new_ridge_path <- function(result, design, problem, call) {
     a0 = shape_intercepts(result$intercepts, outputs, labels),
     beta = shape_slopes(result$slopes, design$data$names, outputs, labels),
     df = replace(result$df, is.nan(result$df), NA),
+    nzero = result$nzero,
     dev.ratio = result$explained,
     null.deviance = result$null_deviance,
     predictors = design$data$names,
@@ -60,6 +61,10 @@ fit_of <- function(object) {
     refuse("fit", "a result of `ridge_fit()` or `cv_ridge()`", object)
   }
   fit <- if (inherits(object, "cv_ridge")) object$fit else object
+  if (identical(fit$format, 1L)) {
+    fit$settings$alpha <- 0
+    fit$format <- 2L
+  }
   if (!identical(fit$format, format_version)) {
     abort(
       "unavailable", "This fit has format %s, and this exactridge reads format %d. Update exactridge.",

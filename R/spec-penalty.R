@@ -1,17 +1,36 @@
 # The penalty's part of a specification:
-#   path     `lambda`, or `df`, or else the `nlambda` and `min_ratio` of the default path
+#   path     `lambda`, or `df`, or else the `nlambda` and `min_ratio` of the default path; and `dfmax`
 #   scale    "textbook" or "glmnet"
-#   factors  `penalty.factor`, with its names
-penalty_spec <- function(lambda, df, nlambda, min_ratio, factors, alpha, scale, has_scale) {
+#   alpha    one number, or for cv_ridge() several
+#   factors  `penalty.factor`, with its names; `exclude`; and `limits`, a list of both bounds if any is finite
+
+penalty_spec <- function(lambda, df, nlambda, min_ratio, factors, alpha, scale, has_scale, lower, upper, exclude, dfmax) {
   # Any `alpha` marks a call that was written for glmnet.
-  default_scale <- if (is.null(check_alpha(alpha))) "textbook" else "glmnet"
-  list(
-    path = check_path(lambda, df, nlambda, min_ratio),
+  default_scale <- if (is.null(alpha)) "textbook" else "glmnet"
+  penalty <- list(
+    path = c(check_path(lambda, df, nlambda, min_ratio), dfmax = if (!is.null(dfmax)) check_count(dfmax, "dfmax", 0L)),
     scale = if (has_scale) check_choice(scale, "lambda.scale", c("textbook", "glmnet")) else default_scale,
-    factors = if (!is.null(factors)) {
-      stats::setNames(check_numbers(factors, "penalty.factor", least = 0, finite = FALSE), names(factors))
-    }
+    alpha = if (is.null(alpha)) 0 else check_alpha(alpha),
+    factors = if (!is.null(factors)) check_named_numbers(factors, "penalty.factor", least = 0),
+    exclude = exclude,
+    limits = if (!identical(c(lower, upper), c(-Inf, Inf))) check_limits(lower, upper)
   )
+  if (!is.null(df) && !is_ridge(penalty)) {
+    abort("argument", "`df` is for ridge without bounds. Give `lambda`, or end the path with `dfmax`.")
+  }
+  if (!is.null(dfmax) && is_ridge(penalty)) {
+    abort("argument", "`dfmax` counts non-zero slopes, and ridge sets none to zero. Give `alpha` above 0, or use `df`.")
+  }
+  penalty
+}
+
+check_named_numbers <- function(values, name, least = -Inf) {
+  stats::setNames(check_numbers(values, name, least, finite = FALSE), names(values))
+}
+
+check_limits <- function(lower, upper) {
+  limits <- list(lower = check_named_numbers(lower, "lower.limits"), upper = check_named_numbers(upper, "upper.limits"))
+  if (any(limits$lower > -Inf) || any(limits$upper < Inf)) limits
 }
 
 # The default of `nlambda`, and a limit that only a mistake would reach.
@@ -42,11 +61,7 @@ check_sorted <- function(values, name, decreasing) {
 }
 
 check_alpha <- function(alpha) {
-  if (!is.null(alpha) && !(is_number(alpha) && alpha == 0)) {
-    abort(
-      "argument", "`alpha` must be 0, for ridge, not %s. The glmnet package fits the lasso and the elastic net.",
-      describe(alpha)
-    )
-  }
-  alpha
+  alpha <- check_numbers(alpha, "alpha")
+  if (any(alpha < 0 | alpha > 1)) refuse("alpha", "between 0 and 1", alpha[alpha < 0 | alpha > 1][1L])
+  unique(alpha)
 }

@@ -64,14 +64,22 @@ check_length <- function(value, name, rows) {
 
 # Call it as check_no_dots(...), from the function whose arguments it guards.
 check_no_dots <- function(...) {
-  if (...length() == 0L) {
+  if (...length() > 0L) refuse_unknown(dot_names(...), sys.function(sys.parent()))
+}
+
+dot_names <- function(...) {
+  names <- ...names() %||% character(...length())
+  replace(names, is.na(names), "")
+}
+
+# `names` are the arguments that the function `fn` was given and does not know, if there are any.
+refuse_unknown <- function(names, fn) {
+  if (length(names) == 0L) {
     return(invisible())
   }
-  name <- c(...names(), "")[1L]
-  if (is.na(name) || name == "") {
-    abort("argument", "An unnamed argument was not used. Give each further argument its name.")
-  }
-  known <- setdiff(names(formals(sys.function(sys.parent()))), "...")
+  name <- names[1L]
+  if (name == "") abort("argument", "An unnamed argument was not used. Give each further argument its name.")
+  known <- setdiff(names(formals(fn)), "...")
   distances <- drop(utils::adist(name, known, ignore.case = TRUE))
   is_close <- min(distances) <= max(1, nchar(name) / 3)
   hint <- if (is_close) sprintf(" Did you mean `%s`?", known[which.min(distances)]) else ""
@@ -80,7 +88,7 @@ check_no_dots <- function(...) {
 
 # Printing a list hands the arguments of print.default() to the method of each element.
 check_print_dots <- function(..., also = NULL) {
-  unknown <- setdiff(...names() %||% rep("", ...length()), c(names(formals(print.default)), also))
+  unknown <- setdiff(dot_names(...), c(names(formals(print.default)), also))
   if ("" %in% unknown) abort("argument", "An unnamed argument was not used. Give each further argument its name.")
   if (length(unknown) > 0L) abort("argument", "`%s` is not an argument of this function.", unknown[1L])
 }

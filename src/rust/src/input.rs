@@ -12,6 +12,7 @@ use exactridge_core::error::Result;
 use exactridge_core::family::gaussian::Gaussian;
 use exactridge_core::family::measure::Measure;
 use exactridge_core::penalty::Penalty;
+use exactridge_core::penalty::elastic_net::ElasticNet;
 use exactridge_core::penalty::path::Grid;
 use exactridge_core::penalty::ridge::Ridge;
 use exactridge_core::penalty::scale::LambdaScale;
@@ -38,11 +39,11 @@ impl<'a> Rows<'a> {
     }
 }
 
-pub fn problem<'a>(arguments: Value<'_>, rows: &'a Rows<'a>) -> Result<Problem<'a>> {
+pub fn problem<'a>(arguments: Value<'_>, rows: &'a Rows<'a>, alpha: f64) -> Result<Problem<'a>> {
     let model = Model {
         intercept: arguments.get("intercept").flag(),
         standardize: arguments.get("standardize").flag(),
-        penalty: penalty(arguments),
+        penalty: penalty(arguments, alpha),
         scale: scale(arguments),
         excluded: Vec::new(),
     };
@@ -67,8 +68,22 @@ pub fn problem<'a>(arguments: Value<'_>, rows: &'a Rows<'a>) -> Result<Problem<'
     Ok(problem)
 }
 
-fn penalty(arguments: Value<'_>) -> Box<dyn Penalty> {
-    Box::new(Ridge { factors: arguments.get("penalty_factors").reals().to_vec() })
+fn penalty(arguments: Value<'_>, alpha: f64) -> Box<dyn Penalty> {
+    let ridge = Ridge { factors: arguments.get("penalty_factors").reals().to_vec() };
+    let of_rows =
+        |limits: Value<'_>| limits.matrix().row_iter().map(|row| [row[0], row[1]]).collect();
+    let limits = arguments.get("limits").present().map(of_rows);
+    if alpha == 0.0 && limits.is_none() {
+        return Box::new(ridge);
+    }
+    let most_nonzero = arguments.get("dfmax").present().map(Value::count);
+    Box::new(ElasticNet {
+        ridge,
+        alpha,
+        limits,
+        is_grouped: arguments.get("grouped").flag(),
+        most_nonzero,
+    })
 }
 
 pub fn scale(arguments: Value<'_>) -> LambdaScale {

@@ -37,7 +37,7 @@ const TASK_ENTRIES: usize = 1 << 18;
 fn fit_path(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let (rows, grid) = (Rows::new(arguments), input::grid(arguments));
-        let mut problem = input::problem(arguments, &rows)?;
+        let mut problem = input::problem(arguments, &rows, arguments.get("alpha").number())?;
         let fit = run(arguments, |control| {
             problem.prepare_for(&grid, control);
             solve::fit(&problem, &grid, control)
@@ -46,17 +46,24 @@ fn fit_path(arguments: Robj) -> Robj {
     })
 }
 
+/// A result for each `alpha`, all on the same splits.
 #[extendr]
 fn validate_path(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
-        let rows = Rows::new(arguments);
-        let mut problem = input::problem(arguments, &rows)?;
-        let request = input::request(arguments, &problem);
-        let result = run(arguments, |control| {
-            problem.prepare_for(&request.grid, control);
-            validate::validate(&problem, &request, control)
-        })??;
-        Ok(output::validation(&result))
+        let (rows, mut request) = (Rows::new(arguments), None);
+        let of_alpha = |&alpha: &f64| {
+            let mut problem = input::problem(arguments, &rows, alpha)?;
+            let request = &*request.get_or_insert_with(|| input::request(arguments, &problem));
+            let result = run(arguments, |control| {
+                problem.prepare_for(&request.grid, control);
+                validate::validate(&problem, request, control)
+            })??;
+            Ok(output::validation(&result))
+        };
+        Ok(List::from_values(
+            arguments.get("alpha").reals().iter().map(of_alpha).collect::<Outcome<Vec<_>>>()?,
+        )
+        .into())
     })
 }
 
@@ -65,7 +72,7 @@ fn validate_path(arguments: Robj) -> Robj {
 fn decompose_design(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let (rows, eta) = (Rows::new(arguments), arguments.get("eta").present().map(Value::matrix));
-        let problem = input::problem(arguments, &rows)?;
+        let problem = input::problem(arguments, &rows, 0.0)?;
         let result = run(arguments, |control| match eta {
             None => decomposition::decompose(&problem, control),
             Some(eta) => likelihood::decompose_at(&problem, eta, control),

@@ -58,6 +58,11 @@ fn positions(indices: &[usize]) -> Vec<i32> {
 }
 
 pub fn fit(fit: &Fit) -> Robj {
+    // Slopes that are too many to hold are those of ridge, which has one for every column.
+    let nonzero = fit.coefficients.as_ref().map_or_else(
+        || vec![fit.full_rank; fit.lambdas.len()],
+        |models| models.count_nonzero(models.intercepts.len() / fit.lambdas.len()),
+    );
     list!(
         lambda = &fit.lambdas,
         intercepts =
@@ -66,6 +71,7 @@ pub fn fit(fit: &Fit) -> Robj {
             fit.coefficients.as_ref().map_or(().into(), |models| matrix(models.slopes.as_ref())),
         null_deviance = fit.null_deviance,
         df = &fit.degrees_of_freedom,
+        nzero = nonzero.into_iter().map(|count| count as i32).collect::<Vec<_>>(),
         explained = &fit.explained,
         route = &fit.route[..],
         full_rank = fit.full_rank as f64,

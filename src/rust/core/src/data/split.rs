@@ -3,7 +3,9 @@
 use super::partition::Partition;
 use super::summary::Summary;
 use super::summary::chunk::share_units;
+use super::summary::tree::SummaryTree;
 use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 /// With fewer rows than this in the average test set, a set's mean loss says too little, and the
 /// standard error is taken between rows.
@@ -42,16 +44,23 @@ pub struct Resampling {
     pub splits: Vec<Split>,
     /// Whether the standard error is taken between rows, and not between test sets.
     pub is_scored_by_row: bool,
+    latest_tree: Mutex<Option<Arc<SummaryTree>>>,
 }
 
 impl Resampling {
     pub fn new(groups: Groups, splits: Vec<Split>) -> Self {
-        let mut resampling = Self { groups, splits, is_scored_by_row: false };
+        let mut resampling =
+            Self { groups, splits, is_scored_by_row: false, latest_tree: Mutex::default() };
         resampling.is_scored_by_row = resampling.partition().is_some_and(|partition| {
             let tested = resampling.splits.iter().map(|split| partition.count(&split.test));
             tested.sum::<usize>() < LEAST_TEST_ROWS * resampling.splits.len()
         });
         resampling
+    }
+
+    /// The groups' summaries from the last pass over the rows, which other penalties on the same data can share.
+    pub fn latest_tree(&self) -> MutexGuard<'_, Option<Arc<SummaryTree>>> {
+        self.latest_tree.lock().expect("nothing panics under the lock")
     }
 
     /// `None` where only the groups' summaries are known.

@@ -21,6 +21,18 @@ impl Coefficients {
         Self { intercepts: vec![0.0; models], slopes: zeros(predictors, models) }
     }
 
+    /// For each run of so many models, the predictors that have a slope in any of them.
+    pub fn count_nonzero(&self, outputs: usize) -> Vec<usize> {
+        let count = |first: usize| {
+            let columns: Vec<&[f64]> =
+                (first..first + outputs).map(|k| self.slopes.col_as_slice(k)).collect();
+            (0..self.slopes.nrows())
+                .filter(|&j| columns.iter().any(|slopes| slopes[j] != 0.0))
+                .count()
+        };
+        (0..self.intercepts.len()).step_by(outputs).map(count).collect()
+    }
+
     /// Adds to each model its column of `values`, which are multiples of `columns`.
     pub fn add(&mut self, columns: &[ScaledColumn], values: MatRef<'_, f64>) {
         let compact = |column: &ScaledColumn| (column.index, column.factor, column.centre.value());

@@ -30,7 +30,18 @@ pub fn of_rows<'a>(
     columns: Arc<[ScaledColumn]>,
     control: &'a Control,
 ) -> Box<dyn Design + 'a> {
-    let streamed = Streamed::new(data, rows, 0, columns);
+    with_ones(data, rows, 0, columns, control)
+}
+
+/// The same, after so many columns of `ones`.
+pub fn with_ones<'a>(
+    data: &Data<'a>,
+    rows: RowList,
+    ones: usize,
+    columns: Arc<[ScaledColumn]>,
+    control: &'a Control,
+) -> Box<dyn Design + 'a> {
+    let streamed = Streamed::new(data, rows, ones, columns);
     match data.x.as_sparse() {
         Some(_) => Box::new(sparse::SparseDesign::new(streamed, control)),
         None => Box::new(streamed),
@@ -45,9 +56,9 @@ pub fn in_memory<'a>(
     columns: Arc<[ScaledColumn]>,
     control: &'a Control,
 ) -> Box<dyn Design + 'a> {
-    let streamed = Streamed::new(data, data.rows.clone(), ones, columns);
+    let streamed = with_ones(data, data.rows.clone(), ones, columns, control);
     if data.x.as_sparse().is_some() {
-        return Box::new(sparse::SparseDesign::new(streamed, control));
+        return streamed;
     }
     let (nrows, ncols) = (streamed.nrows(), streamed.ncols());
     require((nrows * ncols) as f64);

@@ -9,7 +9,7 @@ use crate::data::{Data, RowList};
 use crate::linalg::scale_rows;
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
-use faer::MatMut;
+use faer::{Mat, MatMut};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -59,16 +59,7 @@ impl<'a> Sample<'a> {
 
     /// A factor of the summarised rows' weighted cross-products about the centres of `scaling`.
     pub fn of_factor(summary: &Summary, scaling: &Scaling) -> Self {
-        let select = |columns: &[ScaledColumn]| {
-            let mut matrix = zeros(summary.scatter.nrows() + 1, columns.len());
-            for (j, column) in columns.iter().enumerate() {
-                let stored = summary.scatter.col_as_slice(column.index).iter().copied();
-                let values = stored.chain([summary.centre_gap(column)]);
-                let targets = matrix.col_as_slice_mut(j).iter_mut();
-                targets.zip(values).for_each(|(target, x)| *target = x * column.factor);
-            }
-            Box::new(matrix)
-        };
+        let select = |columns: &[ScaledColumn]| Box::new(Self::factor_columns(summary, columns));
         Self {
             penalised: select(&scaling.penalised),
             unpenalised: select(&scaling.unpenalised),
@@ -77,6 +68,18 @@ impl<'a> Sample<'a> {
             root_weights: None,
             is_factor: true,
         }
+    }
+
+    /// Some columns of that factor.
+    pub fn factor_columns(summary: &Summary, columns: &[ScaledColumn]) -> Mat<f64> {
+        let mut matrix = zeros(summary.scatter.nrows() + 1, columns.len());
+        for (j, column) in columns.iter().enumerate() {
+            let stored = summary.scatter.col_as_slice(column.index).iter().copied();
+            let values = stored.chain([summary.centre_gap(column)]);
+            let targets = matrix.col_as_slice_mut(j).iter_mut();
+            targets.zip(values).for_each(|(target, x)| *target = x * column.factor);
+        }
+        matrix
     }
 
     pub fn nrows(&self) -> usize {

@@ -2,8 +2,9 @@
 //! shift `s` is what `λ` adds to the diagonal of the normal equations.
 
 use super::model::Model;
+use crate::data::Units;
 use crate::data::column::ScaledColumn;
-use crate::data::moments::{Mean, Moments};
+use crate::data::moments::{ColumnMoments, Mean, Moments};
 use crate::data::summary::Summary;
 use crate::error::{Error, Result};
 use crate::linalg::spectral::power_of_two;
@@ -38,15 +39,11 @@ impl Scaling {
             norm: factor * moments.norm(index, model.intercept),
             raw_norm: factor * moments.norm(index, false),
         };
-        let is_scale_centred = model.intercept || model.scale != LambdaScale::Textbook;
-        let scale = |index: usize| match model.standardize {
-            true => reference.norm(index, is_scale_centred) / reference.weight.sqrt(),
-            false => units.columns[index],
-        };
+        let scale = |index: usize| scale_of(model, reference, units, index);
         let (mut penalised, mut unpenalised) = (Vec::new(), Vec::new());
         for (index, stats) in moments.columns[..model.predictors()].iter().enumerate() {
             match model.role(index) {
-                _ if stats.magnitude() == 0.0 || (is_scale_centred && stats.is_constant()) => {}
+                _ if is_dropped(model, stats) => {}
                 Role::Excluded => {}
                 Role::Unpenalised => unpenalised.push(scaled(index, scale(index).recip())),
                 Role::Penalised { factor } => {
@@ -89,6 +86,23 @@ impl Scaling {
     /// The penalty for a shift.
     pub fn lambda(&self, shift: f64) -> f64 {
         shift / self.shift_root / self.shift_root
+    }
+}
+
+fn is_scale_centred(model: &Model) -> bool {
+    model.intercept || model.scale != LambdaScale::Textbook
+}
+
+/// Whether a column has no scale, and so gets no slope.
+pub fn is_dropped(model: &Model, stats: &ColumnMoments) -> bool {
+    stats.magnitude() == 0.0 || (is_scale_centred(model) && stats.is_constant())
+}
+
+/// What a predictor, as it is read, is divided by before its slope is penalised.
+pub fn scale_of(model: &Model, moments: &Moments, units: &Units, index: usize) -> f64 {
+    match model.standardize {
+        true => moments.norm(index, is_scale_centred(model)) / moments.weight.sqrt(),
+        false => units.columns[index],
     }
 }
 

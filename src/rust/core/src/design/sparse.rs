@@ -9,7 +9,7 @@ use crate::runtime::memory::zeros;
 use crate::runtime::parallel::{for_row_tiles, reduce};
 use faer::{Mat, MatMut, MatRef};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 /// A product packs its other operand, which has a row for each column. Blocks of so many rows for
 /// each column repay that, up to a limit that keeps the result small.
@@ -72,9 +72,7 @@ impl Design for SparseDesign<'_> {
     }
 
     fn select_rows(&self, rows: &[usize], _: &Control) -> Box<dyn Design + '_> {
-        let Streamed { data, rows: all, ones, columns } = &self.streamed;
-        let rows = Arc::new(rows.iter().map(|&i| all[i]).collect());
-        Box::new(SparseDesign::new(Streamed::new(data, rows, *ones, columns.clone()), self.control))
+        Box::new(SparseDesign::new(self.streamed.of_some_rows(rows), self.control))
     }
 
     fn write_product(

@@ -22,6 +22,11 @@ impl<'a> Streamed<'a> {
     pub fn new(data: &Data<'a>, rows: RowList, ones: usize, columns: Arc<[ScaledColumn]>) -> Self {
         Self { data: data.clone(), rows, ones, columns }
     }
+
+    pub(super) fn of_some_rows(&self, rows: &[usize]) -> Self {
+        let rows = Arc::new(rows.iter().map(|&i| self.rows[i]).collect());
+        Self::new(&self.data, rows, self.ones, self.columns.clone())
+    }
 }
 
 impl Design for Streamed<'_> {
@@ -31,6 +36,10 @@ impl Design for Streamed<'_> {
 
     fn ncols(&self) -> usize {
         self.ones + self.columns.len()
+    }
+
+    fn select_rows(&self, rows: &[usize], _: &Control) -> Box<dyn Design + '_> {
+        Box::new(self.of_some_rows(rows))
     }
 
     fn write_block(

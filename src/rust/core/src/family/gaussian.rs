@@ -4,24 +4,35 @@
 use super::measure::{Measure, TestSet};
 use super::{Curvature, Family};
 use crate::data::Data;
-use crate::data::moments::Moments;
+use crate::data::column::ScaledColumn;
+use crate::data::moments::{Mean, Moments};
 use crate::linalg::column_mut;
 use crate::runtime::memory::{copy, zeros};
 use faer::{Mat, MatMut, MatRef};
+use std::ops::Range;
 
 pub struct Gaussian<'a> {
     /// `None` where only a summary is known.
     data: Option<Data<'a>>,
-    responses: usize,
+    /// As they are fitted.
+    responses: Vec<ScaledColumn>,
+}
+
+fn uncentred(columns: Range<usize>) -> Vec<ScaledColumn> {
+    columns.map(|index| ScaledColumn::centred(index, Mean::default())).collect()
 }
 
 impl<'a> Gaussian<'a> {
     pub fn of_rows(data: &Data<'a>) -> Self {
-        Self { responses: data.responses(), data: Some(data.clone()) }
+        Self::of_columns(data, uncentred(data.x.ncols()..data.ncols()))
+    }
+
+    pub fn of_columns(data: &Data<'a>, responses: Vec<ScaledColumn>) -> Self {
+        Self { data: Some(data.clone()), responses }
     }
 
     pub fn of_summary(responses: usize) -> Self {
-        Self { data: None, responses }
+        Self { data: None, responses: uncentred(0..responses) }
     }
 
     fn data(&self) -> &Data<'a> {
@@ -31,16 +42,19 @@ impl<'a> Gaussian<'a> {
     /// `eta ← eta − y`.
     fn subtract_responses(&self, rows: &[u32], mut eta: MatMut<'_, f64>) {
         let (data, mut y) = (self.data(), vec![0.0; rows.len()]);
-        for k in 0..self.responses {
-            data.read(data.x.ncols() + k, rows, &mut y);
-            column_mut(eta.as_mut(), k).iter_mut().zip(&y).for_each(|(eta, y)| *eta -= y);
+        for (k, response) in self.responses.iter().enumerate() {
+            data.read(response.index, rows, &mut y);
+            column_mut(eta.as_mut(), k)
+                .iter_mut()
+                .zip(&y)
+                .for_each(|(eta, &y)| *eta -= response.apply(y));
         }
     }
 }
 
 impl Family for Gaussian<'_> {
     fn outputs(&self) -> usize {
-        self.responses
+        self.responses.len()
     }
 
     fn is_least_squares(&self) -> bool {

@@ -81,6 +81,11 @@ pub trait Family: Send + Sync {
         self.curvature(weights, eta).diagonal
     }
 
+    /// Each row's probability of each reported output, where the loss is that of a softmax.
+    fn probabilities(&self, _eta: MatRef<'_, f64>) -> Option<Mat<f64>> {
+        None
+    }
+
     /// Those of `rows` that hold no outcome of a kind, such as a class, that the rows of positive
     /// `training` weight lack. A model fitted to those gives such an outcome no chance at all.
     fn predictable(&self, rows: &[usize], _training: &[f64]) -> Vec<usize> {

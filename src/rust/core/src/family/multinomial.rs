@@ -51,7 +51,7 @@ impl Multinomial {
 
     /// For the rows from `first` on, the probabilities and each row's loss; and, apart, one less the
     /// greatest probability, so that a confident row keeps its relative precision.
-    fn probabilities(&self, first: usize, eta: MatRef<'_, f64>) -> (Mat<f64>, Vec<f64>, Vec<f64>) {
+    fn softmax(&self, first: usize, eta: MatRef<'_, f64>) -> (Mat<f64>, Vec<f64>, Vec<f64>) {
         let (nrows, classes) = (eta.nrows(), self.y.ncols());
         let mut values = copy(self.offset.subrows(first, nrows));
         let (mut top, mut ties) = (vec![f64::MIN; nrows], vec![-1.0; nrows]);
@@ -116,7 +116,7 @@ impl Multinomial {
 
     /// The probabilities less the observed shares, and each row's loss.
     fn errors(&self, first: usize, eta: MatRef<'_, f64>) -> (Mat<f64>, Vec<f64>) {
-        let (mut errors, losses, rests) = self.probabilities(first, eta);
+        let (mut errors, losses, rests) = self.softmax(first, eta);
         vectorised(
             #[inline(always)]
             || {
@@ -182,7 +182,7 @@ impl Family for Multinomial {
     /// classes up to `k`, `−(k + 1) a` on the next and 0 on the rest, so its covariance with an earlier
     /// one is `a` less its own mean, times the other's mean. No sum below cancels in a confident row.
     fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature {
-        let (p, ..) = self.probabilities(0, eta);
+        let (p, ..) = self.softmax(0, eta);
         let (nrows, outputs) = (p.nrows(), self.outputs());
         let [mut diagonal, mut gaps, mut means] = [(); 3].map(|()| zeros(nrows, outputs));
         // Until it is overwritten, `gaps` holds the probability of the classes past `k + 1`.
@@ -207,7 +207,7 @@ impl Family for Multinomial {
 
     /// `p (1 − p)`, enlarged so that it is exact where the classes are equally likely.
     fn reported_curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64> {
-        let (mut curvature, _, rests) = self.probabilities(0, eta);
+        let (mut curvature, _, rests) = self.softmax(0, eta);
         let gain = self.y.ncols() as f64 / self.outputs() as f64;
         for class in 0..self.y.ncols() {
             for (p, (w, rest)) in
@@ -219,6 +219,10 @@ impl Family for Multinomial {
         self.reordered(curvature.as_ref())
     }
 
+    fn probabilities(&self, eta: MatRef<'_, f64>) -> Option<Mat<f64>> {
+        Some(self.reordered(self.softmax(0, eta).0.as_ref()))
+    }
+
     fn predictable(&self, rows: &[usize], training: &[f64]) -> Vec<usize> {
         in_known_classes(rows, training, self.y.ncols(), |i, class| self.y[(i, class)])
     }
@@ -226,7 +230,7 @@ impl Family for Multinomial {
     fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments> {
         let (tested, classes) = (self.of_rows(test.rows), 0..self.y.ncols());
         if measure == Measure::Misclassified {
-            let (p, ..) = tested.probabilities(0, eta);
+            let (p, ..) = tested.softmax(0, eta);
             return test.by_row(|i| {
                 // A tie goes to the caller's first.
                 let by_chance = |&a: &usize, &b: &usize| {

@@ -3,7 +3,7 @@
 use super::mirror_lower;
 use super::products::{add_outer, multiply};
 use crate::runtime::control::Control;
-use crate::runtime::memory::zeros;
+use crate::runtime::memory::{copy, zeros};
 use crate::runtime::parallel::{for_column_tiles, for_row_tiles};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
@@ -49,6 +49,26 @@ impl Cholesky {
         }
         (1..order).for_each(|j| lower.col_as_slice_mut(j)[j - j % PANEL..j].fill(0.0));
         Some(Self { lower })
+    }
+
+    /// For a matrix that rounding may have made indefinite: its diagonal is inflated by each of some shares in turn,
+    /// and then `adjust`ed, until it factors. The last resort is the identity.
+    pub fn inflated(
+        lower: MatRef<'_, f64>,
+        shares: &[f64],
+        adjust: impl Fn(f64, usize) -> f64,
+        control: &Control,
+    ) -> Self {
+        let attempt = |share: &f64| {
+            let mut matrix = copy(lower);
+            (0..matrix.nrows())
+                .for_each(|k| matrix[(k, k)] = adjust(lower[(k, k)].abs() * (1.0 + share), k));
+            Self::new(matrix, control)
+        };
+        shares
+            .iter()
+            .find_map(attempt)
+            .unwrap_or_else(|| Self { lower: Mat::identity(lower.nrows(), lower.nrows()) })
     }
 
     /// `L`, in the lower triangle.

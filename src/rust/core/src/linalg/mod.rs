@@ -14,6 +14,7 @@ pub mod ritz;
 pub mod simd;
 pub mod spectral;
 pub mod tridiagonal;
+pub mod updatable;
 
 use crate::runtime::parallel::for_column_tiles;
 use faer::{ColRef, MatMut, MatRef};

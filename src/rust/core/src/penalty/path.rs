@@ -13,6 +13,8 @@ pub const ANY_ENDS: (f64, f64) = (1.0 / END_MARGIN, END_MARGIN);
 const REPRESENTABLE: Range<f64> = 1e-307..1e307;
 /// The ratio by which a path or a search is shortened, above a penalty that the solver failed at.
 pub const SHORTENING: f64 = 3.0;
+/// A likelihood is saturated once its fit leaves this share of the null deviance.
+pub const SATURATED: f64 = 1e-3;
 /// The relative rise from the least held-out loss that is more than a plateau.
 pub const CLEAR_RISE: f64 = 1e-2;
 

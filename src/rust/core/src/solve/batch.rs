@@ -2,6 +2,7 @@
 
 use crate::data::Data;
 use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
+use crate::data::split::Resampling;
 use crate::family::measure::Measure;
 use crate::linalg::products::sum;
 use crate::linalg::select_columns;
@@ -24,6 +25,13 @@ pub struct Batch<'a> {
 }
 
 impl Batch<'_> {
+    /// Whether a test set's mean squared error is all that least squares is asked for.
+    pub fn needs_only_squares(&self, resampling: &Resampling) -> bool {
+        !resampling.is_scored_by_row
+            && self.measure != Measure::Absolute
+            && self.predictions.is_none()
+    }
+
     /// The moments over `rows` of each loss, given a path of least-squares residuals.
     pub fn score_residuals(
         &self,

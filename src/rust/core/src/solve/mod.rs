@@ -8,6 +8,8 @@ pub mod solver;
 
 pub mod plan;
 
+pub mod pass;
+
 pub mod direct;
 
 pub mod krylov;
@@ -16,9 +18,12 @@ pub mod least_squares;
 
 pub mod newton;
 
+pub mod active_set;
+
 use crate::error::Result;
 use crate::penalty::path::Grid;
 use crate::runtime::control::Control;
+use active_set::fit::ActiveSetFit;
 use attempt::Attempt;
 use least_squares::fit::LeastSquaresFit;
 use newton::fit::NewtonFit;
@@ -34,6 +39,7 @@ pub fn fit(problem: &Problem<'_>, grid: &Grid, control: &Control) -> Result<Fit>
     }
     Plan::new(problem, Goal::Fit(grid)).run(problem, control, |job| match job.route.method {
         Method::Newton(components) => whole_path(NewtonFit::new(job, components, grid)?),
+        Method::ActiveSet { .. } => whole_path(ActiveSetFit::alone(job, grid)?),
         Method::Direct | Method::Krylov { .. } => whole_path(LeastSquaresFit::new(job, grid)?),
     })
 }

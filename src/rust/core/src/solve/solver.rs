@@ -117,6 +117,12 @@ pub struct Effort {
     pub refinement: usize,
     /// The least penalty that may be tried.
     pub floor: f64,
+    /// The search goes down to this penalty, whatever the curve does above it.
+    pub depth: f64,
+    /// The ratios by which a round extends the path, upwards and downwards.
+    pub extension: [f64; 2],
+    /// Where smaller penalties cost ever more: the path is scored so many at a time, and left once it has risen.
+    pub stage: Option<usize>,
     /// Whether a shortfall below the path ends the search. If not, it goes to the plan's next route.
     pub ends_at_shortfall: bool,
 }
@@ -129,6 +135,9 @@ impl Effort {
         first_batch: 100,
         refinement: 9,
         floor: 0.0,
+        depth: f64::INFINITY,
+        extension: [100.0; 2],
+        stage: None,
         ends_at_shortfall: true,
     };
     /// Where a batch is expensive: half the promised 0.1%.

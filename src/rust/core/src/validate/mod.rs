@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::family::measure::Measure;
 use crate::penalty::path::Grid;
 use crate::runtime::control::Control;
+use crate::solve::active_set::splits as active_set;
 use crate::solve::attempt::Attempt;
 use crate::solve::least_squares::fit::LeastSquaresFit;
 use crate::solve::least_squares::splits as least_squares;
@@ -87,6 +88,14 @@ fn attempt<'a>(job: Job<'a>, scorer: Scorer<'a>) -> Attempt<Validation> {
         (Scheme::Splits(resamplings), Method::Direct | Method::Krylov { .. }) => {
             let (full, solvers, effort) = least_squares::prepare(job, grid, resamplings)?;
             cross_validate(scorer, full, &solvers, effort)
+        }
+        (Scheme::Splits(resamplings), Method::ActiveSet { .. }) => {
+            let (full, solvers) = active_set::prepare(job, grid, resamplings)?;
+            let effort = full.effort();
+            cross_validate(scorer, full, &solvers, effort)
+        }
+        (_, Method::ActiveSet { .. }) => {
+            panic!("the caller refuses closed forms for an elastic net")
         }
         (Scheme::LeaveOneOut, Method::Newton(components)) => {
             one_step::validate(scorer, NewtonFit::new(job, components, grid)?)

@@ -48,7 +48,7 @@ impl<'a> Scorer<'a> {
         if self.request.is_per_response { 1 } else { self.outputs }
     }
 
-    /// The search that goes with a default path. A step function needs one only where the deviance ended that path.
+    /// The search that goes with a default path. A step function needs one only where that path may end early.
     pub fn search(self, path: &Path, mut effort: Effort) -> Option<Search> {
         let Grid::Default { min_ratio, .. } = self.request.grid else { return None };
         let noise = match self.request.measure {
@@ -58,7 +58,8 @@ impl<'a> Scorer<'a> {
                     noise: 0.0,
                     is_discrete: true,
                 };
-                return matches!(path.end, PathEnd::Overfitted { .. }).then_some(search);
+                return (effort.stage.is_some() || matches!(path.end, PathEnd::Overfitted { .. }))
+                    .then_some(search);
             }
             Measure::Absolute => ROUNDING_ERROR,
             Measure::Deviance | Measure::Squared => ROUNDING_ERROR * ROUNDING_ERROR,

@@ -10,8 +10,11 @@ const MAX_ROUNDS: usize = 24;
 /// The relative gains worth leaving the path for, above it and below it.
 const GAIN_ABOVE: f64 = 2e-4;
 const GAIN_BELOW: f64 = 2e-5;
-/// Each round extends the path by this ratio, in so many steps.
-const EXTENSION: (f64, usize) = (100.0, 4);
+/// The steps in which a round extends the path.
+const EXTENSION_STEPS: usize = 4;
+/// A staged search ends once the loss is above its least by this share and by a standard error, at a penalty that is
+/// this many times smaller.
+const STAGED_RISE: (f64, f64) = (2e-2, 2.0);
 /// Past the best penalty the rise is soon clear, and each step costs more than the last.
 const SHORT_EXTENSION: f64 = 4.0;
 /// A step function is followed to this ratio below its best penalty.
@@ -86,28 +89,46 @@ impl Search {
         let mut batch = grid.clone();
         batch.extend(grid.windows(2).flat_map(|pair| between(pair[0], pair[1], parts)));
         let is_overfitted = matches!(end, PathEnd::Overfitted { .. });
-        let ratio = if is_overfitted { SHORT_EXTENSION } else { EXTENSION.0 };
-        let mut table = Table::new();
+        let ratio = if is_overfitted { SHORT_EXTENSION } else { self.effort.extension[1] };
+        // Penalties that are tried only for the sake of a second minimum are kept only if they lead to one.
+        let (mut table, mut probes) = (Table::new(), Vec::new());
+        if let Some(stage) = self.effort.stage {
+            batch.sort_by(|a, b| b.total_cmp(a));
+            for lambdas in std::mem::take(&mut batch).chunks(stage) {
+                table.extend(tabulate(lambdas, &evaluate(lambdas)?));
+                let least = lambdas[lambdas.len() - 1];
+                if least > path.last()
+                    && curves(&table).iter().all(|points| has_risen_for_good(points))
+                {
+                    grid.retain(|&lambda| lambda > least);
+                    grid.push(least);
+                    (self.effort.floor, end) = (least, PathEnd::Budget);
+                    break;
+                }
+            }
+        }
         for _ in 0..MAX_ROUNDS {
             batch.sort_by(|a, b| b.total_cmp(a));
             batch.dedup();
             let least = table.last().map_or(0.0, |(lambda, _)| *lambda);
-            match evaluate(&batch) {
-                Err(Stop::Shortfall(Shortfall::Unconverged { lambda }))
+            match (!batch.is_empty()).then(|| evaluate(&batch)) {
+                None => {}
+                Some(Err(Stop::Shortfall(Shortfall::Unconverged { lambda })))
                     if self.effort.ends_at_shortfall && lambda < least =>
                 {
                     (self.effort.floor, end) = (least.min(SHORTENING * lambda), PathEnd::Budget);
                 }
-                scores => table.extend(tabulate(&batch, &scores?)),
+                Some(scores) => table.extend(tabulate(&batch, &scores?)),
             }
             table.sort_by(|a, b| b.0.total_cmp(&a.0));
             table.dedup_by_key(|(lambda, _)| *lambda);
             let curves = curves(&table);
             batch = curves.iter().flat_map(|points| self.refinements(points)).collect();
-            if curves.iter().any(|points| self.goes_lower(points, path.end)) {
-                let least = table[table.len() - 1].0;
+            let least = table[table.len() - 1].0;
+            let is_wanted = curves.iter().any(|points| self.goes_lower(points, path.end));
+            if is_wanted || (least > self.effort.depth && !self.is_discrete) {
                 let steps = extension(least, self.effort.floor.clamp(least / ratio, least));
-                grid.extend(&steps);
+                (if is_wanted { &mut grid } else { &mut probes }).extend(&steps);
                 batch.extend(steps);
             }
             if batch.is_empty() {
@@ -123,6 +144,12 @@ impl Search {
         let limits =
             curves.iter().map(|points| limit(points, path, self.is_exact(points))).collect();
         grid.extend(curves.iter().map(|points| best(points).lambda));
+        let lowest = grid.iter().copied().fold(f64::INFINITY, f64::min);
+        grid.extend(
+            probes
+                .into_iter()
+                .filter(|&lambda: &f64| lowest < path.last() && lambda * ratio >= lowest),
+        );
         table.retain(|(lambda, _)| grid.contains(lambda));
         let (lambdas, scores): (_, Vec<Vec<Score>>) = table.into_iter().unzip();
         Ok(ScoredPath { path: Path { lambdas, end }, scores: scores.concat(), limits })
@@ -163,7 +190,7 @@ impl Search {
         if let [first, inner, ..] = points
             && promises(inner, first, least, GAIN_ABOVE)
         {
-            batch = extension(first.lambda, first.lambda * EXTENSION.0);
+            batch = extension(first.lambda, first.lambda * self.effort.extension[0]);
         }
         for (k, here) in points.iter().enumerate() {
             let (above, below) = (k.checked_sub(1).map(|k| &points[k]), points.get(k + 1));
@@ -193,6 +220,12 @@ impl Search {
     }
 }
 
+fn has_risen_for_good(points: &[Point]) -> bool {
+    let (best, last) = (best(points), points[points.len() - 1]);
+    let rise = (STAGED_RISE.0 * best.score.mean.abs()).max(best.score.error);
+    last.score.mean > best.score.mean + rise && STAGED_RISE.1 * last.lambda <= best.lambda
+}
+
 /// The rise to a neighbour, and the distance to it in log λ.
 fn step(here: &Point, other: &Point) -> (f64, f64) {
     (other.score.mean - here.score.mean, (other.lambda / here.lambda).ln().abs())
@@ -206,7 +239,7 @@ fn promises(inner: &Point, outer: &Point, least: f64, gain: f64) -> bool {
 
 /// The steps that lead from one penalty to another; none where the two are much the same.
 fn extension(from: f64, to: f64) -> Vec<f64> {
-    let steps = log_spaced(from, to, EXTENSION.1 + 1).into_iter().skip(1);
+    let steps = log_spaced(from, to, EXTENSION_STEPS + 1).into_iter().skip(1);
     steps.filter(|lambda| lambda.is_normal() && (to / from).ln().abs() > LEAST_EXTENSION).collect()
 }
 

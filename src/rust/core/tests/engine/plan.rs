@@ -77,7 +77,7 @@ fn ten_fold(shape: Shape) -> Plan {
 fn outline(plan: &Plan) -> Vec<&'static str> {
     let names = plan.routes.iter().map(|route| match route.method {
         Method::Krylov { .. } => "krylov",
-        Method::Direct | Method::Newton(_) => route.tall_form.name(),
+        _ => route.tall_form.name(),
     });
     names.collect()
 }

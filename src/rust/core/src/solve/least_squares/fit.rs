@@ -2,13 +2,11 @@
 
 use super::refinement::refine;
 use super::training::LeastSquares;
-use crate::data::summary::{Form, Summary};
+use crate::data::summary::Summary;
 use crate::error::Error;
 use crate::penalty::layout::PathLayout;
 use crate::penalty::path::{Grid, Path};
 use crate::solve::attempt::{Attempt, Shortfall};
-use crate::solve::plan::Method;
-use crate::solve::plan::cost::Size;
 use crate::solve::plan::job::Job;
 use crate::solve::solver::{Effort, Fit, PathSolver};
 
@@ -86,7 +84,7 @@ impl PathSolver for LeastSquaresFit<'_> {
 
     fn finish(self, lambdas: Vec<f64>) -> Attempt<Fit> {
         let unit = self.response_unit();
-        let Self { mut job, mut summary, mut solver, .. } = self;
+        let Self { mut job, summary, mut solver, .. } = self;
         let (problem, control) = (job.problem, job.control);
         let degrees_of_freedom = solver.degrees_of_freedom(&lambdas)?;
         let layout = PathLayout::new(lambdas.len(), solver.basis.responses());
@@ -106,14 +104,7 @@ impl PathSolver for LeastSquaresFit<'_> {
             (Some(models), rss)
         };
         let route = vec![summary.form.name(), solver.name()];
-        let needs_factor = problem.discards_rows
-            && job.data.is_some()
-            && job.route.method == Method::Direct
-            && !Size::of(problem).is_sparse();
-        if needs_factor && summary.form != Form::Factor {
-            summary = job.summary_as(Form::Factor)?;
-        }
-
+        let summary = job.summary_to_keep(summary)?;
         let scaling = &solver.basis.scaling;
         let null: f64 = scaling.responses.iter().map(|y| y.norm * y.norm).sum();
         let explained =

@@ -6,7 +6,7 @@ use crate::family::Family;
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::{column, mirror_lower};
 use crate::runtime::control::Control;
-use crate::runtime::memory::{copy, zeros};
+use crate::runtime::memory::zeros;
 use crate::runtime::parallel::for_column_tiles;
 use crate::solve::plan::cost::HessianForm;
 use faer::{Mat, MatMut, MatRef};
@@ -85,21 +85,8 @@ impl Hessian {
         let penalised = |diagonal: f64, k: usize| {
             (diagonal + penalty[k % penalty.len()]).clamp(MAX_SHIFT.recip(), MAX_SHIFT)
         };
-        let factor = |block: &Mat<f64>| {
-            let attempt = |inflation: f64| {
-                let mut matrix = copy(block.as_ref());
-                (0..matrix.nrows()).for_each(|k| {
-                    matrix[(k, k)] = penalised(block[(k, k)].abs() * (1.0 + inflation), k)
-                });
-                Cholesky::new(matrix, control)
-            };
-            let identity = || Cholesky::new(Mat::identity(block.nrows(), block.nrows()), control);
-            INFLATIONS
-                .into_iter()
-                .find_map(attempt)
-                .or_else(identity)
-                .expect("the identity factors")
-        };
+        let factor =
+            |block: &Mat<f64>| Cholesky::inflated(block.as_ref(), &INFLATIONS, penalised, control);
         match self {
             Self::Full(lower) => Inverse::Full(factor(lower)),
             Self::Blocks(blocks, contrasts) => {

@@ -2,17 +2,17 @@
 
 use super::lbfgs::{Lbfgs, Scales};
 use crate::design::Design;
-use crate::design::operator::{BLOCK_ROWS, LossAndGradient};
+use crate::design::operator::LossAndGradient;
 use crate::family::Family;
 use crate::linalg::select_columns;
 use crate::linalg::simd::vectorised;
 use crate::penalty::layout::PathLayout;
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
-use crate::runtime::parallel::for_column_tiles;
-use faer::{MatMut, MatRef};
+use crate::solve::pass::loss_and_gradient;
+use faer::MatRef;
 use rayon::prelude::*;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// Each shortens the step by half or more, so after so many nothing is left of it.
 const MAX_BACKTRACKS: usize = 60;
@@ -82,25 +82,8 @@ pub fn evaluate(objectives: &[Objective<'_>], theta: MatRef<'_, f64>) -> LossAnd
 
 fn evaluate_together(objectives: &[Objective<'_>], theta: MatRef<'_, f64>) -> LossAndGradient {
     let Objective { design, family, control, .. } = objectives[0];
-    let layout = PathLayout::new(objectives.len(), family.outputs());
-    let of_block = |first: usize, eta: MatMut<'_, f64>| {
-        let losses = Mutex::new(vec![0.0; layout.penalties]);
-        // A block of rows is already one of many parallel tasks; all the rows are not.
-        let together = if family.is_rowwise() { layout.ncols() } else { layout.outputs };
-        for_column_tiles(eta, together, &|columns, mut tile| {
-            control.step(0);
-            let models = layout.index(columns.start).penalty..layout.index(columns.end).penalty;
-            let loss = |(k, objective): (usize, &Objective<'_>)| {
-                let eta = tile.as_mut().get_mut(.., layout.columns(k));
-                family.loss_and_gradient(first, objective.weights, eta)
-            };
-            let found: Vec<f64> = objectives[models.clone()].iter().enumerate().map(loss).collect();
-            losses.lock().expect("no task panics under the lock")[models].copy_from_slice(&found);
-        });
-        losses.into_inner().expect("no task panics under the lock")
-    };
-    let height = if family.is_rowwise() { BLOCK_ROWS } else { design.nrows() };
-    let mut result = design.loss_and_gradient(theta, height, &of_block, control);
+    let weights: Vec<&[f64]> = objectives.iter().map(|own| own.weights).collect();
+    let mut result = loss_and_gradient(design, family, &weights, theta, control);
     result.losses.iter_mut().zip(objectives).for_each(|(loss, own)| *loss -= own.saturated);
     result
 }

@@ -7,7 +7,7 @@ use crate::data::RowList;
 use crate::data::summary::Summary;
 use crate::design::scaling::Scaling;
 use crate::linalg::cholesky::Cholesky;
-use crate::penalty::path::{ANY_ENDS, END_MARGIN, Grid, Path, PathEnd};
+use crate::penalty::path::{ANY_ENDS, END_MARGIN, Grid, Path, PathEnd, SATURATED};
 use crate::runtime::control::Control;
 use crate::runtime::memory::require;
 use crate::solve::attempt::Attempt;
@@ -27,8 +27,6 @@ const LARGE_PATH_END: (f64, f64) = (3e-2, 0.3);
 const SURE_PATH_END: f64 = 1.5e-2;
 /// Columns count as independent while their variance inflation factors sum to less than this.
 const INDEPENDENT: f64 = 1e9;
-/// A fit is saturated once it leaves this share of the null deviance, and this much for each row.
-const SATURATED: f64 = 1e-3;
 
 /// The continuation for all the rows, and the penalties as numbers. `summary` is their diagonal one.
 pub fn prepare<'a>(
@@ -121,6 +119,7 @@ fn shortened(continuation: &mut Continuation<'_>, path: Path, rows: f64, floor: 
     if path.end == PathEnd::Requested || is_sure {
         return path;
     }
+    // The deviance that is left must also be small for each row.
     let null_deviance = 2.0 * continuation.null_loss;
     continuation.shorten(path, SATURATED * null_deviance.min(rows) / 2.0, floor)
 }

@@ -5,20 +5,17 @@ use super::coordinates::Coordinates;
 use super::fit::NewtonFit;
 use super::rescaled::RightVectors;
 use super::setup::SAFE_PENALTY;
-use crate::data::moments::Moments;
 use crate::data::partition::Partition;
 use crate::data::split::{Resampling, Split};
 use crate::data::summary::tree::SummaryTree;
-use crate::design::predict::predict_rows;
 use crate::design::scaling::Scaling;
 use crate::error::{Error, Result};
-use crate::family::measure::TestSet;
-use crate::penalty::layout::PathLayout;
 use crate::runtime::memory::{fits, require};
 use crate::runtime::parallel::map_bounded;
 use crate::solve::attempt::Attempt;
 use crate::solve::batch::Batch;
 use crate::solve::least_squares::splits::separate::SeparateSplits;
+use crate::solve::pass::{HeldOut, score_likelihood};
 use crate::solve::plan::cost::{HessianForm, Size};
 use crate::solve::plan::job::Job;
 use crate::solve::solver::{Capacity, Effort, PathSolver, SplitSolver, TestLosses};
@@ -32,9 +29,6 @@ const CACHED_SOLUTIONS: usize = 100;
 const MAX_TOGETHER: usize = 32;
 /// One on its own components holds so many copies of them, and so many numbers for each predictor.
 const COMPONENT_NUMBERS: (usize, usize) = (3, 6);
-/// The linear predictors that are scored at a time, and the limits on their penalties.
-const SCORED_NUMBERS: usize = 2_000_000;
-const SCORED_PENALTIES: (usize, usize) = (4, 128);
 
 pub struct NewtonSplits<'a> {
     job: Job<'a>,
@@ -60,7 +54,7 @@ pub struct TrainingPath<'a> {
 /// Where a training set's coordinates come from.
 enum Origin<'a> {
     /// The full fit's columns, and each training set's moments.
-    Shared(Arc<Coordinates<'a>>, SummaryTree),
+    Shared(Arc<Coordinates<'a>>, Arc<SummaryTree>),
     /// The full fit's principal components where their right vectors are given and serve, and otherwise the
     /// training set's own.
     Components(Box<SeparateSplits<'a>>, Arc<Coordinates<'a>>, Option<Arc<RightVectors>>),
@@ -132,47 +126,6 @@ impl<'a> NewtonSplits<'a> {
         let together = if fits(needed(1, together)) { together } else { 1 };
         let is_separated = vec![OnceLock::new(); splits];
         Ok(Self { job, resampling, partition, origin, capacity, together, is_separated })
-    }
-
-    /// Scores the `solutions` at the penalties of `batch`.
-    fn score(
-        &self,
-        split: &Split,
-        continuation: &Continuation<'_>,
-        solutions: &[Parameters],
-        batch: Batch<'_>,
-    ) -> Result<TestLosses> {
-        let (data, family, control) = (self.job.rows()?, continuation.family, self.job.control);
-        let rows = self.partition.rows(&split.test);
-        let positions = family.predictable(&data.positions(&rows), &continuation.weights);
-        let weights: Vec<f64> = positions.iter().map(|&i| data.weight(data.rows[i])).collect();
-        let test = TestSet { rows: &positions, weights: &weights, training: &continuation.weights };
-        let all = continuation.coordinates.design.as_ref();
-        let tested = family.is_rowwise().then(|| all.select_rows(&positions, control));
-        let design = tested.as_deref().unwrap_or(all);
-        let together = (SCORED_NUMBERS / (family.outputs() * design.nrows()).max(1))
-            .clamp(SCORED_PENALTIES.0, SCORED_PENALTIES.1);
-        let (mut losses, mut first_column) = (Vec::new(), batch.first_column);
-        for solutions in solutions.chunks(together) {
-            if let Some(predictions) = batch.predictions {
-                let models = continuation.models(&self.job, solutions)?;
-                for rows in [rows.clone(), self.partition.weightless(&split.test)] {
-                    let values = predict_rows(data.x, rows.clone(), &models, control);
-                    predictions.record(&rows, first_column, values.as_ref());
-                }
-                first_column += models.intercepts.len();
-            }
-            let eta = design.times(continuation.as_path(solutions).as_ref(), control);
-            let layout = PathLayout::new(solutions.len(), family.outputs());
-            let score = |k| {
-                control.step(0);
-                family.score(batch.measure, eta.get(.., layout.columns(k)), test)
-            };
-            losses.extend((0..solutions.len()).filter(|_| !positions.is_empty()).map(score));
-        }
-        let losses: Option<Vec<Moments>> = losses.into_iter().collect();
-        let moments = losses.and_then(|losses| losses.into_iter().reduce(Moments::beside));
-        Ok(TestLosses { moments, unscored_rows: rows.len() - positions.len() })
     }
 }
 
@@ -273,6 +226,12 @@ impl<'a> SplitSolver for NewtonSplits<'a> {
         if *self.is_separated[set.index].get_or_init(is_separated) {
             return Ok(TestLosses { moments: None, unscored_rows: 0 });
         }
-        Ok(self.score(split, continuation, &solutions, batch)?)
+        let held_out = HeldOut {
+            design: continuation.coordinates.design.as_ref(),
+            training: &continuation.weights,
+            theta: continuation.as_path(&solutions),
+            models: &|penalties| continuation.models(&self.job, &solutions[penalties]),
+        };
+        Ok(score_likelihood(&self.job, self.partition, split, &held_out, batch)?)
     }
 }

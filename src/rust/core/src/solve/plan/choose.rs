@@ -8,6 +8,7 @@ use super::{Aim, Components, Goal, Method, Plan, ProjectionPlan, Route, RowSvd};
 use crate::data::split::Resampling;
 use crate::data::summary::Form;
 use crate::data::summary::tree::has_leaf_each;
+use crate::penalty::elastic_net::ElasticNet;
 use crate::penalty::path::Grid;
 use crate::solve::problem::{Forced, Problem};
 use crate::solve::solver::Capacity;
@@ -47,6 +48,10 @@ const WORKERS_BUDGET: f64 = 5e8;
 const NUMBERS_PER_NON_ZERO: usize = 12;
 /// Cached training sets may hold as much as the data, or this many numbers, or be this many.
 const LEAST_CACHE: (f64, usize) = (1e7, 10);
+/// Training sets that share the rows hold little else, and so many of them are cached.
+const CACHED_SETS: usize = 100;
+/// Up to this order, the summaries of an elastic net cost less than its passes over the rows would.
+const SUMMARISED_ORDER: usize = 1200;
 
 impl Plan {
     pub fn new(problem: &Problem<'_>, goal: Goal<'_>) -> Self {
@@ -87,6 +92,9 @@ impl Planner<'_> {
     }
 
     fn routes(&self) -> Vec<Route> {
+        if let Some(net) = self.problem.model.penalty.as_elastic_net() {
+            return self.active_set(net);
+        }
         if !self.problem.family.is_least_squares() || self.is_forced(Forced::Newton) {
             return self.factorising(Method::Newton(self.components()));
         }
@@ -118,6 +126,26 @@ impl Planner<'_> {
         } else {
             direct
         }
+    }
+
+    /// The rows cost a few passes for each penalty, so summaries serve least squares unless they are large.
+    fn active_set(&self, net: &ElasticNet) -> Vec<Route> {
+        let (size, problem) = (self.size, self.problem);
+        // Groups have no bound on the error of cross-products.
+        let is_grouped = net.is_grouped && size.responses > 1;
+        let is_large =
+            size.is_wide || size.order() > SUMMARISED_ORDER || (is_grouped && size.is_sparse());
+        let is_forced =
+            [Forced::Newton, Forced::Iterative].iter().any(|&forced| self.is_forced(forced));
+        if !problem.family.is_least_squares() || (problem.data.is_some() && (is_large || is_forced))
+        {
+            return vec![self.route(Method::ActiveSet { reads_rows: true }, Form::Diagonal)];
+        }
+        let mut routes = self.factorising(Method::ActiveSet { reads_rows: false });
+        if is_grouped {
+            routes.drain(..routes.len() - 1);
+        }
+        routes
     }
 
     /// Cross-products where they may do, and then a triangular factor.
@@ -241,6 +269,22 @@ impl Planner<'_> {
                 (work, size.direct_memory(aim, matrices, held))
             }
             Method::Krylov { .. } => (None, size.krylov_memory(held)),
+            Method::ActiveSet { reads_rows: false } => (
+                None,
+                size.direct_memory(
+                    Aim::Path,
+                    self.matrices(capacity) + 2 * capacity.cached,
+                    self.penalties(),
+                ),
+            ),
+            Method::ActiveSet { reads_rows: true } => (
+                None,
+                size.active_set_memory(
+                    self.problem.reported_outputs(),
+                    capacity.cached + 1,
+                    self.penalties(),
+                ),
+            ),
             Method::Newton(_) => {
                 (None, size.newton_memory(self.problem.family.outputs() * self.penalties()))
             }
@@ -292,6 +336,9 @@ impl Planner<'_> {
         let (each, cached) = match method {
             Method::Krylov { .. } => {
                 ((NUMBERS_PER_NON_ZERO * size.non_zeros.unwrap_or(0)) as f64, 0)
+            }
+            Method::ActiveSet { reads_rows: true } => {
+                (size.rows as f64, self.splits.min(CACHED_SETS))
             }
             _ => {
                 let affordable = (size.cells() as f64).max(least_numbers) / size.square();

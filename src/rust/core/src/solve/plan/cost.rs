@@ -38,6 +38,10 @@ const SHRINKAGE_RANK: usize = 16;
 const DIRECT_COPIES: f64 = 3.0;
 const KRYLOV_COPIES: f64 = 6.0;
 const NEWTON_COPIES: f64 = 5.0;
+/// The vectors as long as the parameters that an active set holds.
+const ACTIVE_SET_VECTORS: usize = 10;
+/// The time of a likelihood and its gradient, for one row and output.
+const LOSS_TIME: usize = 100;
 /// Eigenvectors pay from so many responses, and from one for so many dimensions.
 const MANY_RESPONSES: (usize, usize) = (8, 40);
 /// The coefficients of many responses that are solved for at once.
@@ -179,6 +183,12 @@ impl Size {
         NEWTON_COPIES * self.predictors as f64 * models as f64
     }
 
+    /// For so many training `sets` and `penalties`. The factors are counted as they grow.
+    pub fn active_set_memory(self, outputs: usize, sets: usize, penalties: usize) -> f64 {
+        let each = self.rows * (1 + outputs) + ACTIVE_SET_VECTORS * self.predictors * outputs;
+        (sets * each) as f64 + DIRECT_COPIES * (self.predictors * outputs) as f64 * penalties as f64
+    }
+
     /// The work of the leave-one-out formula: `U`, and two products with it for each penalty.
     pub fn leave_one_out_work(self, penalties: usize) -> f64 {
         let order = self.rows.min(self.predictors);
@@ -242,6 +252,15 @@ pub fn are_rows_useful(summary: &Summary) -> bool {
 /// Whether a matrix of this order is worth factoring, where a pass reads so many `cells`.
 pub fn factorisation_pays(order: usize, cells: usize) -> bool {
     order <= SMALL_HESSIAN_ORDER || (order as f64).powi(3) <= HESSIAN_PASSES * cells as f64
+}
+
+/// The passes over a design that take as long as forming and factoring a Hessian of this order.
+pub fn renewal_passes(design: &dyn Design, outputs: usize, order: usize) -> f64 {
+    let (rows, stored) = (design.nrows() as f64, design.stored_per_row());
+    let pass = rows * outputs as f64 * (PASS_TIME * stored as f64 + LOSS_TIME as f64);
+    let gram = rows * (if outputs > 1 { order } else { order.min(stored) } as f64).powi(2);
+    1.0 + (gram + FACTORISATION_TIME[0] * (order as f64).powi(3))
+        / (pass + SOLUTION_WORK * (order * order) as f64)
 }
 
 /// How much of the Hessian Newton's method forms.

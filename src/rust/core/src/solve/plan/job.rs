@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::penalty::path::{Path, PathEnd};
 use crate::runtime::control::Control;
 use crate::solve::problem::Problem;
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct Job<'a> {
@@ -65,19 +66,37 @@ impl<'a> Job<'a> {
         )
     }
 
+    /// The summary that a fit keeps. Without its rows, dense least squares needs a factor to solve at other penalties.
+    pub fn summary_to_keep(&mut self, summary: Summary) -> Result<Summary> {
+        let is_dense = self.data.as_ref().is_some_and(|data| data.x.as_sparse().is_none());
+        let is_solved_again = self.problem.family.is_least_squares()
+            && !matches!(self.route.method, Method::Krylov { .. });
+        let needs_factor = self.problem.discards_rows
+            && is_dense
+            && is_solved_again
+            && summary.form != Form::Factor;
+        if needs_factor { self.summary_as(Form::Factor) } else { Ok(summary) }
+    }
+
     /// The summaries of a resampling's groups: diagonal, or else in the route's form.
-    pub fn tree(&mut self, resampling: &Resampling, is_diagonal: bool) -> Result<SummaryTree> {
+    pub fn tree(&mut self, resampling: &Resampling, is_diagonal: bool) -> Result<Arc<SummaryTree>> {
         let partition = match &resampling.groups {
             Groups::Rows(partition) => partition,
             Groups::Summaries(all) => {
-                return Ok(SummaryTree::of_summaries(all.clone(), self.control));
+                return Ok(SummaryTree::of_summaries(all.clone(), self.control).into());
             }
         };
         let form =
             if is_diagonal { Form::Diagonal } else { self.form_for(self.rows()?.rows.len()) };
-        self.data.as_mut().ok_or(Error::NeedsRows)?.checked_pass(
-            |data| SummaryTree::of_rows(data, partition, form, self.control),
-            |tree| tree.total.moments.clone(),
-        )
+        let data = self.data.as_mut().ok_or(Error::NeedsRows)?;
+        let tree = match resampling.latest_tree().take().filter(|tree| tree.total.form == form) {
+            Some(tree) => tree,
+            None => Arc::new(data.checked_pass(
+                |data| SummaryTree::of_rows(data, partition, form, self.control),
+                |tree| tree.total.moments.clone(),
+            )?),
+        };
+        data.units = tree.total.units.clone();
+        Ok(resampling.latest_tree().insert(tree).clone())
     }
 }

@@ -41,6 +41,8 @@ pub enum Method {
     Krylov { iterations: usize },
     /// Any family, by Newton's method and L-BFGS.
     Newton(Components),
+    /// The elastic net and bounds: any family from the rows, or least squares from summaries.
+    ActiveSet { reads_rows: bool },
 }
 
 /// When Newton's method works on the principal components, in place of the columns.

@@ -2,6 +2,8 @@
 
 use crate::data::moments::{ColumnMoments, Moments};
 use crate::data::summary::{Form, Summary};
+use crate::design::basis::Basis;
+use crate::design::regression::Regression;
 use crate::design::sample::Sample;
 use crate::design::scaling::Scaling;
 use crate::linalg::column;
@@ -12,7 +14,6 @@ use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
 use crate::runtime::parallel::for_row_tiles;
 use crate::solve::direct::system::squared_norms;
-use crate::solve::least_squares::training::LeastSquares;
 use faer::{Accum, MatRef};
 
 /// A sum of squares below this share of the terms that cancel in it has too few digits left.
@@ -24,16 +25,19 @@ const TASK_ROWS: usize = 240;
 /// cancellation would spoil them.
 pub fn mean_squares(
     summary: &Summary,
-    solver: &LeastSquares<'_>,
+    basis: &Basis,
     b: MatRef<'_, f64>,
     pooled: usize,
+    control: &Control,
 ) -> Option<Moments> {
-    let scaling = &solver.basis.scaling;
+    let scaling = &basis.scaling;
     let squares = if summary.form == Form::Factor {
         let sample = Sample::of_factor(summary, scaling);
-        squared_norms(&solver.on(&sample).residuals(0..sample.nrows(), b))
+        squared_norms(
+            &Regression { basis, sample: &sample, control }.residuals(0..sample.nrows(), b),
+        )
     } else {
-        from_cross_products(summary, scaling, b, solver.control)?
+        from_cross_products(summary, scaling, b, control)?
     };
     Some(pooled_means(&squares, pooled, summary.moments.count, summary.moments.weight))
 }

@@ -1,7 +1,7 @@
 //! Least squares on the splits: by projection where the plan says so and that converges, and otherwise
 //! each by its own factorisation.
 
-mod from_summary;
+pub mod from_summary;
 mod partial_fractions;
 pub mod separate;
 
@@ -39,7 +39,7 @@ pub fn prepare<'a>(
     grid: &Grid,
     resamplings: &'a [Resampling],
 ) -> Attempt<(LeastSquaresFit<'a>, Vec<SeparateSplits<'a>>, Effort)> {
-    let trees = |job: &mut Job<'a>, is_diagonal: bool| -> Result<Vec<SummaryTree>, _> {
+    let trees = |job: &mut Job<'a>, is_diagonal: bool| -> Result<Vec<Arc<SummaryTree>>, _> {
         resamplings.iter().map(|resampling| job.tree(resampling, is_diagonal)).collect()
     };
     // Passes over tall rows need no cross-products of the groups, so they wait until the projection is refused.

@@ -11,7 +11,6 @@ use crate::data::summary::tree::SummaryTree;
 use crate::data::{Data, RowList};
 use crate::design::Design;
 use crate::design::sample::Sample;
-use crate::family::measure::Measure;
 use crate::runtime::parallel::{map_bounded, reduce};
 use crate::solve::attempt::{Attempt, Shortfall};
 use crate::solve::batch::Batch;
@@ -35,7 +34,7 @@ const PROJECTED_TOGETHER: usize = 12;
 pub struct SeparateSplits<'a> {
     job: Job<'a>,
     resampling: &'a Resampling,
-    pub tree: SummaryTree,
+    pub tree: Arc<SummaryTree>,
     capacity: Capacity,
     /// The moments that set every training set's scales, where those are not its own.
     pub reference: Option<&'a Moments>,
@@ -56,7 +55,7 @@ impl<'a> SeparateSplits<'a> {
     pub fn new(
         job: &Job<'a>,
         resampling: &'a Resampling,
-        tree: SummaryTree,
+        tree: Arc<SummaryTree>,
         capacity: Capacity,
     ) -> Self {
         Self {
@@ -118,14 +117,7 @@ impl<'a> SeparateSplits<'a> {
         batch: Batch<'_>,
     ) -> Option<Moments> {
         let summary = self.tree.stored(&split.test, self.job.control)?;
-        mean_squares(&summary, solver, b, batch.pooled)
-    }
-
-    /// Whether a test set's mean squared error is all that is wanted of it.
-    fn needs_only_squares(&self, batch: Batch<'_>) -> bool {
-        !self.resampling.is_scored_by_row
-            && batch.measure != Measure::Absolute
-            && batch.predictions.is_none()
+        mean_squares(&summary, &solver.basis, b, batch.pooled, self.job.control)
     }
 
     fn score_fractions(
@@ -139,7 +131,7 @@ impl<'a> SeparateSplits<'a> {
         let is_suited = self.job.route.has_many_responses
             && solver.has_spectrum()
             && !solver.is_ill_conditioned();
-        if !is_suited || !self.needs_only_squares(batch) {
+        if !is_suited || !batch.needs_only_squares(self.resampling) {
             return None;
         }
         let (fractions, count, weight) = fractions.get_or_insert_with(|| {
@@ -207,7 +199,7 @@ impl<'a> SeparateSplits<'a> {
         let has_many_responses =
             data.responses() > (data.x.ncols() / PREDICTORS_PER_RESPONSE).max(1);
         let needs_rows = self.tree.total.form == Form::Diagonal
-            || !self.needs_only_squares(batch)
+            || !batch.needs_only_squares(self.resampling)
             || (has_many_responses && rows.len() < 2 * data.ncols());
         let from_summary =
             (!needs_rows).then(|| self.score_summary(split, solver, b.as_ref(), batch));

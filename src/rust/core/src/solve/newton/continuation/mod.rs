@@ -27,7 +27,7 @@ use crate::solve::plan::job::Job;
 use crate::solve::problem::Forced;
 pub use batch::solve_from;
 use faer::{Mat, MatRef};
-use null::null_model;
+pub use null::null_model;
 use reference::Reference;
 use std::sync::Arc;
 

@@ -1,0 +1,126 @@
+//! The loss's second derivatives among the parameters that have been needed so far.
+
+use crate::linalg::products::product;
+use crate::linalg::{scale_rows, select_columns};
+use crate::runtime::control::Control;
+use crate::runtime::memory::{reserve, zeros};
+use faer::{Mat, MatRef};
+
+/// Stored columns that are gathered at a time, to be multiplied by new ones.
+const GATHERED: usize = 48;
+const ABSENT: u32 = u32::MAX;
+
+pub struct Hessian {
+    /// In both triangles, with a row for each key.
+    matrix: Mat<f64>,
+    keys: Vec<usize>,
+    positions: Vec<u32>,
+    /// The parameters that share a key. Least squares has one Gram matrix for all outputs, so its keys are columns.
+    shared: usize,
+    /// Counts the times that stored entries have changed.
+    pub version: usize,
+    /// Whether it is to be computed again, at the present parameters.
+    pub is_stale: bool,
+}
+
+impl Hessian {
+    pub fn empty(parameters: usize, shared: usize) -> Self {
+        let positions = vec![ABSENT; parameters / shared];
+        Self {
+            matrix: Mat::new(),
+            keys: Vec::new(),
+            positions,
+            shared,
+            version: 0,
+            is_stale: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn key(&self, parameter: usize) -> usize {
+        if self.shared == 1 { parameter } else { parameter / self.shared }
+    }
+
+    pub fn matrix(&self) -> MatRef<'_, f64> {
+        self.matrix.as_ref()
+    }
+
+    pub fn has(&self, parameter: usize) -> bool {
+        self.positions[self.key(parameter)] != ABSENT
+    }
+
+    /// Takes a symmetric `matrix` among some `keys`, in place of what it held.
+    pub fn replace(&mut self, keys: Vec<usize>, matrix: Mat<f64>) {
+        self.keys.iter().for_each(|&key| self.positions[key] = ABSENT);
+        keys.iter().zip(0..).for_each(|(&key, position)| self.positions[key] = position);
+        (self.keys, self.matrix, self.is_stale) = (keys, matrix, false);
+    }
+
+    /// For least squares: adds the cross-products of the columns of `design` that the `needed` parameters lack.
+    pub fn extend(
+        &mut self,
+        needed: &[usize],
+        design: MatRef<'_, f64>,
+        weights: Option<&[f64]>,
+        control: &Control,
+    ) {
+        let old = self.keys.len();
+        for &parameter in needed {
+            if !self.has(parameter) {
+                let key = self.key(parameter);
+                self.positions[key] = self.keys.len() as u32;
+                self.keys.push(key);
+            }
+        }
+        let (order, mut new) = (self.keys.len(), select_columns(design, &self.keys[old..]));
+        weights.inspect(|weights| scale_rows(new.as_mut(), weights));
+        if order > self.matrix.nrows() {
+            let room = order + order / 2;
+            reserve(&mut self.matrix, room, room);
+            self.matrix.resize_with(room, room, |_, _| 0.0);
+        }
+        for (first, keys) in (0..).step_by(GATHERED).zip(self.keys.chunks(GATHERED)) {
+            let block = product(select_columns(design, keys).transpose(), new.as_ref(), control);
+            self.matrix.get_mut(first..first + keys.len(), old..order).copy_from(&block);
+            self.matrix.get_mut(old..order, first..first + keys.len()).copy_from(block.transpose());
+        }
+    }
+
+    /// The entries between two lists of parameters.
+    pub fn block(&self, rows: &[usize], columns: &[usize]) -> Mat<f64> {
+        let positions: Vec<usize> =
+            rows.iter().map(|&i| self.positions[self.key(i)] as usize).collect();
+        let mut block = zeros(rows.len(), columns.len());
+        for (k, &j) in columns.iter().enumerate() {
+            let (stored, target) = (
+                self.matrix.col_as_slice(self.positions[self.key(j)] as usize),
+                block.col_as_slice_mut(k),
+            );
+            target
+                .iter_mut()
+                .zip(&positions)
+                .for_each(|(entry, &position)| *entry = stored[position]);
+            if self.shared > 1 {
+                let others = target
+                    .iter_mut()
+                    .zip(rows)
+                    .filter(|(_, i)| *i % self.shared != j % self.shared);
+                others.for_each(|(entry, _)| *entry = 0.0);
+            }
+        }
+        block
+    }
+
+    /// `x'H x`, given the non-zeros of `x`.
+    pub fn quadratic_form(&self, x: &[(usize, f64)]) -> f64 {
+        let mut by_output = vec![Vec::new(); self.shared];
+        x.iter().for_each(|&(i, value)| {
+            by_output[i % self.shared].push((self.positions[self.key(i)] as usize, value))
+        });
+        let form = |x: &Vec<(usize, f64)>| -> f64 {
+            let image = |stored: &[f64]| x.iter().map(|&(i, value)| stored[i] * value).sum::<f64>();
+            x.iter().map(|&(j, value)| value * image(self.matrix.col_as_slice(j))).sum()
+        };
+        by_output.iter().map(form).sum()
+    }
+}

@@ -1,0 +1,279 @@
+//! The iteration at one penalty: steps, a line search, and the test of convergence. The caller evaluates the loss.
+
+use super::face::{Local, Moves, Point, Step, Supply};
+use super::grouped;
+use super::hessian::Hessian;
+use super::pivoting::Pivoting;
+use super::terms::Terms;
+use crate::runtime::control::Control;
+use crate::solve::direct::TRUSTED_ERROR;
+
+/// The relative size of a last step: for least squares, for a likelihood, and on the way to a penalty that is wanted.
+const TOLERANCES: [f64; 3] = [1e-10, 1e-7, 1e-2];
+/// A step counts as so much smaller where the steps are shrinking at least this fast.
+const FAST_CONTRACTION: f64 = 0.1;
+/// Steps are relative to the slopes' norm, or to this share of the response's scale if that is larger.
+const LEAST_NORMS: [f64; 2] = [1e-4, 1e-2];
+/// After so many steps on one face, a least-squares step of this relative size is rounding error.
+const STALL: (usize, f64) = (10, 1e-7);
+/// The relative gradient that rounding can leave. Groups of duplicated columns have no unique step to wait for.
+const LEAST_RESIDUAL: f64 = 1e-14;
+/// The steps allowed at one penalty: so many, and so many for each free parameter, since each may be exchanged.
+const MAX_STEPS: (usize, usize) = (300, 4);
+/// Armijo's share of the promised decrease, and the limits on the share of a step that backtracking keeps.
+const SUFFICIENT_DECREASE: f64 = 1e-4;
+const BACKTRACK: (f64, f64) = (0.1, 0.5);
+/// The share of the loss's scale by which rounding may make it seem to rise.
+const ROUNDING_RISE: f64 = 1e-12;
+/// The data are separated if, after so many steps, an unpenalised slope still moves the linear predictor by so much,
+/// and for less than this share of the loss's scale.
+const SEPARATION: (usize, f64, f64) = (15, 1e-2, 1e-10);
+/// The steps that a penalty takes under a fresh Hessian, and what each penalty adds to the steps wasted.
+const FRESH_STEPS: usize = 3;
+const AGEING: f64 = 0.2;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Status {
+    Iterating,
+    Converged,
+    /// The likelihood has no maximum. The solution is a point at which it has all but stopped rising.
+    Separated,
+    Failed,
+}
+
+/// A step that awaits its loss.
+struct Trial {
+    /// The values that it left, and the loss there.
+    origin: Moves,
+    loss: f64,
+}
+
+pub struct Iteration {
+    pub terms: Terms,
+    pub point: Point,
+    pub hessian: Hessian,
+    pub lambda: f64,
+    pub status: Status,
+    /// Whether this penalty is only a start for a smaller one.
+    pub is_rough: bool,
+    /// Whether the gradient comes from rows or their factor, and so can correct the errors of cross-products.
+    can_refine: bool,
+    pivoting: Pivoting,
+    trial: Option<Trial>,
+    /// The small step from `point` that ended the iteration.
+    last: Moves,
+    /// The steps at this penalty, those on the present face, and the size of the latest.
+    steps: usize,
+    face_steps: usize,
+    size: f64,
+    /// The steps that the Hessian's age has cost.
+    pub wasted: f64,
+}
+
+impl Iteration {
+    pub fn new(terms: Terms, can_refine: bool) -> Self {
+        let parameters = terms.ncols() * terms.outputs;
+        Self {
+            point: Point {
+                theta: vec![0.0; parameters],
+                gradient: vec![0.0; parameters],
+                loss: f64::NAN,
+            },
+            hessian: Hessian::empty(
+                parameters,
+                if terms.is_least_squares { terms.outputs } else { 1 },
+            ),
+            pivoting: Pivoting::new(parameters),
+            terms,
+            lambda: f64::NAN,
+            status: Status::Failed,
+            is_rough: false,
+            can_refine,
+            trial: None,
+            last: Moves::new(),
+            steps: 0,
+            face_steps: 0,
+            size: f64::INFINITY,
+            wasted: 0.0,
+        }
+    }
+
+    pub fn local<'a>(&'a self, working: &'a [usize], control: &'a Control) -> Local<'a> {
+        Local { terms: &self.terms, point: &self.point, lambda: self.lambda, working, control }
+    }
+
+    /// Moves to another point, given its non-zeros. Its loss is NaN until it has been evaluated.
+    pub fn jump(&mut self, nonzeros: &[(usize, f64)]) {
+        self.point.theta.fill(0.0);
+        nonzeros.iter().for_each(|&(i, value)| self.point.theta[i] = value);
+        self.point.loss = f64::NAN;
+        self.pivoting.clear();
+        self.hessian.is_stale = !self.terms.is_least_squares;
+    }
+
+    /// Starts on another penalty, from the present point.
+    pub fn start(&mut self, lambda: f64, is_rough: bool) {
+        (self.lambda, self.is_rough, self.status) = (lambda, is_rough, Status::Iterating);
+        (self.trial, self.steps, self.face_steps, self.size) = (None, 0, 0, f64::INFINITY);
+        self.wasted += AGEING;
+        self.pivoting.forget();
+    }
+
+    /// The non-zeros of the solution, in order, and its loss.
+    pub fn solution(&self, working: &[usize], control: &Control) -> (Moves, f64) {
+        let at = self.local(working, control);
+        let mut last = self.last.clone();
+        last.sort_unstable_by_key(|&(i, _)| i);
+        let mut last = last.into_iter().peekable();
+        let values = at
+            .parameters()
+            .map(|i| last.next_if(|&(moved, _)| moved == i).unwrap_or((i, self.point.theta[i])));
+        (
+            values.filter(|&(_, value)| value != 0.0).collect(),
+            self.point.loss + at.changes(&self.last).0,
+        )
+    }
+
+    /// Goes on from a point that has been evaluated on the `working` columns. If it is still iterating after that,
+    /// it has moved to a point that must be evaluated in turn. `renewal` is the cost of a fresh Hessian, in steps.
+    pub fn advance(
+        &mut self,
+        working: &[usize],
+        supply: &Supply<'_>,
+        renewal: f64,
+        control: &Control,
+    ) {
+        self.steps += 1;
+        if self.backtrack(working, control) {
+            return;
+        }
+        let is_quadratic = self.terms.is_least_squares;
+        if !is_quadratic {
+            self.wasted += f64::from(self.steps > FRESH_STEPS);
+            // Only a fresh Hessian shows that unpenalised slopes separate the data.
+            self.hessian.is_stale |=
+                self.wasted >= renewal || self.lambda == 0.0 || self.lambda == f64::INFINITY;
+        }
+        let version = self.hessian.version;
+        let Self { terms, point, lambda, hessian, pivoting, can_refine, .. } = self;
+        let at = Local { terms, point, lambda: *lambda, working, control };
+        let (is_after_step, mut is_accurate) = (self.steps > 1 && is_quadratic, None);
+        let step = if terms.is_grouped && at.lambda > 0.0 && at.lambda < f64::INFINITY {
+            pivoting.clear();
+            Some(grouped::step(at, hessian, supply))
+        } else {
+            pivoting.step(at, hessian, supply, |face| {
+                is_after_step
+                    && (*is_accurate.insert(face.error() <= TRUSTED_ERROR) || !*can_refine)
+            })
+        };
+        if self.hessian.version != version {
+            self.wasted = 0.0;
+        }
+        self.status =
+            step.as_ref().map_or(Status::Converged, |step| self.judge(step, working, control));
+        let is_doubtful = || {
+            !self.can_refine
+                && !self.is_rough
+                && !is_accurate.unwrap_or_else(|| self.pivoting.error() <= TRUSTED_ERROR)
+        };
+        if self.status == Status::Converged && is_doubtful() {
+            self.status = Status::Failed;
+        }
+        let mut moves = step.map_or_else(Moves::new, |step| step.moves);
+        if self.status == Status::Iterating {
+            moves
+                .iter_mut()
+                .for_each(|(i, value)| std::mem::swap(value, &mut self.point.theta[*i]));
+            self.trial = (!is_quadratic || self.terms.is_grouped)
+                .then_some(Trial { origin: moves, loss: self.point.loss });
+        } else {
+            self.last = moves;
+        }
+    }
+
+    fn loss_scale(&self) -> f64 {
+        self.terms.scales.curvature * self.terms.scales.response.powi(2)
+    }
+
+    /// Shortens the last step unless it lowered the objective, and returns whether it did that.
+    fn backtrack(&mut self, working: &[usize], control: &Control) -> bool {
+        let Some(trial) = self.trial.take() else { return false };
+        // From here back to the origin. By convexity the objective fell if it does not fall that way at first.
+        let (slope, penalty) = self.local(working, control).changes(&trial.origin);
+        let rise = self.point.loss - trial.loss - penalty;
+        let allowed = ROUNDING_RISE * (self.loss_scale() + trial.loss.abs())
+            + SUFFICIENT_DECREASE * (slope + penalty).min(0.0);
+        if rise <= allowed {
+            return false;
+        }
+        // The minimum of the parabola through both values and the slope at this end.
+        let parabola =
+            1.0 + (slope + penalty) / (-2.0 * (rise + slope + penalty)).max(f64::MIN_POSITIVE);
+        let share =
+            if parabola.is_nan() { BACKTRACK.0 } else { parabola.clamp(BACKTRACK.0, BACKTRACK.1) };
+        trial
+            .origin
+            .iter()
+            .for_each(|&(i, old)| self.point.theta[i] = old + share * (self.point.theta[i] - old));
+        (self.trial, self.size) = (Some(trial), f64::INFINITY);
+        self.hessian.is_stale = !self.terms.is_least_squares;
+        if self.steps > MAX_STEPS.0 + MAX_STEPS.1 * working.len() * self.terms.outputs {
+            self.status = Status::Failed;
+        }
+        true
+    }
+
+    fn judge(&mut self, step: &Step, working: &[usize], control: &Control) -> Status {
+        let (at, terms, Point { theta, gradient, .. }) =
+            (self.local(working, control), &self.terms, &self.point);
+        let (mut squares, mut norm, mut unpenalised) = (0.0, 0.0, 0.0f64);
+        for &(i, new) in &step.moves {
+            let term = at.term(i);
+            let change = (new - theta[i]) * term.size;
+            if terms.column_of(i) < terms.intercept {
+                // The intercept of a class that is absent matters only by what it does to the loss.
+                squares +=
+                    ((gradient[i] + term.l2 * theta[i]) * change).abs() / terms.scales.curvature;
+            } else {
+                (squares, norm) = (squares + change * change, norm + (new * term.size).powi(2));
+                unpenalised = unpenalised.max(if term.is_penalised() { 0.0 } else { change.abs() });
+            }
+        }
+        let kind = usize::from(!terms.is_least_squares);
+        let scale = norm.sqrt().max(LEAST_NORMS[kind] * terms.scales.response);
+        let (size, residual) = (
+            squares.sqrt() / scale,
+            step.residual / terms.scales.curvature / scale.max(terms.scales.response),
+        );
+        let tolerance = TOLERANCES[if self.is_rough { 2 } else { kind }];
+        let is_fast =
+            self.size.is_finite() && size <= FAST_CONTRACTION * self.size && !step.changes_face;
+        let is_stalled = self.face_steps > STALL.0
+            && (size <= STALL.1 || (terms.is_grouped && residual <= LEAST_RESIDUAL));
+        let is_flat = || {
+            let (loss, penalty) = at.changes(&step.moves);
+            -(loss + penalty) <= SEPARATION.2 * self.loss_scale()
+        };
+        let status =
+            if !size.is_finite() || self.steps > MAX_STEPS.0 + MAX_STEPS.1 * step.moves.len() {
+                Status::Failed
+            } else if is_stalled
+                || (size * if is_fast { FAST_CONTRACTION } else { 1.0 } <= tolerance
+                    && residual <= tolerance / FAST_CONTRACTION)
+            {
+                Status::Converged
+            } else if !terms.is_least_squares
+                && self.steps > SEPARATION.0
+                && unpenalised > SEPARATION.1
+                && is_flat()
+            {
+                Status::Separated
+            } else {
+                Status::Iterating
+            };
+        (self.size, self.face_steps) =
+            (size, if step.changes_face { 0 } else { self.face_steps + 1 });
+        status
+    }
+}

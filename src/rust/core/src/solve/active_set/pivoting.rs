@@ -1,0 +1,290 @@
+//! A step for a penalty on single parameters: the quadratic model is minimised over a face, whose Cholesky factor is
+//! updated as parameters are freed and fixed. The model falls at every pivot, so no face can come back.
+
+use super::face::{Local, Moves, Step, Supply, keep_worst};
+use super::hessian::Hessian;
+use crate::linalg::simd::{add_scaled, dot};
+use crate::linalg::updatable::UpdatableCholesky;
+use std::collections::VecDeque;
+
+/// Columns that join the factor at a time.
+const BLOCK: usize = 64;
+/// A Newton step is clipped to its face if that loses at most this share of its decrease. Otherwise it is shortened.
+const CLIPPING_LOSS: f64 = 0.75;
+/// A dependent column displaces another only if that gains so many times the gradient's rounding error.
+const EXCHANGE_NOISE: f64 = 1000.0;
+/// Pairs of steps and gradient changes that correct an outdated Hessian, as in L-BFGS.
+const SECANTS: usize = 6;
+
+pub struct Pivoting {
+    /// The free parameters, in the order of the factor.
+    members: Vec<usize>,
+    is_member: Vec<bool>,
+    factor: UpdatableCholesky,
+    /// The Hessian's version, and the penalty, that the factor is for.
+    factored: (usize, f64),
+    /// The members' last values and gradients, and then the latest differences between those.
+    previous: Option<[Vec<f64>; 2]>,
+    secants: VecDeque<[Vec<f64>; 2]>,
+}
+
+/// The members' values, the objective's gradient there, and the intervals on which it is smooth.
+#[derive(Default)]
+struct Model {
+    values: Vec<f64>,
+    gradient: Vec<f64>,
+    intervals: Vec<[f64; 2]>,
+}
+
+impl Model {
+    fn push(&mut self, at: Local<'_>, i: usize) {
+        let (term, theta, gradient) = (at.term(i), at.point.theta[i], at.point.gradient[i]);
+        let sign = if theta == 0.0 { term.descent(theta, gradient).0 } else { theta.signum() };
+        self.values.push(theta);
+        self.gradient.push(gradient + term.l2 * theta + term.l1 * sign);
+        self.intervals.push(match sign > 0.0 {
+            _ if term.l1 == 0.0 => [term.lower, term.upper],
+            true => [term.lower.max(0.0), term.upper],
+            false => [term.lower, term.upper.min(0.0)],
+        });
+    }
+
+    /// For each member that `step` takes out of its interval, its position and the end that it passes.
+    fn crossings(&self, step: &[f64]) -> Vec<(usize, f64)> {
+        let crossing = |k: usize| {
+            let (value, [low, high]) = (self.values[k] + step[k], self.intervals[k]);
+            (value < low || value > high).then(|| (k, value.clamp(low, high)))
+        };
+        (0..step.len()).filter_map(crossing).collect()
+    }
+}
+
+impl Pivoting {
+    pub fn new(parameters: usize) -> Self {
+        Self {
+            members: Vec::new(),
+            is_member: vec![false; parameters],
+            factor: UpdatableCholesky::default(),
+            factored: (0, 0.0),
+            previous: None,
+            secants: VecDeque::new(),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.members.drain(..).for_each(|i| self.is_member[i] = false);
+        self.factor.clear();
+        self.forget();
+    }
+
+    /// Drops the secants, which belong to one face and one penalty.
+    pub fn forget(&mut self) {
+        self.previous = None;
+        self.secants.clear();
+    }
+
+    /// The relative error that the rounding of cross-products gives the face's solution.
+    pub fn error(&self) -> f64 {
+        f64::EPSILON * self.factor.condition()
+    }
+
+    fn remove(&mut self, position: usize) -> usize {
+        let i = self.members.remove(position);
+        self.is_member[i] = false;
+        self.factor.remove(position);
+        self.forget();
+        i
+    }
+
+    /// Returns the candidates that depend on the members.
+    fn append(
+        &mut self,
+        at: Local<'_>,
+        hessian: &Hessian,
+        candidates: &[usize],
+        takes_dependent: bool,
+    ) -> Vec<usize> {
+        for block in candidates.chunks(BLOCK) {
+            let (old, mut columns) =
+                (self.members.len(), hessian.block(&[&self.members, block].concat(), block));
+            block.iter().enumerate().for_each(|(k, &i)| columns[(old + k, k)] += at.term(i).l2);
+            for k in self.factor.append(columns, takes_dependent, at.control) {
+                self.members.push(block[k]);
+                self.is_member[block[k]] = true;
+                self.forget();
+            }
+        }
+        candidates.iter().copied().filter(|&i| !self.is_member[i]).collect()
+    }
+
+    /// `None` if the point `is_face_minimum`, to the promised accuracy, and no other parameter should move.
+    pub fn step(
+        &mut self,
+        at: Local<'_>,
+        hessian: &mut Hessian,
+        supply: &Supply<'_>,
+        is_face_minimum: impl FnOnce(&Self) -> bool,
+    ) -> Option<Step> {
+        let (theta, gradient) = (&at.point.theta, &at.point.gradient);
+        for position in (0..self.members.len()).rev() {
+            let i = self.members[position];
+            if !at.term(i).is_free(theta[i]) {
+                self.remove(position);
+            }
+        }
+        let (mut entering, mut violators, mut residual) = (Vec::new(), Vec::new(), 0.0f64);
+        for i in at.parameters() {
+            let term = at.term(i);
+            let rate = term.descent(theta[i], gradient[i]).1;
+            let is_violated = rate > at.terms.noise(term);
+            if is_violated {
+                residual = residual.max(rate / term.size);
+            }
+            if self.is_member[i] {
+            } else if term.is_free(theta[i]) {
+                entering.push(i);
+            } else if is_violated {
+                violators.push((i, rate / term.size));
+            }
+        }
+        if entering.is_empty() && violators.is_empty() && is_face_minimum(self) {
+            return None;
+        }
+        keep_worst(&mut violators, self.members.len() + entering.len());
+        entering.extend(violators.iter().map(|&(i, _)| i));
+        let old = self.members.len();
+        at.require(hessian, supply, &[&self.members[..], &entering].concat());
+        let has_squares = || {
+            self.members.iter().any(|&i| {
+                i >= at.terms.intercept * at.terms.outputs && at.terms.of_parameter(i, 1.0).l2 > 0.0
+            })
+        };
+        if self.factored.0 != hessian.version || (self.factored.1 != at.lambda && has_squares()) {
+            entering = [&self.members[..], &entering].concat();
+            self.clear();
+        }
+        self.factored = (hessian.version, at.lambda);
+        let dependent = self.append(at, hessian, &entering, false);
+        let mut model = Model::default();
+        self.members.iter().for_each(|&i| model.push(at, i));
+        self.exchange(at, hessian, &dependent, &mut model);
+        let has_grown = self.members.len() != old;
+        let quasi_newton =
+            (!at.terms.is_least_squares).then(|| self.quasi_newton(&model)).flatten();
+        let moves = quasi_newton.unwrap_or_else(|| self.minimise(model, at));
+        Some(Step { changes_face: has_grown || moves.len() > self.members.len(), moves, residual })
+    }
+
+    /// Along a dependence the loss is level, but the penalty may fall. The worst dependent column then joins with a
+    /// tiny pivot, so that the step follows that direction until some other parameter is fixed.
+    fn exchange(
+        &mut self,
+        at: Local<'_>,
+        hessian: &Hessian,
+        dependent: &[usize],
+        model: &mut Model,
+    ) {
+        let descent = |i: usize| at.term(i).descent(at.point.theta[i], at.point.gradient[i]);
+        let rate = |&i: &usize| descent(i).1 / at.term(i).size;
+        let Some(&worst) = dependent.iter().max_by(|a, b| rate(a).total_cmp(&rate(b))) else {
+            return;
+        };
+        let (term, previous) =
+            (at.term(worst), (self.previous.take(), std::mem::take(&mut self.secants)));
+        if self.append(at, hessian, &[worst], true).is_empty() {
+            model.push(at, worst);
+            let slope = self.factor.reduced_last(model.gradient.clone());
+            let gain = if term.is_free(at.point.theta[worst]) {
+                slope.abs()
+            } else {
+                -descent(worst).0 * slope
+            };
+            if gain > EXCHANGE_NOISE * at.terms.noise(term) {
+                return;
+            }
+            self.fix(model, &[(self.members.len() - 1, 0.0)]);
+        }
+        (self.previous, self.secants) = previous;
+    }
+
+    /// Takes some members, at increasing positions, out of the face, and returns them with the values given.
+    fn fix(&mut self, model: &mut Model, fixed: &[(usize, f64)]) -> Moves {
+        let fix = |&(position, value): &(usize, f64)| {
+            model.values.remove(position);
+            model.gradient.remove(position);
+            model.intervals.remove(position);
+            (self.remove(position), value)
+        };
+        fixed.iter().rev().map(fix).collect()
+    }
+
+    fn moves(&self, model: &Model, step: &[f64]) -> Moves {
+        self.members
+            .iter()
+            .zip(model.values.iter().zip(step))
+            .map(|(&i, (value, step))| (i, value + step))
+            .collect()
+    }
+
+    fn minimise(&mut self, mut model: Model, at: Local<'_>) -> Moves {
+        let mut moves = Moves::new();
+        loop {
+            at.control.step(2 * self.members.len().pow(2));
+            let mut step: Vec<f64> = model.gradient.iter().map(|g| -g).collect();
+            self.factor.solve(&mut step);
+            let mut crossings = model.crossings(&step);
+            if crossings.is_empty() {
+                moves.extend(self.moves(&model, &step));
+                return moves;
+            }
+            // At the Newton point the model's gradient is zero, so a clip `e` from there costs `e'H e/2`.
+            let clip: Vec<_> =
+                crossings.iter().map(|&(k, end)| (k, end - (model.values[k] + step[k]))).collect();
+            let root = self.factor.transpose_times(&clip);
+            if dot(&root, &root) <= -CLIPPING_LOSS * dot(&model.gradient, &step) {
+                add_scaled(&mut model.values, 1.0, &step);
+                model.gradient = self.factor.times(&root);
+            } else {
+                let share = |&(k, end): &(usize, f64)| (end - model.values[k]) / step[k];
+                let least = crossings.iter().map(share).fold(1.0, f64::min);
+                crossings.retain(|crossing| share(crossing) <= least);
+                for ((value, step), &[low, high]) in
+                    model.values.iter_mut().zip(&step).zip(&model.intervals)
+                {
+                    *value = (*value + least * step).clamp(low, high);
+                }
+                model.gradient.iter_mut().for_each(|g| *g *= 1.0 - least);
+            }
+            if crossings.is_empty() {
+                return moves;
+            }
+            moves.extend(self.fix(&mut model, &crossings));
+        }
+    }
+
+    /// The step that the secants give, if there are any and it stays on the face.
+    fn quasi_newton(&mut self, model: &Model) -> Option<Moves> {
+        let present = [model.values.clone(), model.gradient.clone()];
+        let mut secant = self.previous.replace(present)?;
+        for (old, new) in secant.iter_mut().zip([&model.values, &model.gradient]) {
+            old.iter_mut().zip(new).for_each(|(old, new)| *old = new - *old);
+        }
+        if dot(&secant[0], &secant[1]) > 0.0 {
+            self.secants.truncate(SECANTS - 1);
+            self.secants.push_front(secant);
+        }
+        let mut step: Vec<f64> = model.gradient.iter().map(|g| -g).collect();
+        let first_loop = |[moved, change]: &[Vec<f64>; 2]| {
+            let share = dot(moved, &step) / dot(moved, change);
+            add_scaled(&mut step, -share, change);
+            share
+        };
+        let shares: Vec<f64> = self.secants.iter().map(first_loop).collect();
+        self.factor.solve(&mut step);
+        for ([moved, change], share) in self.secants.iter().zip(shares).rev() {
+            let excess = dot(change, &step) / dot(moved, change);
+            add_scaled(&mut step, share - excess, moved);
+        }
+        model.crossings(&step).is_empty().then(|| self.moves(model, &step))
+    }
+}
