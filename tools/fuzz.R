@@ -9,7 +9,8 @@ checks <- list(
   gaussian = function(seed) case_errors(random_case(seed, largest)),
   search = function(seed) search_errors(random_case(seed, largest)),
   likelihood = likelihood_errors,
-  chunked = chunked_errors
+  chunked = chunked_errors,
+  net = function(seed) net_errors(seed, largest)
 )
 passed <- failed <- 0L
 for (seed in seq(arguments[1L], arguments[2L])) {

@@ -5,8 +5,11 @@ routes_of <- function(code, forced = "automatic") {
   seen <- character()
   testthat::local_mocked_bindings(.package = "exactridge", call_engine = function(...) {
     result <- call(...)
-    route <- if (is.list(result)) c(result[["route"]], result[["fit"]][["route"]])
-    if (!is.null(route)) seen <<- c(seen, paste(route, collapse = ", "))
+    # A validation gives a list with a result for each `alpha`.
+    for (each in if (is.list(result) && is.null(names(result))) result else list(result)) {
+      route <- if (is.list(each)) c(each[["route"]], each[["fit"]][["route"]])
+      if (!is.null(route)) seen <<- c(seen, paste(route, collapse = ", "))
+    }
     result
   })
   force(code)

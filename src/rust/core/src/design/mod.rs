@@ -14,6 +14,7 @@ pub mod sample;
 pub mod scaling;
 mod sparse;
 pub mod streamed;
+pub mod views;
 
 use crate::data::column::ScaledColumn;
 use crate::data::{Data, RowList};

@@ -14,6 +14,9 @@ const LEAST_HALVED: (usize, usize) = (6 * KERNEL_ROWS, 4 * KERNEL_ROWS);
 /// product, cross-validating tall data takes 15% longer on AVX-512.
 const MAX_STRIP_ORDER: usize = 256;
 
+/// With up to so many columns on the right, a transposed left operand is faster on the other side.
+const THIN: usize = 16;
+
 /// Double or single precision.
 pub trait Real: faer::traits::RealField + Copy {}
 impl Real for f64 {}
@@ -36,6 +39,28 @@ pub fn multiply<T: Real>(
     let flops = 2 * nrows * ncols * left.ncols();
     if flops <= PIECE_FLOPS || nrows.max(ncols) < LEAST_HALVED.0 {
         control.step(flops);
+        if (2..=THIN).contains(&ncols)
+            && nrows > THIN
+            && left.col_stride() == 1
+            && left.ncols() > THIN
+        {
+            // faer would pack the large operand, to use it for only a few columns.
+            let mut transposed = Mat::zeros(ncols, nrows);
+            faer::linalg::matmul::matmul(
+                transposed.as_mut(),
+                Accum::Replace,
+                right.transpose().to_owned(),
+                left.transpose(),
+                factor,
+                Par::Seq,
+            );
+            let mut target = target;
+            return if accum == Accum::Add {
+                target += transposed.transpose()
+            } else {
+                target.copy_from(transposed.transpose())
+            };
+        }
         faer::linalg::matmul::matmul(target, accum, left, right, factor, Par::Seq);
     } else if 2 * nrows >= ncols && nrows >= LEAST_HALVED.1 {
         let (top, bottom) = target.split_at_row_mut(halfway(nrows));

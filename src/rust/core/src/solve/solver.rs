@@ -121,10 +121,17 @@ pub struct Effort {
     pub depth: f64,
     /// The ratios by which a round extends the path, upwards and downwards.
     pub extension: [f64; 2],
-    /// Where smaller penalties cost ever more: the path is scored so many at a time, and left once it has risen.
-    pub stage: Option<usize>,
+    pub stages: Option<Stages>,
     /// Whether a shortfall below the path ends the search. If not, it goes to the plan's next route.
     pub ends_at_shortfall: bool,
+}
+
+/// Where smaller penalties cost ever more, the path is scored `size` at a time. It is left once the loss has clearly
+/// risen, at a penalty that is at least `reach` times below the best.
+#[derive(Clone, Copy, Debug)]
+pub struct Stages {
+    pub size: usize,
+    pub reach: f64,
 }
 
 impl Effort {
@@ -137,7 +144,7 @@ impl Effort {
         floor: 0.0,
         depth: f64::INFINITY,
         extension: [100.0; 2],
-        stage: None,
+        stages: None,
         ends_at_shortfall: true,
     };
     /// Where a batch is expensive: half the promised 0.1%.

@@ -58,7 +58,7 @@ impl<'a> Scorer<'a> {
                     noise: 0.0,
                     is_discrete: true,
                 };
-                return (effort.stage.is_some() || matches!(path.end, PathEnd::Overfitted { .. }))
+                return (effort.stages.is_some() || matches!(path.end, PathEnd::Overfitted { .. }))
                     .then_some(search);
             }
             Measure::Absolute => ROUNDING_ERROR,

@@ -3,7 +3,7 @@
 use super::curve::Score;
 use crate::penalty::path::{CLEAR_RISE, Path, PathEnd, SHORTENING, log_spaced};
 use crate::solve::attempt::{Attempt, Shortfall, Stop};
-use crate::solve::solver::Effort;
+use crate::solve::solver::{Effort, Stages};
 
 /// Enough to refine a minimum to rounding, or to go many decades past the path.
 const MAX_ROUNDS: usize = 24;
@@ -12,9 +12,8 @@ const GAIN_ABOVE: f64 = 2e-4;
 const GAIN_BELOW: f64 = 2e-5;
 /// The steps in which a round extends the path.
 const EXTENSION_STEPS: usize = 4;
-/// A staged search ends once the loss is above its least by this share and by a standard error, at a penalty that is
-/// this many times smaller.
-const STAGED_RISE: (f64, f64) = (2e-2, 2.0);
+/// A staged search ends once the loss is above its least by this share, and by a standard error.
+const STAGED_RISE: f64 = 2e-2;
 /// Past the best penalty the rise is soon clear, and each step costs more than the last.
 const SHORT_EXTENSION: f64 = 4.0;
 /// A step function is followed to this ratio below its best penalty.
@@ -92,13 +91,13 @@ impl Search {
         let ratio = if is_overfitted { SHORT_EXTENSION } else { self.effort.extension[1] };
         // Penalties that are tried only for the sake of a second minimum are kept only if they lead to one.
         let (mut table, mut probes) = (Table::new(), Vec::new());
-        if let Some(stage) = self.effort.stage {
+        if let Some(Stages { size, reach }) = self.effort.stages {
             batch.sort_by(|a, b| b.total_cmp(a));
-            for lambdas in std::mem::take(&mut batch).chunks(stage) {
+            for lambdas in std::mem::take(&mut batch).chunks(size) {
                 table.extend(tabulate(lambdas, &evaluate(lambdas)?));
                 let least = lambdas[lambdas.len() - 1];
                 if least > path.last()
-                    && curves(&table).iter().all(|points| has_risen_for_good(points))
+                    && curves(&table).iter().all(|points| has_risen_for_good(points, reach))
                 {
                     grid.retain(|&lambda| lambda > least);
                     grid.push(least);
@@ -220,10 +219,10 @@ impl Search {
     }
 }
 
-fn has_risen_for_good(points: &[Point]) -> bool {
+fn has_risen_for_good(points: &[Point], reach: f64) -> bool {
     let (best, last) = (best(points), points[points.len() - 1]);
-    let rise = (STAGED_RISE.0 * best.score.mean.abs()).max(best.score.error);
-    last.score.mean > best.score.mean + rise && STAGED_RISE.1 * last.lambda <= best.lambda
+    let rise = (STAGED_RISE * best.score.mean.abs()).max(best.score.error);
+    last.score.mean > best.score.mean + rise && reach * last.lambda <= best.lambda
 }
 
 /// The rise to a neighbour, and the distance to it in log λ.

@@ -28,6 +28,8 @@ pub struct Continuation {
     pub top: f64,
     /// The penalty that was started from.
     pub origin: f64,
+    /// The only columns that are near to having a slope, where those have been picked out.
+    pub near: Option<Vec<usize>>,
 }
 
 impl Continuation {
@@ -47,6 +49,7 @@ impl Continuation {
             null_lambda: f64::INFINITY,
             top: f64::INFINITY,
             origin: f64::INFINITY,
+            near: None,
         }
     }
 

@@ -20,10 +20,12 @@ pub type Moves = Vec<(usize, f64)>;
 
 pub struct Step {
     pub moves: Moves,
-    /// The largest violation of the optimality conditions, for a column of size 1.
+    /// The largest gradient that the step must be seen to remove, for a column of size 1.
     pub residual: f64,
     /// Whether the step frees or fixes any parameter.
     pub changes_face: bool,
+    /// A bound on the distance to the optimum, where the step is no estimate of that.
+    pub error: Option<f64>,
 }
 
 /// Makes a Hessian fresh, and gives it the entries among some parameters.
@@ -65,13 +67,31 @@ impl Local<'_> {
         self.point.theta[self.terms.parameters(column)].iter().all(|&x| x == 0.0)
     }
 
+    /// A quick test that passes most of the columns that have no slope and no violation, and no other.
+    #[inline(always)]
+    pub fn is_far(self, column: usize) -> bool {
+        let (Point { theta, gradient, .. }, l1) = (self.point, self.lambda * self.terms.l1(column));
+        if self.terms.outputs == 1 {
+            return (theta[column] == 0.0) & (gradient[column].abs() < l1);
+        }
+        gradient[self.terms.parameters(column)].iter().map(|g| g * g).sum::<f64>() < l1 * l1
+            && self.is_zero(column)
+    }
+
     /// For a column whose parameters are zero, the rate beyond rounding at which the objective falls as it enters.
     #[inline(always)]
     pub fn violation(self, column: usize) -> f64 {
-        let term = self.terms.of_column(column, self.lambda);
-        let pulls = self.point.gradient[self.terms.parameters(column)]
-            .iter()
-            .map(|&g| term.smooth_descent(0.0, g).abs());
+        let (term, gradient) = (
+            self.terms.of_column(column, self.lambda),
+            &self.point.gradient[self.terms.parameters(column)],
+        );
+        let pulls = gradient.iter().map(|&g| {
+            if (g < 0.0 && term.upper > 0.0) | (g > 0.0 && term.lower < 0.0) {
+                g.abs()
+            } else {
+                0.0
+            }
+        });
         let pull = if self.terms.is_grouped {
             pulls.map(|x| x * x).sum::<f64>().sqrt()
         } else {

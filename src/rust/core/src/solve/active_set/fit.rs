@@ -1,7 +1,7 @@
 //! The elastic net on all the rows: its default path, the search that it can afford, and the result.
 
 use super::face::Local;
-use super::grouped::{Group, add_curvature, parameters_of};
+use super::group::{Group, add_curvature, parameters_of};
 use super::rows::Rows;
 use super::terms::elastic_net;
 use super::training::{Trainer, TrainingSet};
@@ -14,7 +14,7 @@ use crate::solve::attempt::Attempt;
 use crate::solve::plan::Method;
 use crate::solve::plan::cost::{DIRECT_ORDER, Size};
 use crate::solve::plan::job::Job;
-use crate::solve::solver::{Effort, Fit, PathSolver};
+use crate::solve::solver::{Effort, Fit, PathSolver, Stages};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 /// The default path's last penalty over its first, on tall data and on wide data, as in glmnet.
@@ -22,7 +22,10 @@ const PATH_RATIOS: [f64; 2] = [1e-4, 1e-2];
 /// Below this `α` the default path is longer, so that it still ends with little shrinkage.
 const SMALL_ALPHA: f64 = 1e-3;
 /// Penalties that are solved between two looks at whether the path should end.
-const STAGE: usize = 5;
+const STAGE: usize = 4;
+/// A staged search goes on to so many times below its best penalty, up to each order. The larger the data, the faster
+/// the non-zeros multiply down there.
+const REACHES_PAST_BEST: [(usize, f64); 3] = [(400, 3.0), (1500, 2.0), (usize::MAX, 1.5)];
 /// A search is staged from so many possible free parameters: with summaries, and with rows.
 const COSTLY_ORDERS: [usize; 2] = [300, 120];
 /// An unstaged search goes on this far below the path in any case, for a second minimum: for tall least squares, and
@@ -137,7 +140,12 @@ impl<'a> ActiveSetFit<'a> {
                 .max(last * if is_open { REACHES[usize::from(is_likelihood)] } else { 1.0 }),
             depth: depth * last,
             extension: [EXTENSIONS[0], EXTENSIONS[1 + usize::from(is_staged)]],
-            stage: is_staged.then_some(STAGE),
+            stages: is_staged.then_some(Stages {
+                size: STAGE,
+                reach: REACHES_PAST_BEST
+                    [REACHES_PAST_BEST.partition_point(|&(most, _)| most < order)]
+                .1,
+            }),
             ..base
         }
     }

@@ -56,6 +56,12 @@ impl Hessian {
         (self.keys, self.matrix, self.is_stale) = (keys, matrix, false);
     }
 
+    /// Takes another training set's entries, times a `factor`.
+    pub fn copy_from(&mut self, other: &Self, factor: f64) {
+        self.replace(other.keys.clone(), &other.matrix * factor);
+        self.version += 1;
+    }
+
     /// For least squares: adds the cross-products of the columns of `design` that the `needed` parameters lack.
     pub fn extend(
         &mut self,
@@ -91,6 +97,8 @@ impl Hessian {
         let positions: Vec<usize> =
             rows.iter().map(|&i| self.positions[self.key(i)] as usize).collect();
         let mut block = zeros(rows.len(), columns.len());
+        let output = |i: &usize| i % self.shared;
+        let is_mixed = self.shared > 1 && rows.iter().chain(columns).any(|i| output(i) != 0);
         for (k, &j) in columns.iter().enumerate() {
             let (stored, target) = (
                 self.matrix.col_as_slice(self.positions[self.key(j)] as usize),
@@ -100,11 +108,8 @@ impl Hessian {
                 .iter_mut()
                 .zip(&positions)
                 .for_each(|(entry, &position)| *entry = stored[position]);
-            if self.shared > 1 {
-                let others = target
-                    .iter_mut()
-                    .zip(rows)
-                    .filter(|(_, i)| *i % self.shared != j % self.shared);
+            if is_mixed {
+                let others = target.iter_mut().zip(rows).filter(|(_, i)| output(i) != output(&j));
                 others.for_each(|(entry, _)| *entry = 0.0);
             }
         }
@@ -113,14 +118,11 @@ impl Hessian {
 
     /// `x'H x`, given the non-zeros of `x`.
     pub fn quadratic_form(&self, x: &[(usize, f64)]) -> f64 {
-        let mut by_output = vec![Vec::new(); self.shared];
+        let mut dense = zeros(self.keys.len(), self.shared);
         x.iter().for_each(|&(i, value)| {
-            by_output[i % self.shared].push((self.positions[self.key(i)] as usize, value))
+            dense[(self.positions[self.key(i)] as usize, i % self.shared)] = value
         });
-        let form = |x: &Vec<(usize, f64)>| -> f64 {
-            let image = |stored: &[f64]| x.iter().map(|&(i, value)| stored[i] * value).sum::<f64>();
-            x.iter().map(|&(j, value)| value * image(self.matrix.col_as_slice(j))).sum()
-        };
-        by_output.iter().map(form).sum()
+        let image = self.matrix.get(..self.keys.len(), ..self.keys.len()) * &dense;
+        image.col_iter().zip(dense.col_iter()).map(|(image, x)| image.transpose() * x).sum()
     }
 }

@@ -4,14 +4,16 @@ use super::face::{Local, Moves, Point, Step, Supply};
 use super::grouped;
 use super::hessian::Hessian;
 use super::pivoting::Pivoting;
+use super::projected::Projected;
 use super::terms::Terms;
 use crate::runtime::control::Control;
-use crate::solve::direct::TRUSTED_ERROR;
 
 /// The relative size of a last step: for least squares, for a likelihood, and on the way to a penalty that is wanted.
 const TOLERANCES: [f64; 3] = [1e-10, 1e-7, 1e-2];
-/// A step counts as so much smaller where the steps are shrinking at least this fast.
-const FAST_CONTRACTION: f64 = 0.1;
+/// A last step leaves an error smaller by the ratio at which the steps are shrinking, if that is within these limits.
+const CONTRACTIONS: (f64, f64) = (0.03, 0.2);
+/// Where the error is bounded and not estimated, the tolerance is so many times larger.
+const PROVEN_ALLOWANCE: [f64; 2] = [50.0, 5.0];
 /// Steps are relative to the slopes' norm, or to this share of the response's scale if that is larger.
 const LEAST_NORMS: [f64; 2] = [1e-4, 1e-2];
 /// After so many steps on one face, a least-squares step of this relative size is rounding error.
@@ -59,6 +61,9 @@ pub struct Iteration {
     /// Whether the gradient comes from rows or their factor, and so can correct the errors of cross-products.
     can_refine: bool,
     pivoting: Pivoting,
+    projected: Projected,
+    /// Whether the last step minimised the objective itself on its face. Any other is on trial.
+    is_face_minimum: bool,
     trial: Option<Trial>,
     /// The small step from `point` that ended the iteration.
     last: Moves,
@@ -84,11 +89,13 @@ impl Iteration {
                 if terms.is_least_squares { terms.outputs } else { 1 },
             ),
             pivoting: Pivoting::new(parameters),
+            projected: Projected::default(),
             terms,
             lambda: f64::NAN,
             status: Status::Failed,
             is_rough: false,
             can_refine,
+            is_face_minimum: false,
             trial: None,
             last: Moves::new(),
             steps: 0,
@@ -115,8 +122,9 @@ impl Iteration {
     pub fn start(&mut self, lambda: f64, is_rough: bool) {
         (self.lambda, self.is_rough, self.status) = (lambda, is_rough, Status::Iterating);
         (self.trial, self.steps, self.face_steps, self.size) = (None, 0, 0, f64::INFINITY);
-        self.wasted += AGEING;
+        (self.wasted, self.is_face_minimum) = (self.wasted + AGEING, false);
         self.pivoting.forget();
+        self.projected.forget();
     }
 
     /// The non-zeros of the solution, in order, and its loss.
@@ -143,7 +151,7 @@ impl Iteration {
         renewal: f64,
         control: &Control,
     ) {
-        self.steps += 1;
+        (self.steps, self.status) = (self.steps + 1, Status::Iterating);
         if self.backtrack(working, control) {
             return;
         }
@@ -155,29 +163,28 @@ impl Iteration {
                 self.wasted >= renewal || self.lambda == 0.0 || self.lambda == f64::INFINITY;
         }
         let version = self.hessian.version;
-        let Self { terms, point, lambda, hessian, pivoting, can_refine, .. } = self;
+        let Self { terms, point, lambda, hessian, pivoting, projected, .. } = self;
         let at = Local { terms, point, lambda: *lambda, working, control };
-        let (is_after_step, mut is_accurate) = (self.steps > 1 && is_quadratic, None);
         let step = if terms.is_grouped && at.lambda > 0.0 && at.lambda < f64::INFINITY {
             pivoting.clear();
             Some(grouped::step(at, hessian, supply))
+        } else if Projected::serves(at) {
+            pivoting.clear();
+            Some(projected.step(at))
         } else {
-            pivoting.step(at, hessian, supply, |face| {
-                is_after_step
-                    && (*is_accurate.insert(face.error() <= TRUSTED_ERROR) || !*can_refine)
-            })
+            pivoting.step(at, hessian, supply, self.is_face_minimum)
         };
         if self.hessian.version != version {
             self.wasted = 0.0;
         }
+        self.is_face_minimum = is_quadratic
+            && !self.terms.is_grouped
+            && step.as_ref().is_none_or(|step| step.error.is_none());
         self.status =
             step.as_ref().map_or(Status::Converged, |step| self.judge(step, working, control));
-        let is_doubtful = || {
-            !self.can_refine
-                && !self.is_rough
-                && !is_accurate.unwrap_or_else(|| self.pivoting.error() <= TRUSTED_ERROR)
-        };
-        if self.status == Status::Converged && is_doubtful() {
+        if self.status == Status::Converged
+            && !(self.can_refine || self.is_rough || self.pivoting.is_accurate())
+        {
             self.status = Status::Failed;
         }
         let mut moves = step.map_or_else(Moves::new, |step| step.moves);
@@ -185,9 +192,10 @@ impl Iteration {
             moves
                 .iter_mut()
                 .for_each(|(i, value)| std::mem::swap(value, &mut self.point.theta[*i]));
-            self.trial = (!is_quadratic || self.terms.is_grouped)
-                .then_some(Trial { origin: moves, loss: self.point.loss });
+            self.trial =
+                (!self.is_face_minimum).then_some(Trial { origin: moves, loss: self.point.loss });
         } else {
+            self.is_face_minimum &= moves.is_empty();
             self.last = moves;
         }
     }
@@ -247,8 +255,17 @@ impl Iteration {
             step.residual / terms.scales.curvature / scale.max(terms.scales.response),
         );
         let tolerance = TOLERANCES[if self.is_rough { 2 } else { kind }];
-        let is_fast =
-            self.size.is_finite() && size <= FAST_CONTRACTION * self.size && !step.changes_face;
+        let contraction =
+            Some(size / self.size).filter(|&ratio| ratio > 0.0 && ratio <= CONTRACTIONS.1);
+        let is_near = match step.error {
+            Some(error) => error <= PROVEN_ALLOWANCE[kind] * tolerance * scale,
+            None if size <= tolerance => residual <= tolerance / CONTRACTIONS.0,
+            None => {
+                contraction.is_some_and(|ratio| size * ratio.max(CONTRACTIONS.0) <= tolerance)
+                    && !step.changes_face
+                    && is_clear_of_entry(at, size * scale)
+            }
+        };
         let is_stalled = self.face_steps > STALL.0
             && (size <= STALL.1 || (terms.is_grouped && residual <= LEAST_RESIDUAL));
         let is_flat = || {
@@ -258,10 +275,7 @@ impl Iteration {
         let status =
             if !size.is_finite() || self.steps > MAX_STEPS.0 + MAX_STEPS.1 * step.moves.len() {
                 Status::Failed
-            } else if is_stalled
-                || (size * if is_fast { FAST_CONTRACTION } else { 1.0 } <= tolerance
-                    && residual <= tolerance / FAST_CONTRACTION)
-            {
+            } else if is_stalled || is_near {
                 Status::Converged
             } else if !terms.is_least_squares
                 && self.steps > SEPARATION.0
@@ -276,4 +290,23 @@ impl Iteration {
             (size, if step.changes_face { 0 } else { self.face_steps + 1 });
         status
     }
+}
+
+/// Whether no fixed parameter is so close to being freed that a step of this length could do it.
+fn is_clear_of_entry(at: Local<'_>, length: f64) -> bool {
+    let is_clear = |i: usize| {
+        let (term, theta, column) = (at.term(i), at.point.theta[i], at.terms.column_of(i));
+        let rate = || {
+            if at.terms.is_grouped {
+                at.violation(column)
+            } else {
+                term.descent(theta, at.point.gradient[i]).1
+            }
+        };
+        term.is_free(theta)
+            || (at.terms.is_grouped && !at.is_zero(column))
+            || term.lower == term.upper
+            || -rate() >= length * term.size * at.terms.scales.curvature
+    };
+    at.parameters().all(is_clear)
 }

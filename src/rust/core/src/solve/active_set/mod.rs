@@ -11,9 +11,17 @@ mod hessian;
 
 mod face;
 
+mod group;
+
+mod group_system;
+
 mod grouped;
 
+mod secants;
+
 mod pivoting;
+
+mod projected;
 
 mod iteration;
 
@@ -22,6 +30,8 @@ mod continuation;
 mod summarised;
 
 mod rows;
+
+mod lockstep;
 
 mod training;
 

@@ -3,9 +3,10 @@
 
 use super::face::{Local, Moves, Step, Supply, keep_worst};
 use super::hessian::Hessian;
+use super::secants::Secants;
 use crate::linalg::simd::{add_scaled, dot};
 use crate::linalg::updatable::UpdatableCholesky;
-use std::collections::VecDeque;
+use crate::solve::direct::TRUSTED_ERROR;
 
 /// Columns that join the factor at a time.
 const BLOCK: usize = 64;
@@ -13,8 +14,6 @@ const BLOCK: usize = 64;
 const CLIPPING_LOSS: f64 = 0.75;
 /// A dependent column displaces another only if that gains so many times the gradient's rounding error.
 const EXCHANGE_NOISE: f64 = 1000.0;
-/// Pairs of steps and gradient changes that correct an outdated Hessian, as in L-BFGS.
-const SECANTS: usize = 6;
 
 pub struct Pivoting {
     /// The free parameters, in the order of the factor.
@@ -23,13 +22,13 @@ pub struct Pivoting {
     factor: UpdatableCholesky,
     /// The Hessian's version, and the penalty, that the factor is for.
     factored: (usize, f64),
-    /// The members' last values and gradients, and then the latest differences between those.
-    previous: Option<[Vec<f64>; 2]>,
-    secants: VecDeque<[Vec<f64>; 2]>,
+    /// They correct an outdated Hessian, and belong to one face and one penalty.
+    secants: Secants,
+    /// That of the factor, or of one that had more members.
+    condition: Option<f64>,
 }
 
 /// The members' values, the objective's gradient there, and the intervals on which it is smooth.
-#[derive(Default)]
 struct Model {
     values: Vec<f64>,
     gradient: Vec<f64>,
@@ -37,16 +36,24 @@ struct Model {
 }
 
 impl Model {
+    fn new(at: Local<'_>, members: &[usize]) -> Self {
+        let room = members.len() + 1;
+        let mut model = Self {
+            values: Vec::with_capacity(room),
+            gradient: Vec::with_capacity(room),
+            intervals: Vec::with_capacity(room),
+        };
+        members.iter().for_each(|&i| model.push(at, i));
+        model
+    }
+
+    #[inline(always)]
     fn push(&mut self, at: Local<'_>, i: usize) {
         let (term, theta, gradient) = (at.term(i), at.point.theta[i], at.point.gradient[i]);
-        let sign = if theta == 0.0 { term.descent(theta, gradient).0 } else { theta.signum() };
+        let sign = term.sign(theta, gradient);
         self.values.push(theta);
         self.gradient.push(gradient + term.l2 * theta + term.l1 * sign);
-        self.intervals.push(match sign > 0.0 {
-            _ if term.l1 == 0.0 => [term.lower, term.upper],
-            true => [term.lower.max(0.0), term.upper],
-            false => [term.lower, term.upper.min(0.0)],
-        });
+        self.intervals.push(term.interval(sign));
     }
 
     /// For each member that `step` takes out of its interval, its position and the end that it passes.
@@ -66,8 +73,8 @@ impl Pivoting {
             is_member: vec![false; parameters],
             factor: UpdatableCholesky::default(),
             factored: (0, 0.0),
-            previous: None,
-            secants: VecDeque::new(),
+            secants: Secants::default(),
+            condition: None,
         }
     }
 
@@ -77,15 +84,15 @@ impl Pivoting {
         self.forget();
     }
 
-    /// Drops the secants, which belong to one face and one penalty.
     pub fn forget(&mut self) {
-        self.previous = None;
         self.secants.clear();
     }
 
-    /// The relative error that the rounding of cross-products gives the face's solution.
-    pub fn error(&self) -> f64 {
-        f64::EPSILON * self.factor.condition()
+    /// Whether the rounding of cross-products leaves the face's solution within the promise.
+    pub fn is_accurate(&mut self) -> bool {
+        let is_small = |condition: f64| f64::EPSILON * condition <= TRUSTED_ERROR;
+        self.condition.is_some_and(is_small)
+            || is_small(*self.condition.insert(self.factor.condition()))
     }
 
     fn remove(&mut self, position: usize) -> usize {
@@ -111,47 +118,45 @@ impl Pivoting {
             for k in self.factor.append(columns, takes_dependent, at.control) {
                 self.members.push(block[k]);
                 self.is_member[block[k]] = true;
+                self.condition = None;
                 self.forget();
             }
         }
         candidates.iter().copied().filter(|&i| !self.is_member[i]).collect()
     }
 
-    /// `None` if the point `is_face_minimum`, to the promised accuracy, and no other parameter should move.
+    /// `None` if the point `is_face_minimum` but for rounding, that is accurate, and no other parameter should move.
     pub fn step(
         &mut self,
         at: Local<'_>,
         hessian: &mut Hessian,
         supply: &Supply<'_>,
-        is_face_minimum: impl FnOnce(&Self) -> bool,
+        is_face_minimum: bool,
     ) -> Option<Step> {
         let (theta, gradient) = (&at.point.theta, &at.point.gradient);
+        let (mut leaving, mut entering, mut violators) = (false, Vec::new(), Vec::new());
+        for i in at.parameters() {
+            let term = at.term(i);
+            if term.is_free(theta[i]) {
+                entering.extend((!self.is_member[i]).then_some(i));
+            } else {
+                let rate = term.descent(theta[i], gradient[i]).1;
+                leaving |= self.is_member[i];
+                violators.extend((rate > at.terms.noise(term)).then(|| (i, rate / term.size)));
+            }
+        }
         for position in (0..self.members.len()).rev() {
             let i = self.members[position];
-            if !at.term(i).is_free(theta[i]) {
+            if (leaving || theta[i] == 0.0) && !at.term(i).is_free(theta[i]) {
                 self.remove(position);
             }
         }
-        let (mut entering, mut violators, mut residual) = (Vec::new(), Vec::new(), 0.0f64);
-        for i in at.parameters() {
-            let term = at.term(i);
-            let rate = term.descent(theta[i], gradient[i]).1;
-            let is_violated = rate > at.terms.noise(term);
-            if is_violated {
-                residual = residual.max(rate / term.size);
-            }
-            if self.is_member[i] {
-            } else if term.is_free(theta[i]) {
-                entering.push(i);
-            } else if is_violated {
-                violators.push((i, rate / term.size));
-            }
-        }
-        if entering.is_empty() && violators.is_empty() && is_face_minimum(self) {
+        if entering.is_empty() && violators.is_empty() && is_face_minimum && self.is_accurate() {
             return None;
         }
         keep_worst(&mut violators, self.members.len() + entering.len());
         entering.extend(violators.iter().map(|&(i, _)| i));
+        let residual = violators.first().map_or(0.0, |&(_, rate)| rate);
         let old = self.members.len();
         at.require(hessian, supply, &[&self.members[..], &entering].concat());
         let has_squares = || {
@@ -165,14 +170,18 @@ impl Pivoting {
         }
         self.factored = (hessian.version, at.lambda);
         let dependent = self.append(at, hessian, &entering, false);
-        let mut model = Model::default();
-        self.members.iter().for_each(|&i| model.push(at, i));
+        let mut model = Model::new(at, &self.members);
         self.exchange(at, hessian, &dependent, &mut model);
         let has_grown = self.members.len() != old;
         let quasi_newton =
             (!at.terms.is_least_squares).then(|| self.quasi_newton(&model)).flatten();
         let moves = quasi_newton.unwrap_or_else(|| self.minimise(model, at));
-        Some(Step { changes_face: has_grown || moves.len() > self.members.len(), moves, residual })
+        Some(Step {
+            changes_face: has_grown || moves.len() > self.members.len(),
+            moves,
+            residual,
+            error: None,
+        })
     }
 
     /// Along a dependence the loss is level, but the penalty may fall. The worst dependent column then joins with a
@@ -189,8 +198,7 @@ impl Pivoting {
         let Some(&worst) = dependent.iter().max_by(|a, b| rate(a).total_cmp(&rate(b))) else {
             return;
         };
-        let (term, previous) =
-            (at.term(worst), (self.previous.take(), std::mem::take(&mut self.secants)));
+        let (term, secants) = (at.term(worst), std::mem::take(&mut self.secants));
         if self.append(at, hessian, &[worst], true).is_empty() {
             model.push(at, worst);
             let slope = self.factor.reduced_last(model.gradient.clone());
@@ -204,7 +212,7 @@ impl Pivoting {
             }
             self.fix(model, &[(self.members.len() - 1, 0.0)]);
         }
-        (self.previous, self.secants) = previous;
+        self.secants = secants;
     }
 
     /// Takes some members, at increasing positions, out of the face, and returns them with the values given.
@@ -264,27 +272,9 @@ impl Pivoting {
 
     /// The step that the secants give, if there are any and it stays on the face.
     fn quasi_newton(&mut self, model: &Model) -> Option<Moves> {
-        let present = [model.values.clone(), model.gradient.clone()];
-        let mut secant = self.previous.replace(present)?;
-        for (old, new) in secant.iter_mut().zip([&model.values, &model.gradient]) {
-            old.iter_mut().zip(new).for_each(|(old, new)| *old = new - *old);
-        }
-        if dot(&secant[0], &secant[1]) > 0.0 {
-            self.secants.truncate(SECANTS - 1);
-            self.secants.push_front(secant);
-        }
-        let mut step: Vec<f64> = model.gradient.iter().map(|g| -g).collect();
-        let first_loop = |[moved, change]: &[Vec<f64>; 2]| {
-            let share = dot(moved, &step) / dot(moved, change);
-            add_scaled(&mut step, -share, change);
-            share
-        };
-        let shares: Vec<f64> = self.secants.iter().map(first_loop).collect();
-        self.factor.solve(&mut step);
-        for ([moved, change], share) in self.secants.iter().zip(shares).rev() {
-            let excess = dot(change, &step) / dot(moved, change);
-            add_scaled(&mut step, share - excess, moved);
-        }
+        self.secants.visit(&model.values, &model.gradient);
+        self.secants.latest()?;
+        let step = self.secants.step(&model.gradient, |step| self.factor.solve(step));
         model.crossings(&step).is_empty().then(|| self.moves(model, &step))
     }
 }

@@ -48,6 +48,22 @@ impl Term {
         theta != 0.0 && self.lower < theta && theta < self.upper
     }
 
+    /// The sign of a parameter, or the one that it would take on leaving zero.
+    #[inline(always)]
+    pub fn sign(self, theta: f64, gradient: f64) -> f64 {
+        if theta == 0.0 { self.descent(theta, gradient).0 } else { theta.signum() }
+    }
+
+    /// The interval on which the charge is smooth, for values of this sign.
+    #[inline(always)]
+    pub fn interval(self, sign: f64) -> [f64; 2] {
+        match sign > 0.0 {
+            _ if self.l1 == 0.0 => [self.lower, self.upper],
+            true => [self.lower.max(0.0), self.upper],
+            false => [self.lower, self.upper.min(0.0)],
+        }
+    }
+
     /// The better direction in which to move from `theta`, as ±1, and the rate at which the objective falls that way.
     #[inline(always)]
     pub fn descent(self, theta: f64, gradient: f64) -> (f64, f64) {
@@ -204,6 +220,12 @@ impl Terms {
         if self.outputs == 1 { parameter } else { parameter / self.outputs }
     }
 
+    /// For each unit of `λ`.
+    #[inline(always)]
+    pub fn l1(&self, column: usize) -> f64 {
+        self.columns[column].l1
+    }
+
     /// An infinite `lambda` holds every penalised slope at its null value.
     #[inline(always)]
     pub fn of_column(&self, column: usize, lambda: f64) -> Term {
@@ -231,6 +253,12 @@ impl Terms {
         let term = self.of_column(self.column_of(parameter), lambda);
         let is_held = self.is_shift_invariant && parameter < self.intercept;
         if is_held { Term { lower: 0.0, upper: 0.0, ..term } } else { term }
+    }
+
+    /// The loss's curvature along a parameter, under the null model.
+    #[inline(always)]
+    pub fn curvature(&self, term: Term) -> f64 {
+        self.scales.curvature * term.size * term.size
     }
 
     /// The rounding error in a parameter's gradient.
@@ -264,6 +292,6 @@ impl Terms {
     /// For each column with a squared term, the penalty at which that term equals the column's curvature.
     pub fn ridge_lambdas(&self) -> impl Iterator<Item = f64> {
         let squared = self.columns.iter().filter(|term| term.l2 > 0.0);
-        squared.map(|term| self.scales.curvature * term.size * term.size / term.l2)
+        squared.map(|&term| self.curvature(term) / term.l2)
     }
 }

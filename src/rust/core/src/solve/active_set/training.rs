@@ -4,6 +4,7 @@ use super::continuation::{Continuation, Solution};
 use super::face::Local;
 use super::hessian::Hessian;
 use super::iteration::Iteration;
+use super::lockstep::{self, Member};
 use super::rows::Rows;
 use super::summarised::Summarised;
 use super::terms::{Terms, elastic_net, scaled_columns};
@@ -70,14 +71,12 @@ impl TrainingSet {
     /// The increasing columns of the design on which any of some solutions has a non-zero.
     pub fn support(&self, lambdas: &[f64]) -> Vec<usize> {
         let terms = &self.continuation.iteration.terms;
-        let used = lambdas
+        let mut is_used: Vec<bool> = (0..terms.ncols()).map(|j| j < terms.intercept).collect();
+        lambdas
             .iter()
             .flat_map(|&lambda| &self.solution(lambda).nonzeros)
-            .map(|&(i, _)| terms.column_of(i));
-        let mut columns: Vec<usize> = (0..terms.intercept).chain(used).collect();
-        columns.sort();
-        columns.dedup();
-        columns
+            .for_each(|&(i, _)| is_used[terms.column_of(i)] = true);
+        (0..terms.ncols()).filter(|&j| is_used[j]).collect()
     }
 
     pub fn path(&self, lambdas: &[f64]) -> SparsePath {
@@ -87,8 +86,9 @@ impl TrainingSet {
         for (k, &lambda) in lambdas.iter().enumerate() {
             let mut row = 0;
             for &(i, value) in &self.solution(lambda).nonzeros {
-                row += support[row..].iter().take_while(|&&j| j < terms.column_of(i)).count();
-                theta[(row, layout.column(k, i % terms.outputs))] = value;
+                let column = terms.column_of(i);
+                row += support[row..].iter().take_while(|&&j| j < column).count();
+                theta[(row, layout.column(k, i - column * terms.outputs))] = value;
             }
             // Of the slopes that nothing tells apart, those that sum to zero over the classes are reported.
             for (row, &j) in support.iter().enumerate().filter(|_| terms.is_shift_invariant) {
@@ -167,10 +167,10 @@ impl Trainer<'_> {
         for TrainingSet { continuation, loss, .. } in sets {
             match loss {
                 Loss::Summarised(loss) => loss.solve(continuation, lambdas, self.job.control)?,
-                Loss::Weights(weights) => members.push((continuation, &weights[..])),
+                Loss::Weights(weights) => members.push(Member { continuation, weights }),
             }
         }
-        self.rows.as_ref().map_or(Ok(()), |rows| rows.solve(members, lambdas))
+        self.rows.as_ref().map_or(Ok(()), |rows| lockstep::solve(rows, members, lambdas))
     }
 
     pub fn supply(&self, loss: &Loss, hessian: &mut Hessian, at: Local<'_>, needed: &[usize]) {

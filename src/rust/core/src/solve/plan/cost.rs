@@ -38,6 +38,8 @@ const SHRINKAGE_RANK: usize = 16;
 const DIRECT_COPIES: f64 = 3.0;
 const KRYLOV_COPIES: f64 = 6.0;
 const NEWTON_COPIES: f64 = 5.0;
+/// An elastic net with more free slopes than this iterates without a factor, where its squared term allows.
+pub const FACTORED_FACE: usize = 1200;
 /// The vectors as long as the parameters that an active set holds.
 const ACTIVE_SET_VECTORS: usize = 10;
 /// The time of a likelihood and its gradient, for one row and output.
