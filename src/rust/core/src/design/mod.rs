@@ -10,6 +10,7 @@ pub mod predict;
 pub mod projected;
 pub mod rank;
 pub mod regression;
+pub mod rounded;
 pub mod sample;
 pub mod scaling;
 mod sparse;

@@ -2,11 +2,12 @@
 
 use super::Design;
 use super::operator::BLOCK_ROWS;
-use crate::linalg::simd::{add_scaled, dot, vectorised};
+use crate::linalg::products::{product, sum};
+use crate::linalg::simd::{add_columns, dot, vectorised};
 use crate::linalg::{column, column_mut, select_rows};
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
-use crate::runtime::parallel::for_column_tiles;
+use crate::runtime::parallel::{for_column_tiles, reduce};
 use faer::{Mat, MatMut, MatRef};
 use std::ops::Range;
 
@@ -23,7 +24,11 @@ impl RowMajor {
     }
 
     pub fn select_columns(matrix: MatRef<'_, f64>, columns: &[usize]) -> Self {
-        Self(select_rows(matrix.transpose(), columns))
+        let mut rows = zeros(columns.len(), matrix.nrows());
+        for_column_tiles(rows.as_mut(), BLOCK_ROWS, &|span, mut tile| {
+            tile.copy_from(select_rows(matrix.get(span, ..).transpose(), columns))
+        });
+        Self(rows)
     }
 }
 
@@ -48,6 +53,12 @@ impl Design for RowMajor {
 
     fn as_matrix(&self) -> Option<MatRef<'_, f64>> {
         Some(self.0.transpose())
+    }
+
+    fn transpose_times(&self, a: MatRef<'_, f64>, control: &Control) -> Mat<f64> {
+        let stripe =
+            |rows: Range<usize>| product(self.0.get(.., rows.clone()), a.get(rows, ..), control);
+        reduce(0..self.nrows(), BLOCK_ROWS.max(self.ncols()), &stripe, &sum)
     }
 }
 
@@ -90,14 +101,14 @@ impl Design for Selection<'_> {
         vectorised(
             #[inline(always)]
             || {
-                for (row, &j) in self.columns.iter().enumerate() {
-                    for k in (0..b.ncols()).filter(|&k| b[(row, k)] != 0.0) {
-                        add_scaled(
-                            column_mut(out.as_mut(), k),
-                            b[(row, k)],
-                            &column(self.matrix, j)[rows.clone()],
-                        );
-                    }
+                for (k, factors) in b.col_iter().enumerate() {
+                    let nonzeros =
+                        factors.iter().zip(&self.columns).filter(|(factor, _)| **factor != 0.0);
+                    add_columns(
+                        column_mut(out.as_mut(), k),
+                        nonzeros
+                            .map(|(&factor, &j)| (factor, &column(self.matrix, j)[rows.clone()])),
+                    );
                 }
             },
         );

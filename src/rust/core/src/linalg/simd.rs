@@ -43,6 +43,50 @@ pub fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
     }
 }
 
+/// Columns that share each reading of a vector. Where they are short, that is twice as fast as one at a time.
+pub const PANEL: usize = 4;
+
+/// `target += Σ factor · column`. Call it inside [`vectorised`].
+#[inline(always)]
+pub fn add_panel(target: &mut [f64], [a, b, c, d]: [f64; PANEL], columns: [&[f64]; PANEL]) {
+    let [w, x, y, z] = columns.map(|column| &column[..target.len()]);
+    for i in 0..target.len() {
+        target[i] += (a * w[i] + b * x[i]) + (c * y[i] + d * z[i]);
+    }
+}
+
+/// Each column's product with `vector`. Call it inside [`vectorised`].
+#[inline(always)]
+pub fn dot_panel(columns: [&[f64]; PANEL], vector: &[f64]) -> [f64; PANEL] {
+    let ((chunks, rest), mut sums) =
+        (vector.as_chunks::<{ LANES / 2 }>(), [[0.0; LANES / 2]; PANEL]);
+    let parts = columns.map(|column| column[..vector.len()].as_chunks::<{ LANES / 2 }>());
+    for (i, x) in chunks.iter().enumerate() {
+        for k in 0..PANEL {
+            sums[k] = std::array::from_fn(|lane| sums[k][lane] + parts[k].0[i][lane] * x[lane]);
+        }
+    }
+    // As in `sum_pairs`.
+    let sums = std::hint::black_box(sums);
+    std::array::from_fn(|k| {
+        sums[k].iter().sum::<f64>() + parts[k].1.iter().zip(rest).map(|(a, x)| a * x).sum::<f64>()
+    })
+}
+
+/// `target += Σ factor · column`, over any number of columns. Call it inside [`vectorised`].
+#[inline(always)]
+pub fn add_columns<'a>(target: &mut [f64], terms: impl Iterator<Item = (f64, &'a [f64])>) {
+    let (mut factors, mut columns, mut count) = ([0.0; PANEL], [&[][..]; PANEL], 0);
+    for term in terms {
+        (factors[count], columns[count]) = term;
+        count = (count + 1) % PANEL;
+        if count == 0 {
+            add_panel(target, factors, columns);
+        }
+    }
+    (0..count).for_each(|k| add_scaled(target, factors[k], columns[k]));
+}
+
 /// The least and greatest of one or more values.
 #[pulp::with_simd(extremes = pulp::Arch::new())]
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! A Cholesky factor whose matrix gains and loses rows and columns.
 
 use super::products::multiply;
-use super::simd::{add_scaled, dot, vectorised};
+use super::simd::{PANEL, add_panel, add_scaled, dot, dot_panel, vectorised};
 use super::{column, column_mut};
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
@@ -139,14 +139,29 @@ impl UpdatableCholesky {
         vectorised(
             #[inline(always)]
             || {
-                for j in 0..self.order() {
-                    let below = self.below(j);
-                    let value = adjust(j, side[j]) / below[0];
-                    side[j] = value;
-                    add_scaled(&mut side[j + 1..], -value, &below[1..]);
+                for first in (0..side.len()).step_by(PANEL) {
+                    let (head, tail) = side.split_at_mut(self.order().min(first + PANEL));
+                    for j in first..head.len() {
+                        let below = self.below(j);
+                        head[j] = adjust(j, head[j]) * below[0].recip();
+                        (j + 1..head.len()).for_each(|i| head[i] -= head[j] * below[i - j]);
+                    }
+                    if !tail.is_empty() {
+                        add_panel(
+                            tail,
+                            std::array::from_fn(|k| -head[first + k]),
+                            self.panel(first),
+                        );
+                    }
                 }
             },
         );
+    }
+
+    /// Some columns of `L` from `first` on, below their own triangle.
+    #[inline(always)]
+    fn panel(&self, first: usize) -> [&[f64]; PANEL] {
+        std::array::from_fn(|k| &self.lower.col_as_slice(first + k)[first + PANEL..self.order()])
     }
 
     /// `side ← A⁻¹ side`.
@@ -155,9 +170,18 @@ impl UpdatableCholesky {
         vectorised(
             #[inline(always)]
             || {
-                for j in (0..self.order()).rev() {
-                    let below = self.below(j);
-                    side[j] = (side[j] - dot(&below[1..], &side[j + 1..])) / below[0];
+                for first in (0..side.len()).step_by(PANEL).rev() {
+                    let (head, tail) = side.split_at_mut(self.order().min(first + PANEL));
+                    let sums = if tail.is_empty() {
+                        [0.0; PANEL]
+                    } else {
+                        dot_panel(self.panel(first), tail)
+                    };
+                    for j in (first..head.len()).rev() {
+                        let below = self.below(j);
+                        let within: f64 = (j + 1..head.len()).map(|i| below[i - j] * head[i]).sum();
+                        head[j] = (head[j] - sums[j - first] - within) * below[0].recip();
+                    }
                 }
             },
         );

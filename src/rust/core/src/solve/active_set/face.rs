@@ -13,6 +13,18 @@ pub struct Point {
     /// Of the loss alone. The gradient is kept up to date only on the working columns.
     pub gradient: Vec<f64>,
     pub loss: f64,
+    /// On the way to a new penalty: the gradient at the solution before this one, and the share of the change since then
+    /// that is expected again.
+    pub trend: (Vec<f64>, f64),
+}
+
+impl Point {
+    /// The gradient that is expected at the new penalty.
+    #[inline(always)]
+    pub fn forecast(&self, parameter: usize) -> f64 {
+        let (gradient, (earlier, share)) = (self.gradient[parameter], &self.trend);
+        if *share == 0.0 { gradient } else { gradient + share * (gradient - earlier[parameter]) }
+    }
 }
 
 /// New values of some parameters, in any order except that a group's are together.

@@ -22,6 +22,8 @@ const STALL: (usize, f64) = (10, 1e-7);
 const LEAST_RESIDUAL: f64 = 1e-14;
 /// The steps allowed at one penalty: so many, and so many for each free parameter, since each may be exchanged.
 const MAX_STEPS: (usize, usize) = (300, 4);
+/// A gradient's trend is followed for at most so many times the last change in the penalty.
+const MAX_EXTRAPOLATION: f64 = 2.0;
 /// Armijo's share of the promised decrease, and the limits on the share of a step that backtracking keeps.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 const BACKTRACK: (f64, f64) = (0.1, 0.5);
@@ -58,6 +60,8 @@ pub struct Iteration {
     pub status: Status,
     /// Whether this penalty is only a start for a smaller one.
     pub is_rough: bool,
+    /// Whether the gradient may hold bounds in place of values, so that the next step cannot be the last.
+    pub has_rough_gradient: bool,
     /// Whether the gradient comes from rows or their factor, and so can correct the errors of cross-products.
     can_refine: bool,
     pivoting: Pivoting,
@@ -65,6 +69,8 @@ pub struct Iteration {
     /// Whether the last step minimised the objective itself on its face. Any other is on trial.
     is_face_minimum: bool,
     trial: Option<Trial>,
+    /// The last penalty that was solved, and the gradient there.
+    latest: (f64, Vec<f64>),
     /// The small step from `point` that ended the iteration.
     last: Moves,
     /// The steps at this penalty, those on the present face, and the size of the latest.
@@ -83,6 +89,7 @@ impl Iteration {
                 theta: vec![0.0; parameters],
                 gradient: vec![0.0; parameters],
                 loss: f64::NAN,
+                trend: (Vec::new(), 0.0),
             },
             hessian: Hessian::empty(
                 parameters,
@@ -94,9 +101,11 @@ impl Iteration {
             lambda: f64::NAN,
             status: Status::Failed,
             is_rough: false,
+            has_rough_gradient: false,
             can_refine,
             is_face_minimum: false,
             trial: None,
+            latest: (f64::NAN, Vec::new()),
             last: Moves::new(),
             steps: 0,
             face_steps: 0,
@@ -113,17 +122,21 @@ impl Iteration {
     pub fn jump(&mut self, nonzeros: &[(usize, f64)]) {
         self.point.theta.fill(0.0);
         nonzeros.iter().for_each(|&(i, value)| self.point.theta[i] = value);
-        self.point.loss = f64::NAN;
+        (self.point.loss, self.lambda) = (f64::NAN, f64::NAN);
         self.pivoting.clear();
         self.hessian.is_stale = !self.terms.is_least_squares;
     }
 
     /// Starts on another penalty, from the present point.
     pub fn start(&mut self, lambda: f64, is_rough: bool) {
+        let (latest, (earlier_lambda, earlier)) = (self.lambda, &mut self.latest);
+        let share = (lambda - latest) / (latest - std::mem::replace(earlier_lambda, latest));
+        std::mem::swap(earlier, &mut self.point.trend.0);
+        earlier.clone_from(&self.point.gradient);
+        self.point.trend.1 = if (0.0..=MAX_EXTRAPOLATION).contains(&share) { share } else { 0.0 };
         (self.lambda, self.is_rough, self.status) = (lambda, is_rough, Status::Iterating);
         (self.trial, self.steps, self.face_steps, self.size) = (None, 0, 0, f64::INFINITY);
         (self.wasted, self.is_face_minimum) = (self.wasted + AGEING, false);
-        self.pivoting.forget();
         self.projected.forget();
     }
 
@@ -162,7 +175,8 @@ impl Iteration {
             self.hessian.is_stale |=
                 self.wasted >= renewal || self.lambda == 0.0 || self.lambda == f64::INFINITY;
         }
-        let version = self.hessian.version;
+        let (version, is_exact) =
+            (self.hessian.version, !std::mem::take(&mut self.has_rough_gradient));
         let Self { terms, point, lambda, hessian, pivoting, projected, .. } = self;
         let at = Local { terms, point, lambda: *lambda, working, control };
         let step = if terms.is_grouped && at.lambda > 0.0 && at.lambda < f64::INFINITY {
@@ -172,17 +186,21 @@ impl Iteration {
             pivoting.clear();
             Some(projected.step(at))
         } else {
-            pivoting.step(at, hessian, supply, self.is_face_minimum)
+            pivoting.step(at, hessian, supply, self.is_face_minimum && is_exact)
         };
+        self.point.trend.1 = 0.0;
         if self.hessian.version != version {
             self.wasted = 0.0;
         }
         self.is_face_minimum = is_quadratic
+            && is_exact
             && !self.terms.is_grouped
             && step.as_ref().is_none_or(|step| step.error.is_none());
         self.status =
             step.as_ref().map_or(Status::Converged, |step| self.judge(step, working, control));
-        if self.status == Status::Converged
+        if self.status == Status::Converged && !is_exact {
+            self.status = Status::Iterating;
+        } else if self.status == Status::Converged
             && !(self.can_refine || self.is_rough || self.pivoting.is_accurate())
         {
             self.status = Status::Failed;

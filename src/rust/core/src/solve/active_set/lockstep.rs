@@ -6,9 +6,10 @@
 use super::continuation::Continuation;
 use super::face::Local;
 use super::hessian::Hessian;
-use super::iteration::Status;
+use super::iteration::{Iteration, Status};
 use super::rows::Rows;
 use crate::design::Design;
+use crate::design::rounded::RoundedProduct;
 use crate::penalty::layout::PathLayout;
 use crate::runtime::memory::zeros;
 use crate::runtime::parallel::for_column_tiles;
@@ -17,11 +18,12 @@ use crate::solve::pass::loss_and_gradient;
 use crate::solve::plan::cost::renewal_passes;
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
+use std::ops::Range;
 
 /// Only the columns that would enter at this share of a penalty are candidates for the next.
-const NEAR: f64 = 0.7;
+const NEAR: f64 = 0.75;
 /// A new working set takes the columns that would enter at this share of the penalty that the strong rule asks for.
-const WORKING_MARGIN: f64 = 0.93;
+const WORKING_MARGIN: f64 = 0.97;
 /// A working set that was copied is kept until it lacks a column that would enter at this share of the way there.
 const NEEDED_SHARE: f64 = 0.3;
 /// With fewer columns than so many, or so many times the working set, all of them are worked on.
@@ -119,11 +121,28 @@ fn complete_gradients(rows: &Rows<'_>, all: &[usize], teams: &mut [&mut Team<'_,
         columns.for_each(|(mut target, source)| target.copy_from(source));
         parts = vec![joined];
     }
-    let gradients = rows.convert(rows.all.transpose_times(parts[0].as_ref(), rows.control), true);
-    let layout = PathLayout::of_columns(gradients.ncols(), gradients.ncols() / count);
-    let members: Vec<_> = teams.iter_mut().flat_map(|team| &mut team.members).collect();
-    members.into_par_iter().enumerate().for_each(|(k, member)| {
-        member.receive(gradients.get(.., layout.columns(k)), all);
+    let residuals = rows.convert(parts.remove(0), true);
+    let layout = PathLayout::new(count, residuals.ncols() / count);
+    // The null model's gradient gives the start of the path, so it must be exact.
+    let is_rough = teams
+        .iter()
+        .flat_map(|team| &team.members)
+        .all(|member| member.continuation.iteration.lambda.is_finite());
+    let rounded = rows
+        .rounded
+        .as_ref()
+        .filter(|_| is_rough)
+        .map(|rounded| rounded.transpose_times(residuals.as_ref(), rows.control));
+    let exact =
+        rounded.is_none().then(|| rows.all.transpose_times(residuals.as_ref(), rows.control));
+    let members = teams.iter_mut().flat_map(|Team { members, working, .. }| {
+        members.iter_mut().zip(std::iter::repeat(&*working))
+    });
+    members.collect::<Vec<_>>().into_par_iter().enumerate().for_each(|(k, (member, working))| {
+        exact.iter().for_each(|exact| member.receive(exact.get(.., layout.columns(k)), all));
+        rounded
+            .iter()
+            .for_each(|rounded| member.receive_bounds(rounded, layout.columns(k), working));
         let lambda = member.continuation.iteration.lambda;
         member.continuation.near =
             lambda.is_finite().then(|| member.screen(rows, all, NEAR * lambda));
@@ -169,11 +188,40 @@ impl Member<'_> {
         }
     }
 
+    /// Outside the `working` columns, takes the steepest gradient that a rounded product leaves possible.
+    fn receive_bounds(
+        &mut self,
+        product: &RoundedProduct<'_>,
+        outputs: Range<usize>,
+        working: &[usize],
+    ) {
+        let Iteration { point, terms, .. } = &mut self.continuation.iteration;
+        let known: Vec<_> = working
+            .iter()
+            .flat_map(|&j| terms.parameters(j))
+            .map(|i| (i, point.gradient[i]))
+            .collect();
+        for (output, k) in outputs.enumerate() {
+            for (j, (value, error)) in product.column(k).enumerate() {
+                let sign = if value.abs() > error {
+                    value
+                } else {
+                    0.0 - f64::from(terms.of_column(j, 1.0).upper > 0.0)
+                };
+                point.gradient[j * terms.outputs + output] = (value.abs() + error).copysign(sign);
+            }
+        }
+        known.into_iter().for_each(|(i, value)| point.gradient[i] = value);
+    }
+
     /// Those of some columns that have a slope, or would get one at the penalty `lambda`.
     fn screen(&self, rows: &Rows<'_>, columns: &[usize], lambda: f64) -> Vec<usize> {
         let at = Local { lambda, ..self.continuation.iteration.local(columns, rows.control) };
         let is_near = |&j: &usize| j < rows.intercept || !at.is_zero(j) || at.violation(j) > 0.0;
-        columns.iter().copied().filter(|&j| !at.is_far(j)).filter(is_near).collect()
+        let mut near = Vec::new();
+        columns.iter().for_each(|&j| near.extend((!at.is_far(j)).then_some(j)));
+        near.retain(is_near);
+        near
     }
 
     /// A `share` of the way from its penalty to the threshold of the strong rule, which takes a gradient to change no
@@ -225,6 +273,9 @@ impl Team<'_, '_> {
         (self.design, self.wasted) =
             ((!takes_all).then(|| self.rows.select(&columns)), f64::INFINITY);
         self.working = if takes_all { all.to_vec() } else { columns };
+        self.members.iter_mut().for_each(|member| {
+            member.continuation.iteration.has_rough_gradient = self.rows.rounded.is_some()
+        });
     }
 
     /// Gives every member the last one's Hessian, if that is due.

@@ -22,7 +22,7 @@ pub struct Pivoting {
     factor: UpdatableCholesky,
     /// The Hessian's version, and the penalty, that the factor is for.
     factored: (usize, f64),
-    /// They correct an outdated Hessian, and belong to one face and one penalty.
+    /// Of the loss alone, so that they carry over to other faces and penalties.
     secants: Secants,
     /// That of the factor, or of one that had more members.
     condition: Option<f64>,
@@ -81,11 +81,6 @@ impl Pivoting {
     pub fn clear(&mut self) {
         self.members.drain(..).for_each(|i| self.is_member[i] = false);
         self.factor.clear();
-        self.forget();
-    }
-
-    pub fn forget(&mut self) {
-        self.secants.clear();
     }
 
     /// Whether the rounding of cross-products leaves the face's solution within the promise.
@@ -99,7 +94,6 @@ impl Pivoting {
         let i = self.members.remove(position);
         self.is_member[i] = false;
         self.factor.remove(position);
-        self.forget();
         i
     }
 
@@ -119,7 +113,6 @@ impl Pivoting {
                 self.members.push(block[k]);
                 self.is_member[block[k]] = true;
                 self.condition = None;
-                self.forget();
             }
         }
         candidates.iter().copied().filter(|&i| !self.is_member[i]).collect()
@@ -140,7 +133,9 @@ impl Pivoting {
             if term.is_free(theta[i]) {
                 entering.extend((!self.is_member[i]).then_some(i));
             } else {
-                let rate = term.descent(theta[i], gradient[i]).1;
+                let [now, soon] =
+                    [gradient[i], at.point.forecast(i)].map(|g| term.descent(theta[i], g).1);
+                let rate = now.max(soon);
                 leaving |= self.is_member[i];
                 violators.extend((rate > at.terms.noise(term)).then(|| (i, rate / term.size)));
             }
@@ -168,13 +163,20 @@ impl Pivoting {
             entering = [&self.members[..], &entering].concat();
             self.clear();
         }
+        if !at.terms.is_least_squares {
+            let [values, gradient] =
+                [theta, gradient].map(|all| at.parameters().map(|i| all[i]).collect::<Vec<_>>());
+            self.secants.visit(at.working, &values, &gradient);
+        }
+        if self.factored.0 != hessian.version {
+            self.secants.clear_pairs();
+        }
         self.factored = (hessian.version, at.lambda);
         let dependent = self.append(at, hessian, &entering, false);
         let mut model = Model::new(at, &self.members);
         self.exchange(at, hessian, &dependent, &mut model);
         let has_grown = self.members.len() != old;
-        let quasi_newton =
-            (!at.terms.is_least_squares).then(|| self.quasi_newton(&model)).flatten();
+        let quasi_newton = self.secants.latest().and_then(|_| self.quasi_newton(at, &model));
         let moves = quasi_newton.unwrap_or_else(|| self.minimise(model, at));
         Some(Step {
             changes_face: has_grown || moves.len() > self.members.len(),
@@ -198,7 +200,7 @@ impl Pivoting {
         let Some(&worst) = dependent.iter().max_by(|a, b| rate(a).total_cmp(&rate(b))) else {
             return;
         };
-        let (term, secants) = (at.term(worst), std::mem::take(&mut self.secants));
+        let term = at.term(worst);
         if self.append(at, hessian, &[worst], true).is_empty() {
             model.push(at, worst);
             let slope = self.factor.reduced_last(model.gradient.clone());
@@ -212,7 +214,6 @@ impl Pivoting {
             }
             self.fix(model, &[(self.members.len() - 1, 0.0)]);
         }
-        self.secants = secants;
     }
 
     /// Takes some members, at increasing positions, out of the face, and returns them with the values given.
@@ -270,11 +271,18 @@ impl Pivoting {
         }
     }
 
-    /// The step that the secants give, if there are any and it stays on the face.
-    fn quasi_newton(&mut self, model: &Model) -> Option<Moves> {
-        self.secants.visit(&model.values, &model.gradient);
-        self.secants.latest()?;
-        let step = self.secants.step(&model.gradient, |step| self.factor.solve(step));
+    /// The step that the secants give, if it stays on the face.
+    fn quasi_newton(&self, at: Local<'_>, model: &Model) -> Option<Moves> {
+        let place = |&i: &usize| {
+            let column = at.terms.column_of(i);
+            let earlier = at.working.partition_point(|&j| j < column);
+            (i - (column - earlier) * at.terms.outputs, at.term(i).l2)
+        };
+        let (positions, squared_terms): (Vec<_>, Vec<_>) = self.members.iter().map(place).unzip();
+        let step = self
+            .secants
+            .restricted(&positions, &squared_terms)
+            .step(&model.gradient, |step| self.factor.solve(step));
         model.crossings(&step).is_empty().then(|| self.moves(model, &step))
     }
 }

@@ -13,9 +13,7 @@ const UNPENALISED_SHARE: f64 = 1e-3;
 
 #[derive(Default)]
 pub struct Projected {
-    /// Among the parameters of these columns.
     secants: Secants,
-    working: Vec<usize>,
 }
 
 impl Projected {
@@ -41,10 +39,6 @@ impl Projected {
     }
 
     pub fn step(&mut self, at: Local<'_>) -> Step {
-        if self.working != at.working {
-            self.working = at.working.to_vec();
-            self.forget();
-        }
         // For each parameter: its value and, if it can move, the objective's gradient and inverse curvature.
         let count = at.working.len() * at.terms.outputs;
         let [mut values, mut gradient, mut inverse] = [(); 3].map(|()| Vec::with_capacity(count));
@@ -65,7 +59,7 @@ impl Projected {
                 residual = residual.max(rate / term.size);
             }
         }
-        self.secants.visit(&values, &gradient);
+        self.secants.visit(at.working, &values, &gradient);
         let moves = self.moves(at, &gradient, &inverse);
         let (loss, penalty) = at.changes(&moves);
         if loss + penalty >= 0.0 {

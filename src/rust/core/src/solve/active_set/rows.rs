@@ -8,6 +8,7 @@ use crate::data::column::ScaledColumn;
 use crate::data::moments::Mean;
 use crate::data::summary::Summary;
 use crate::design::operator::BLOCK_ROWS;
+use crate::design::rounded::Rounded;
 use crate::design::views::{RowMajor, Selection};
 use crate::design::{Design, in_memory, with_ones};
 use crate::family::Family;
@@ -41,6 +42,8 @@ pub struct Rows<'a> {
     pub intercept: usize,
     pub all: Box<dyn Design + 'a>,
     is_row_major: bool,
+    /// Where the data are so wide that checking all the columns would take most of the time.
+    pub rounded: Option<Rounded>,
     /// The family's, where it reports more outputs than it has.
     contrasts: Option<Mat<f64>>,
     pub control: &'a Control,
@@ -78,18 +81,23 @@ impl<'a> Rows<'a> {
         let is_tall = data.rows.len() > FEW_ROWS.0.max(predictors.len());
         let is_row_major =
             is_tall && data.x.as_sparse().is_none() && !problem.family.is_least_squares();
+        let all: Box<dyn Design> = match is_row_major {
+            true => Box::new(RowMajor::new(
+                &*with_ones(data, data.rows.clone(), intercept, predictors.into(), control),
+                control,
+            )),
+            false => in_memory(data, intercept, predictors.into(), control),
+        };
         Self {
             centred: problem
                 .family
                 .is_least_squares()
                 .then(|| Gaussian::of_columns(data, responses.to_vec())),
-            all: match is_row_major {
-                true => Box::new(RowMajor::new(
-                    &*with_ones(data, data.rows.clone(), intercept, predictors.into(), control),
-                    control,
-                )),
-                false => in_memory(data, intercept, predictors.into(), control),
-            },
+            rounded: all
+                .as_matrix()
+                .filter(|matrix| matrix.ncols() >= COLUMNS_PER_ROW * matrix.nrows())
+                .map(Rounded::new),
+            all,
             is_row_major,
             contrasts: (problem.reported_outputs() > problem.family.outputs())
                 .then(|| problem.family.contrasts()),
@@ -107,8 +115,8 @@ impl<'a> Rows<'a> {
 
     /// How many training sets share a working set.
     pub fn team_size(&self) -> usize {
-        match self.all.as_matrix() {
-            Some(matrix) if matrix.ncols() >= COLUMNS_PER_ROW * matrix.nrows() => 1,
+        match self.rounded {
+            Some(_) => 1,
             _ if self.all.nrows() <= FEW_ROWS.0 => FEW_ROWS.1,
             _ => usize::MAX,
         }

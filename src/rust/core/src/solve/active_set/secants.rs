@@ -1,4 +1,4 @@
-//! The two-loop recursion of L-BFGS, on vectors whose meaning is the caller's.
+//! The steps and gradient changes by which L-BFGS corrects an approximate Hessian.
 
 use crate::linalg::simd::{add_scaled, dot, vectorised};
 use std::collections::VecDeque;
@@ -8,6 +8,8 @@ const MEMORY: usize = 6;
 
 #[derive(Default)]
 pub struct Secants {
+    /// The vectors are over the parameters of these columns.
+    working: Vec<usize>,
     /// The last values and gradient, and then the latest differences between those, with their product.
     previous: Option<[Vec<f64>; 2]>,
     pairs: VecDeque<([Vec<f64>; 2], f64)>,
@@ -19,12 +21,37 @@ impl Secants {
         self.pairs.clear();
     }
 
+    /// For a fresh Hessian, which knows better than the pairs so far.
+    pub fn clear_pairs(&mut self) {
+        self.pairs.clear();
+    }
+
+    /// The pairs that moved only the parameters at some `positions`, on those alone, and with `diagonal` added to the
+    /// Hessian.
+    pub fn restricted(&self, positions: &[usize], diagonal: &[f64]) -> Self {
+        let count = |values: &[f64]| values.iter().filter(|&&value| value != 0.0).count();
+        let restrict = |([moved, change], _): &([Vec<f64>; 2], f64)| {
+            let own: Vec<f64> = positions.iter().map(|&k| moved[k]).collect();
+            let change: Vec<f64> = positions
+                .iter()
+                .zip(diagonal)
+                .map(|(&k, added)| change[k] + added * moved[k])
+                .collect();
+            let curvature = dot(&own, &change);
+            (count(&own) == count(moved)).then_some(([own, change], curvature))
+        };
+        Self { pairs: self.pairs.iter().filter_map(restrict).collect(), ..Self::default() }
+    }
+
     /// The latest step and gradient change, and their product.
     pub fn latest(&self) -> Option<&([Vec<f64>; 2], f64)> {
         self.pairs.front()
     }
 
-    pub fn visit(&mut self, values: &[f64], gradient: &[f64]) {
+    pub fn visit(&mut self, working: &[usize], values: &[f64], gradient: &[f64]) {
+        if self.working != working {
+            *self = Self { working: working.to_vec(), ..Self::default() };
+        }
         let Some(mut pair) = self.previous.replace([values.to_vec(), gradient.to_vec()]) else {
             return;
         };

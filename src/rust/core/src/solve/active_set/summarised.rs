@@ -7,7 +7,7 @@ use super::iteration::Status;
 use crate::data::summary::{Form, Summary};
 use crate::design::sample::Sample;
 use crate::design::scaling::Scaling;
-use crate::linalg::simd::{add_scaled, dot, vectorised};
+use crate::linalg::simd::{add_columns, dot, vectorised};
 use crate::linalg::{column, mirror_lower};
 use crate::runtime::control::Control;
 use crate::solve::attempt::{Attempt, Shortfall};
@@ -57,9 +57,8 @@ impl Summarised {
             point.loss += vectorised(
                 #[inline(always)]
                 || {
-                    for (j, &value) in theta.clone().filter(|(_, value)| **value != 0.0) {
-                        add_scaled(&mut image, value, column(matrix, j));
-                    }
+                    let nonzeros = theta.clone().filter(|(_, value)| **value != 0.0);
+                    add_columns(&mut image, nonzeros.map(|(j, &value)| (value, column(matrix, j))));
                     if let Self::Factor { .. } = self {
                         for (j, g) in gradient.enumerate() {
                             *g = dot(column(matrix, j), &image);
