@@ -27,7 +27,9 @@ in_chunks <- function(data, size, ...) {
 }
 
 expect_as_in_memory <- function(source) {
-  run <- function(data) do.call(cv_ridge, list(stored_formula, data, weights = quote(w), foldid = quote(part)))
+  run <- function(data, ...) {
+    do.call(cv_ridge, list(stored_formula, data, weights = quote(w), foldid = quote(part), ...))
+  }
   expected <- run(stored)
   cv <- run(source)
   expect_identical(cv$fit$predictors, expected$fit$predictors)
@@ -37,6 +39,8 @@ expect_as_in_memory <- function(source) {
   expect_close(coef(cv, s = 1e-7), coef(expected, s = 1e-7))
   expect_close(c(logLik(cv), nobs(cv)), c(logLik(expected), nobs(expected)))
   expect_output(print(cv), "45 observations deleted")
+  lasso <- function(data) run(data, alpha = c(1, 0.5), lower.limits = c(near = 0), lambda.min.ratio = 1e-3)
+  expect_equal(suppressWarnings(lasso(source))$alphas, suppressWarnings(lasso(stored))$alphas, tolerance = 1e-8)
 }
 
 expect_same_fit <- function(formula, source, data = dplyr::collect(source), ...) {

@@ -139,16 +139,15 @@ net_errors <- function(seed, largest = 30L) {
     k <- positions[length(positions) %/% 2L + 1L]
     training <- case
     training$settings$weights <- case$settings$weights * (case$foldid != 1L)
-    refit <- fitted_links(fit_case(ridge_fit, training, lambda = cv$lambda[k]))
-    kept <- matrix(cv$fit.preval, length(refit))[, k]
-    is_held <- rep_len(case$foldid == 1L, length(refit))
+    refit <- as.matrix(predict(fit_case(ridge_fit, training, lambda = cv$lambda[k])))
+    gaps <- matrix(cv$fit.preval, length(refit))[, k] - refit
+    # Only the differences between the classes' links are sure to be unique.
+    if (case$family == "multinomial") gaps <- gaps - rowMeans(gaps)
     c(
       path = max(vapply(cv$lambda[positions], at, 0)), off = at(0.987 * cv$lambda[k]),
       # Predictions from two fits, each of which may be off by that much.
-      held = sqrt(mean((kept - refit)[is_held]^2)) / max(sqrt(mean(refit^2)), 1e-2) / 10
+      held = sqrt(mean(gaps[case$foldid == 1L, ]^2)) / max(sqrt(mean(refit^2)), 1e-2) / 10
     ) / allowed
   }
   vapply(if (allowed < 1e-6) c("automatic", "factor", "iterative") else "automatic", errors, numeric(3L))
 }
-
-fitted_links <- function(fit) as.vector(predict(fit))

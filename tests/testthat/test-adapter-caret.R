@@ -44,3 +44,17 @@ test_that("caret may impute, and may name the family", {
   model <- train(cars_x, mtcars$carb, family = "poisson")
   expect_close(predict(model, cars_x), fitted(ridge_fit(cars_x, mtcars$carb, "poisson", model$bestTune$lambda)), 1e-6)
 })
+
+test_that("caret tunes alpha with the penalty", {
+  index <- lapply(c(a = 1, b = 2, c = 3, d = 4), function(k) which(cars_folds != k))
+  model <- caret::train(
+    cars_x, cars_y, method = ridge_caret(c(0, 0.5, 1)), trControl = caret::trainControl("cv", index = index)
+  )
+  mae <- function(lambda, alpha) {
+    cv_ridge(cars_x, cars_y, lambda = lambda, alpha = alpha, foldid = cars_folds, type.measure = "mae")$cvm
+  }
+  expect_identical(nrow(model$results), 9L)
+  expect_close(model$results$MAE, mapply(mae, model$results$lambda, model$results$alpha))
+  best <- ridge_fit(cars_x, cars_y, lambda = model$bestTune$lambda, alpha = model$bestTune$alpha)
+  expect_close(predict(model, cars_x), predict(best, cars_x))
+})

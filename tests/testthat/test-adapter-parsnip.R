@@ -11,7 +11,21 @@ test_that("the penalty is glmnet's, and is honoured exactly", {
   expect_close(
     parsnip::multi_predict(model, sparse, penalty = 2:1)$.pred[[3L]]$.pred, predict(expected, cars_x, s = 1:2)[3L, ]
   )
-  expect_error(parsnip::fit(stats::update(spec, mixture = 1), mpg ~ wt + hp, mtcars), "glmnet")
+})
+
+test_that("the mixture is tuned with the penalty", {
+  withr::local_seed(1)
+  spec <- parsnip::linear_reg(penalty = tune::tune(), mixture = tune::tune(), engine = "exactridge")
+  resamples <- rsample::vfold_cv(mtcars, 4L)
+  grid <- expand.grid(penalty = c(0.1, 2), mixture = c(0, 0.5, 1))
+  metrics <- tune::collect_metrics(tune::tune_grid(spec, mpg ~ wt + hp + disp, resamples, grid = grid))
+  folds <- integer(32L)
+  for (k in 1:4) folds[rsample::complement(resamples$splits[[k]])] <- k
+  rmse <- function(penalty, mixture) {
+    cv <- cv_ridge(cars_x, cars_y, lambda = penalty, alpha = mixture, foldid = folds, keep = TRUE)
+    mean(sqrt(rowsum((cars_y - cv$fit.preval)^2, folds) / 8))
+  }
+  with(metrics[metrics$.metric == "rmse", ], expect_close(mean, mapply(rmse, penalty, mixture)))
 })
 
 test_that("classes and probabilities follow parsnip's conventions", {

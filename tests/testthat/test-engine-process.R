@@ -31,9 +31,12 @@ test_that("an interrupt promptly ends a fit of any family and storage, and of ma
   )
   delays <- in_new_process(function(large_problem, cases) {
     vapply(cases, function(case) {
-      problem <- do.call(large_problem, case)
-      system(sprintf("(sleep 0.4; kill -INT %d)", Sys.getpid()), wait = FALSE)
-      system.time(tryCatch(repeat do.call(cv_ridge, c(problem, repeats = 20)), interrupt = identity), FALSE)[[3L]]
+      problem <- c(do.call(large_problem, case), repeats = 20)
+      delay <- function(alpha) {
+        system(sprintf("(sleep 0.4; kill -INT %d)", Sys.getpid()), wait = FALSE)
+        system.time(tryCatch(repeat do.call(cv_ridge, c(problem, alpha = alpha)), interrupt = identity), FALSE)[[3L]]
+      }
+      max(delay(NULL), delay(1))
     }, 0)
   }, list(large_problem, cases), timeout = 300)
   # Left alone, the slowest of these would run for hours.
@@ -48,17 +51,17 @@ test_that("under a cap on memory, a fit of any family and storage runs or is ref
     cap <- function(bytes) system2("prlimit", c("--pid", Sys.getpid(), paste0("--as=", bytes, ":")))
     unlist(lapply(cases, function(case) {
       problem <- do.call(large_problem, case)
-      vapply(c(3e8, 6e8, 15e8), function(spare) {
+      mapply(spare = c(3e8, 6e8, 15e8, 3e8, 6e8), alpha = list(NULL, NULL, NULL, 1, 1), FUN = function(spare, alpha) {
         gc()
         cap(format(scan("/proc/self/statm", quiet = TRUE)[1L] * 4096 + spare, scientific = FALSE))
         on.exit(cap("unlimited"))
         setTimeLimit(elapsed = 1, transient = TRUE)
         on.exit(setTimeLimit(), add = TRUE, after = FALSE)
         tryCatch(
-          class(do.call(cv_ridge, c(problem, nfolds = 3, threads = 2))),
+          class(do.call(cv_ridge, c(problem, nfolds = 3, threads = 2, alpha = alpha))),
           exactridge_error_memory = function(error) "refused", error = conditionMessage
         )
-      }, "")
+      })
     }))
   }, list(large_problem, cases), timeout = 300)
   expect_setequal(sub("reached elapsed time limit", "cv_ridge", outcomes), c("cv_ridge", "refused"))

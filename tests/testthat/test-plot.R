@@ -59,3 +59,22 @@ test_that("a steep error curve gets a logarithmic axis, though its band reaches 
   expect_silent(line <- ggplot2::layer_data(ggplot2::autoplot(cv), 2L))
   expect_close(sort(line$y), sort(log10(cv$cvm)))
 })
+
+test_that("a lasso path numbers its variables as they enter, and every alpha gets its curve", {
+  withr::local_pdf(NULL)
+  path <- ridge_fit(mpg ~ ., mtcars, alpha = 1)
+  labels <- trimws(layer_of(built(path), "GeomText")$label)
+  entries <- apply(path$beta != 0, 1L, which.max)
+  expect_identical(sub(" .*", "", labels), paste0(1:10, "."))
+  expect_false(is.unsorted(entries[sub(".* ", "", labels)]))
+  cv <- cv_ridge(mpg ~ ., mtcars, alpha = c(0, 0.5, 1), foldid = cars_folds)
+  expect_identical(length(unique(layer_of(built(cv), "GeomLine")$group)), 3L)
+  expect_identical(nrow(layer_of(built(path, "coef", s = 2), "GeomCol")), length(predict(path, s = 2, type = "nonzero")))
+  classes <- cv_ridge(Species ~ ., iris, "multinomial", alpha = 1, nfolds = 3L)
+  calls <- alist(
+    plot(path, xvar = "df"), plot(path, xvar = "norm", label = "wt"), plot(path, "coef", s = 100), plot(cv, xvar = "df"),
+    plot(path, "residuals", s = 1), plot(classes), plot(classes, "path"), plot(classes, "coef"),
+    plot(ridge_fit(cars_x, rep(1, 32L), alpha = 1)), plot(ridge_fit(cars_x, cars_y, upper.limits = 0))
+  )
+  for (call in calls) expect_silent(eval(call))
+})

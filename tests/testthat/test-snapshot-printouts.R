@@ -48,3 +48,14 @@ test_that("dropped rows, weights and fits without rows print", {
 })
 
 test_that("collinearity prints", expect_printout(ridge_collinearity(longley[1:6])))
+
+test_that("lasso, elastic net and bounded fits print", {
+  expect_printout(ridge_fit(mpg ~ wt + hp + disp + qsec, cars, alpha = 1, lambda = c(5, 2, 0.1)))
+  expect_printout(ridge_fit(mpg ~ wt + hp + disp + qsec, cars, alpha = 1, lambda = 2))
+  expect_printout(summary(ridge_fit(vs ~ wt + hp + drat, cars, "binomial", 0.1, alpha = 0.5)))
+  expect_printout(summary(ridge_fit(mpg ~ wt + hp + qsec, cars, lambda = 0, upper.limits = 0)))
+  expect_printout(summary(ridge_fit(cbind(mpg, qsec) ~ wt + hp + drat, cars, lambda = 2, alpha = 1)))
+  cv <- cv_ridge(mpg ~ wt + hp + disp + qsec, cars, lambda = penalties, alpha = c(0, 0.5, 1), foldid = fold)
+  expect_printout(cv)
+  expect_printout(summary(cv))
+})

@@ -45,7 +45,7 @@ test_that("bad arguments are refused by name", {
   expect_refused(fit(lambda = NA_real_), "element 1 is NA")
   expect_refused(fit(lambda = "1"), "numeric vector")
   expect_refused(fit(lambda = 1, df = 1), "not both")
-  expect_refused(fit(alpha = 1), "glmnet")
+  expect_refused(fit(alpha = 2), "between 0 and 1")
   expect_refused(fit(family = "normal"), "`family` must be")
   expect_refused(fit(weights = -cars_weights), "`weights` must be finite and not negative")
   expect_refused(fit(weights = 0 * cars_weights), "all be zero")
