@@ -2,6 +2,8 @@
 
 # `results` has one for each `alpha`. The first of the best is kept.
 new_cv_ridge <- function(results, spec, design, problem, scheme) {
+  path <- spec$penalty$path
+  for (result in results) check_within_dfmax(result$fit, path$dfmax)
   alphas <- problem$settings$alpha
   best <- which.min(vapply(results, function(result) min(comparable(result$mean, scheme)), 0))
   result <- results[[best]]
@@ -12,7 +14,6 @@ new_cv_ridge <- function(results, spec, design, problem, scheme) {
   if (length(alphas) > 1L) fit_call$alpha <- alphas[best]
   fit <- new_ridge_path(result$fit, design, problem, fit_call)
   has_measure <- "type.measure" %in% validation_methods[[scheme$method]]
-  path <- spec$penalty$path
   cv <- c(list(lambda = fit$lambda), choose_penalties(result, fit, scheme), list(
     nzero = fit$nzero,
     alpha = alphas[best],
@@ -20,7 +21,7 @@ new_cv_ridge <- function(results, spec, design, problem, scheme) {
     method = scheme$method,
     nfolds = count_folds(scheme, design),
     repeats = length(scheme$folds),
-    limit = limit_reached(result, fit$lambda, has_default_start = is.null(path$lambda %||% path$df)),
+    limit = limit_reached(result, fit$lambda, path),
     search.end = result$end,
     left.out = c(rows = result$rows_left_out, folds = result$folds_left_out + count_weightless_folds(scheme, design)),
     call = call,
@@ -73,9 +74,14 @@ choose_penalties <- function(result, fit, scheme) {
 
 # Which end of the path is best: "null" (the largest penalty), "unpenalised", "floor" (the smallest that was
 # searched) or "none". A best penalty at an end of the user's own path is a warning instead.
-limit_reached <- function(result, lambda, has_default_start) {
+limit_reached <- function(result, lambda, path) {
   limit <- c(result$limits[result$limits != "none"], "none")[1L]
-  if (limit != "none" && result$end == "requested" && !(limit == "largest" && has_default_start)) {
+  has_default_start <- is.null(path$lambda %||% path$df)
+  is_cut <- !is.null(path$dfmax) && length(lambda) < if (has_default_start) path$nlambda else length(path$lambda)
+  if (limit == "smallest" && is_cut) {
+    warn("The best penalty is the last before `dfmax` ended the path. A larger model may be better.")
+    "none"
+  } else if (limit != "none" && result$end == "requested" && !(limit == "largest" && has_default_start)) {
     best <- if (limit == "largest") lambda[1L] else lambda[length(lambda)]
     warn(
       "The best penalty, %s, is the %s of those given%s.", format(best, digits = 4L), limit,

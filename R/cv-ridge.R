@@ -1,4 +1,4 @@
-#' Choose the ridge penalty
+#' Choose the penalty
 #'
 #' Estimates the prediction error at each penalty of a path, and fits that path on all the rows. With the
 #' default path, every local minimum that could be the lowest is refined, and the best penalty is added to the
@@ -18,7 +18,8 @@
 #' * `"reml"` is -2 times the restricted log-likelihood of the mixed model in which the penalised
 #'   coefficients are independent normal, up to a constant.
 #'
-#' GCV and REML need a gaussian response, and the multinomial and Cox families have only `"kfold"`.
+#' GCV and REML need a gaussian response, and the multinomial and Cox families have only `"kfold"`. So
+#' have the lasso, the elastic net and any fit with bounds.
 #'
 #' `cvm` is the weighted mean held-out loss, and `cvsd` its standard error between folds (or between rows, if
 #' the folds average fewer than three rows). With `repeats`, both are averaged over the repeats.
@@ -45,6 +46,12 @@
 #' * On large data that are solved iteratively, the search ends four decades below the path for gaussian fits
 #'   and six for the others. It also ends at a penalty that needs more than a few thousand iterations.
 #'
+#' The lasso and the elastic net search below their default path too. On small data they always look four decades
+#' lower for a second minimum (two for wide gaussian data and for tall data of other families). On large data each
+#' smaller penalty costs more than the last, so the search has a budget: it ends once the error is 2% and one
+#' standard error above its minimum, at a penalty 1.5 to 3 times below the best. The printout names that penalty.
+#' Give `lambda.min.ratio` to score a whole path.
+#'
 #' Misclassification, AUC and C are step functions of the penalty, so they are not refined. Where the path ended
 #' because the deviance had risen, they are followed further, to a decade below their best value.
 #'
@@ -69,6 +76,9 @@
 #'   `cvm` plus and minus that. GCV and REML have no standard error.
 #' * `lambda.min`: the largest penalty with the best `cvm`. `lambda.1se`: the largest penalty whose `cvm` is
 #'   within one `cvsd` of the best. `index`: their positions.
+#' * `nzero`: the number of predictors that have a slope at each penalty.
+#' * `alpha`: the one that this result is for. If several were given it is the best, and the data frame `alphas`
+#'   holds all their curves, on the same folds, with `is.min` marking each one's best penalty.
 #' * `name`: the measure. `left.out`: the numbers of `rows` and `folds` that could not be scored.
 #' * `search.end`: why no smaller penalty was tried: `"complete"`, `"overfitted"` (the error has risen for
 #'   good), `"saturated"` (the fit explains practically all the deviance), `"budget"` (the search reached its
@@ -81,6 +91,7 @@
 #' cv
 #' predict(cv, tecator[1:3, ])
 #' cv_ridge(Employed ~ ., longley, method = "loo")
+#' cv_ridge(fat ~ ., tecator, alpha = c(0, 0.5, 1))
 #' @export
 cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
                      method = c("kfold", "loo", "gcv", "reml"), nfolds = 10, foldid = NULL,
@@ -108,7 +119,7 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
     )),
     penalty = penalty_spec(
       lambda, df, nlambda, lambda.min.ratio, penalty.factor, alpha, lambda.scale, has_scale = !missing(lambda.scale),
-      lower.limits, upper.limits, exclude, dfmax
+      lower.limits, upper.limits, exclude, dfmax_of(dfmax, ...)
     ),
     standardize, intercept, model, threads
   )

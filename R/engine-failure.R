@@ -19,9 +19,18 @@ signal_failure <- function(failure, problem) {
       if (failure$lambda == 0) "at `lambda = 0` the predictors" else "the unpenalised predictors",
       if (failure$lambda == 0) "Use a positive penalty." else "Give them a positive `penalty.factor`."
     ),
-    unconverged = abort(
-      "unavailable", "The solver could not reach its tolerance at lambda = %g. Use larger penalties.", failure$lambda
-    ),
+    unconverged = if (is.finite(failure$lambda)) {
+      abort(
+        "unavailable", "The solver could not reach its tolerance at lambda = %g. Use larger penalties.", failure$lambda
+      )
+    } else {
+      abort(
+        "unavailable", paste(
+          "The null model could not be fitted. Limits that exclude 0 may force extreme predictions,",
+          "or the unpenalised columns may be too collinear."
+        )
+      )
+    },
     too_large = abort(
       "unavailable", paste(
         "The data have too many rows and columns to decompose, which this needs.",

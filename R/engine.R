@@ -2,6 +2,9 @@
 
 engine_fit <- function(problem, penalties, threads = NULL) {
   arguments <- c(engine_problem(problem), penalties)
+  # Without a penalty or bounds, tall data are best left to ridge's solvers, which bear any collinearity.
+  is_tall <- (problem$summary$count %||% problem$data$x$nrow) > length(arguments$penalty_factors)
+  if (identical(penalties$lambda, 0) && is.null(arguments$limits) && is_tall) arguments$alpha <- 0
   columns <- length(arguments$penalty_factors) + NCOL(problem$data$y)
   count <- max(length(penalties$lambda), length(penalties$df), penalties$nlambda)
   is_direct <- is.null(arguments$likelihood) && !is.null(arguments$x) && is_ridge(problem$settings)

@@ -5,7 +5,8 @@
 #' @param object A result of [ridge_fit()] or [cv_ridge()].
 #' @param s A numeric vector of penalties, on the fit's scale. For a `cv_ridge` also `"lambda.min"`
 #'   (the default) or `"lambda.1se"`. For a `ridge_path` the default is its whole path.
-#' @param ... Must be empty.
+#' @param ... Must be empty, except that `coef()` and `predict()` accept glmnet's `exact`, with its `x` and `y`.
+#'   They have nothing to do.
 #' @param lambda Another name for `s`.
 #' @param drop Logical: return a vector where there is one penalty?
 #' @return A named vector, or a matrix with columns `s0`, `s1`, ... in the order asked. Without an intercept,

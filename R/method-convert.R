@@ -3,7 +3,8 @@
 #' * `"textbook"`: the penalty of [ridge_fit()] and `MASS::lm.ridge()`. With `standardize = FALSE`
 #'   it is also scikit-learn's `alpha`.
 #' * `"glmnet"`: for a gaussian fit, the textbook penalty times the response's standard deviation, divided by
-#'   the total weight. For the other families, the textbook penalty divided by the total weight.
+#'   the total weight. For the lasso and the other families, the textbook penalty divided by the total weight.
+#'   A gaussian elastic net has no single conversion.
 #' * `"k"`: the textbook penalty divided by `n` (the total weight), as in `ridge::linearRidge()`, lmridge and
 #'   SAS.
 #' * `"df"`: effective degrees of freedom, without the intercept.

@@ -11,7 +11,7 @@
 #'
 #' For the binomial, Poisson and Cox families the information matrix takes the place of the cross-products,
 #' `sigma` is 1 and the intervals are normal (Wald) intervals. Fits with several responses or classes have a
-#' deviance, but no covariance.
+#' deviance, but no covariance. Nor have the lasso, the elastic net and fits with bounds.
 #'
 #' @inheritParams coef.ridge_path
 #' @param s One penalty. It is required for a path of several.

@@ -8,8 +8,10 @@
 #'   dbplyr or sparklyr table, the result is that table, still lazy, with a new column `.pred`. The model's
 #'   terms must then be numeric columns or factors, and a level that the fit never saw gives `NA`.
 #' @param type For predictions: `"link"`, the linear predictor (for Cox, `x %*% beta` uncentred);
-#'   `"response"`, the mean, probability or relative risk; `"class"`; or `"coefficients"`. For
-#'   residuals: `"response"`, `"pearson"` or `"deviance"`, with the defaults of [lm()] and [glm()];
+#'   `"response"`, the mean, probability or relative risk; `"class"`; `"coefficients"`, which is always
+#'   a matrix; or `"nonzero"`, the positions of the predictors that have a slope, as a list if there are several
+#'   penalties, and within a list of the classes if those are selected separately. For residuals:
+#'   `"response"`, `"pearson"` or `"deviance"`, with the defaults of [lm()] and [glm()];
 #'   for Cox, `"martingale"`.
 #' @param newx Another name for `newdata`.
 #' @param newoffset A numeric vector: the offset of the new rows. A fit from `x` and `y` with an `offset`
@@ -77,8 +79,12 @@ predict_slopes <- function(fit, lambda, type, drop) {
   if (type == "coefficients") {
     return(drop_penalty(coefficient_array(fit, solve_at(fit, lambda)), drop && !is.null(fit$outputs)))
   }
-  positions <- nonzero_slopes(fit, lambda)
-  if (drop && length(positions) == 1L) positions[[1L]] else positions
+  positions <- function(outputs = TRUE) {
+    found <- nonzero_slopes(fit, lambda, outputs)
+    if (drop && length(found) == 1L) found[[1L]] else found
+  }
+  is_common <- is.null(fit$outputs) || family_of(fit$settings)$is_grouped
+  if (is_common) positions() else lapply(stats::setNames(seq_along(fit$outputs), fit$outputs), positions)
 }
 
 prediction_types <- function(fit) c("link", "response", if (!is.null(fit$levels)) "class")

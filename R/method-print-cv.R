@@ -53,13 +53,16 @@ describe_choice <- function(cv) {
     return("No column is penalised, so every penalty gives the same fit.")
   }
   has_offset <- fit$blueprint$needs_newoffset || !is.null(attr(fit$blueprint$terms, "offset"))
-  is_intercept_only <- fit$settings$intercept && all(factors > 0) && !has_offset
+  limits <- fit$settings$limits
+  can_be_zero <- is.null(limits) || all(limits[, 1L] <= 0 & limits[, 2L] >= 0)
+  is_intercept_only <- fit$settings$intercept && all(factors > 0) && !has_offset && can_be_zero
   null <- if (is_intercept_only) family_of(fit$settings)$null_label else "null model"
   # Slopes rank the rows however much they are shrunk, so a ranking measure is compared with chance, which is 0.5.
   is_ranking <- names(cv$name) %in% ranking_measures
   if (cv$limit == "null" && !is_ranking) {
     return(paste0(
-      "Nothing beats the ", null, ": the error is least where every penalised coefficient is shrunk to zero."
+      "Nothing beats the ", null, ": the error is least where every penalised coefficient is shrunk ",
+      if (can_be_zero) "to zero." else "as far as its limits allow."
     ))
   }
   is_null_close <- !is.matrix(cv$cvm) && if (is_ranking) {

@@ -13,6 +13,9 @@
 #' the held-out performance is the measure that [cv_ridge()] found at that penalty. Any held-out error is
 #' slightly optimistic at a penalty that was chosen to minimise it.
 #'
+#' A lasso, an elastic net or a fit with bounds lists the variables that it selected, in `selected` and
+#' `coefficients`. It has no standard errors, because the data chose which slopes are zero or at a bound.
+#'
 #' @inheritParams vcov.ridge_path
 #' @param s One penalty.
 #' @return For a path, a list with `path`: a data frame with a row for each penalty. For one model, a list:

@@ -21,12 +21,13 @@ check_is_ridge <- function(fit, purpose) {
   }
 }
 
-# For each penalty, the positions of the predictors that have a slope for any output.
-nonzero_slopes <- function(fit, lambda) {
+# For each penalty, the positions of the predictors that have a slope for any of some outputs.
+nonzero_slopes <- function(fit, lambda, outputs = TRUE) {
   is_used <- solve_at(fit, lambda)$beta != 0
   each <- ncol(is_used) / count_models(lambda)
   of_model <- function(k) {
-    which(stats::setNames(rowSums(is_used[, (k - 1L) * each + seq_len(each), drop = FALSE]) > 0, fit$predictors))
+    columns <- (k - 1L) * each + seq_len(each)[outputs]
+    which(stats::setNames(rowSums(is_used[, columns, drop = FALSE]) > 0, fit$predictors))
   }
   models <- seq_len(count_models(lambda))
   stats::setNames(lapply(models, of_model), penalty_labels(models))
@@ -46,4 +47,14 @@ counted_model <- function(fit, lambda) {
     df = df_at(fit, lambda), intercept = fit$settings$intercept, rss = deviance_at(fit, lambda),
     has_known_dispersion = family_of(fit$settings)$has_known_dispersion
   )
+}
+
+# The engine cuts a path at `dfmax`, but always keeps its first penalty.
+check_within_dfmax <- function(result, dfmax) {
+  if (isTRUE(result$nzero[1L] > dfmax)) {
+    abort(
+      "argument", "`dfmax` is %d, but the largest penalty already gives %s.", dfmax,
+      counted(result$nzero[1L], "non-zero slope")
+    )
+  }
 }

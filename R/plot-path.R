@@ -15,13 +15,17 @@ plot_path <- function(fit, axis, label) {
   heights <- slope_scale(do.call(rbind, unname(paths)), fit$dev.ratio[axis$shown])
   paths <- lapply(paths, heights$place)
   last <- length(axis$x)
-  by_size <- order(-do.call(pmax, lapply(paths, function(slopes) abs(slopes[, last]))))
   entries <- if (fit$settings$alpha > 0) entry_steps(paths)
-  by_entry <- if (!is.null(entries)) utils::head(order(entries, match(seq_along(entries), by_size)), sum(!is.na(entries)))
-  labelled <- labelled_slopes(label, fit$predictors, by_entry %||% by_size)
+  final <- do.call(pmax, lapply(paths, function(slopes) abs(slopes[, last])))
+  by_size <- order(-final)
+  if (!all(is.na(entries))) by_size <- by_size[!is.na(entries[by_size])]
+  by_entry <- if (!is.null(entries)) by_size[order(entries[by_size], na.last = NA)]
   terms <- fit$predictors
   terms[by_entry] <- sprintf("%d. %s", seq_along(by_entry), terms[by_entry])
+  # A line that has gone back to zero would have nothing for its label to point at.
+  labelled <- labelled_slopes(label, fit$predictors, by_entry[final[by_entry] > 0] %||% by_size)
   drawn <- union(labelled, utils::head(by_size, max_lines))
+  rest <- setdiff(by_size, drawn)
   lines <- function(chosen) {
     by_panel(fit, function(k) {
       data.frame(
@@ -40,16 +44,17 @@ plot_path <- function(fit, axis, label) {
     line = factor(direct, labelled)
   )
   margin <- min(label_margin$least + label_margin$per_letter * max(nchar(labels$term, "width"), 0), label_margin$most)
-  rest <- length(by_size) - length(drawn)
   notes <- c(
     if (any(labelled %in% by_entry)) "Variables are numbered as they enter.",
-    if (rest > 0L) sprintf("The band holds the other %s.", counted(rest, "coefficient"))
+    if (length(rest) > 0L) sprintf("The band holds the other %s.", counted(length(rest), "coefficient"))
   )
+  # The lasso's degrees of freedom can fall along the path, so its lines keep the order of the penalties.
+  trace <- if (is.null(entries)) ggplot2::geom_line else ggplot2::geom_path
   new_plot(lines(drawn), ggplot2::aes(.data$x, .data$slope, group = .data$line)) +
-    band_of_rest(fit, paths, drawn, axis$x) +
+    band_of_rest(fit, paths, rest, axis$x) +
     zero_line() +
-    ggplot2::geom_line(colour = "grey60", linewidth = 0.3, alpha = if (length(drawn) > 30L) 0.5 else 1) +
-    ggplot2::geom_line(ggplot2::aes(colour = .data$line), lines(labelled), linewidth = 0.7) +
+    trace(colour = "grey60", linewidth = 0.3, alpha = if (length(drawn) > 30L) 0.5 else 1) +
+    trace(ggplot2::aes(colour = .data$line), lines(labelled), linewidth = 0.7) +
     entry_marks(axis$x, entries[direct], labels$line) +
     ggplot2::geom_text(
       ggplot2::aes(label = .data$term, colour = .data$line), labels, hjust = as.numeric(is_left), size = 3.2,
@@ -118,12 +123,12 @@ labelled_slopes <- function(label, names, by_size) {
   utils::head(by_size, check_count(label, "label", least = 0L))
 }
 
-band_of_rest <- function(fit, paths, drawn, x) {
-  if (length(drawn) == length(fit$predictors)) {
+band_of_rest <- function(fit, paths, rest, x) {
+  if (length(rest) == 0L) {
     return(NULL)
   }
   band <- by_panel(fit, function(k) {
-    limits <- apply(unname(paths[[k]])[-drawn, , drop = FALSE], 2L, range)
+    limits <- apply(unname(paths[[k]])[rest, , drop = FALSE], 2L, range)
     data.frame(x, low = limits[1L, ], high = limits[2L, ])
   })
   mapping <- ggplot2::aes(.data$x, ymin = .data$low, ymax = .data$high)

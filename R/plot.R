@@ -6,13 +6,13 @@
 #' * `"path"`: each slope along the path, the largest labelled. The slopes are standardised if the fit
 #'   standardises its columns. If those at the smallest penalties are far larger than the rest, the axis has a
 #'   signed logarithmic scale. With more than 500 slopes, the 500 largest are drawn over a band that shows the
-#'   range of the rest.
+#'   range of the rest. With `alpha` above 0, the first variables to enter are labelled, and numbered in that order.
 #' * `"coef"`: bars of the slopes at one penalty, with 95% intervals. At `lambda = 0`, those not significant
 #'   at 5% are marked. With more than 120 slopes, the 40 that are largest after standardising are drawn.
 #' * `"risk"`: the slopes' squared bias, variance and their sum; see [ridge_moments()].
 #' * `"residuals"`: residuals against fitted values at one penalty, binned if there are more than 20,000 rows.
 #' * `"cv"`, for a `cv_ridge`: the error curve with a band of one standard error, and `lambda.min` and
-#'   `lambda.1se` marked.
+#'   `lambda.1se` marked. Several values of `alpha` get a curve each.
 #'
 #' With several responses or classes, each of the first nine gets a panel.
 #'

@@ -1,6 +1,6 @@
-#' Fit ridge regression
+#' Fit ridge regression, the lasso or the elastic net
 #'
-#' Fits a whole path of penalties, or a single one, exactly. The gaussian fit minimises
+#' Fits a whole path of penalties, or a single one, exactly. Gaussian ridge minimises
 #' \deqn{\sum_i w_i (y_i - o_i - a - z_i'b)^2 + \lambda \sum_j f_j b_j^2,}{
 #'   sum(w * (y - offset - a - z %*% b)^2) + lambda * sum(f * b^2),}
 #' where `z` is `x` centred by its weighted mean and, with `standardize = TRUE`, divided by its
@@ -29,6 +29,25 @@
 #' tied if they agree to five digits and differ by at most 1.5e-8, or by at most 1.5e-8 times the mean time.
 #' The terms `cluster()`, `tt()`, `frailty()`, `pspline()` and `ridge()` are refused.
 #'
+#' @section Lasso, elastic net and bounds:
+#' With `alpha` above 0, every family minimises
+#' \deqn{L + \lambda \sum_j f_j (\alpha |b_j| + (1 - \alpha) b_j^2 / 2),}{
+#'   L + lambda * sum(f * (alpha * abs(b) + (1 - alpha) * b^2 / 2)),}
+#' where `L` is half the weighted residual sum of squares, or minus the log-likelihood. On glmnet's scale, which
+#' is then the default, `lambda` is multiplied by the total weight; for `family = "gaussian"` the squared term is
+#' also divided by the response's standard deviation. For several responses, and with
+#' `type.multinomial = "grouped"`, `abs(b)` is the length of a predictor's slopes, so they are all zero or none is.
+#'
+#' The accuracy is that of ridge, zeros are exact, and the optimality conditions are checked on every column.
+#' Where the solution is not unique, as with duplicated columns, one is returned, the same on every run.
+#' Selected columns so collinear that their condition number passes about 1e7 are an error at that penalty.
+#'
+#' The default path starts at the least penalty that gives the null model, and covers four decades, or two if
+#' there are no more rows than predictors; more if the columns' penalties are very uneven. It ends sooner once a likelihood explains 99.9% of the deviance, or
+#' more than 2,500 slopes are non-zero. Time grows as the cube of that number, and memory as its square.
+#'
+#' These fits have no standard errors, intervals or leverages, and neither has ridge with bounds.
+#'
 #' @section Accuracy:
 #' Gaussian coefficients are within 1e-8 of the true solution (relative error, in the Euclidean norm). If the
 #' data are too ill-conditioned for that, they are as accurate as a QR solution with the columns scaled to
@@ -44,14 +63,15 @@
 #' @param y The response. If `x` is a formula, `y` may be its data, and if `x` is a data frame, `y` may be a
 #'   formula.
 #' @param family One of the names under Families, or `gaussian()`, `binomial()` or `poisson()`.
-#' @param ties `"efron"` or `"breslow"`: how a Cox model treats tied times (glmnet's `cox.ties`).
-#' @param lambda A numeric vector of penalties, none negative. The default path is log-spaced. It starts
+#' @param ties,cox.ties `"efron"` or `"breslow"`: how a Cox model treats tied times. The second is glmnet's name.
+#' @param lambda A numeric vector of penalties, none negative. Ridge's default path is log-spaced. It starts
 #'   within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
 #'   families other than gaussian it ends earlier if the fit explains more than 99.9% of the deviance, as when
 #'   classes separate, or if the data are large and the fit is clearly past its best penalty. On very large data
 #'   it ends where the iterative solver becomes slow; see `vignette("large-data")`. A gaussian path on large,
 #'   nearly singular wide data may end a few degrees of freedom short. Give `lambda.min.ratio` to go further.
-#' @param ... Must be empty: an unknown argument is an error.
+#' @param ... glmnet's `thresh`, `maxit`, `control`, `exact`, `parallel` and `trace.it` are accepted, and have
+#'   nothing to do, except that a `dfmax` within `control` is used. Any other argument is an error.
 #' @param formula,data A formula and a data frame, as in [lm()]. For a gaussian fit, `data` may also be an
 #'   Arrow dataset, a dbplyr or sparklyr table, or a `function(reset)` that returns one data frame at a time;
 #'   see `vignette("large-data")`.
@@ -72,11 +92,19 @@
 #' @param nlambda A whole number: the length of the default path.
 #' @param lambda.min.ratio A number between 0 and 1: the default path's smallest penalty, as a fraction of its
 #'   largest. `lambda` and `df` override both this and `nlambda`, with a warning.
-#' @param df A numeric vector of effective degrees of freedom, in place of `lambda`.
+#' @param df A numeric vector of effective degrees of freedom, in place of `lambda`; for ridge without bounds.
 #' @param lambda.scale `"textbook"`, the scale above and that of `MASS::lm.ridge()`; or `"glmnet"`, on which
-#'   every penalty that you give or get back means what it does in `glmnet(alpha = 0)`. See
+#'   every penalty that you give or get back means what it does in `glmnet()`. See
 #'   `vignette("porting")`.
-#' @param alpha `0`, which marks a call ported from glmnet and makes `"glmnet"` the default scale.
+#' @param alpha A number from 0, which is ridge, to 1, which is the lasso. Without it the model is ridge. Giving
+#'   any `alpha` makes `"glmnet"` the default scale. `cv_ridge()` takes several, and compares them.
+#' @param lower.limits,upper.limits Numeric vectors that bound the slopes, on the scale of `x`: one value for all
+#'   the columns, one for each, or values named by columns or terms. An interval need not contain 0. They work at
+#'   any `alpha` and at `lambda = 0`, so `lower.limits = 0` also gives non-negative ridge and least squares.
+#' @param exclude Column numbers, or names of columns or terms, whose slopes are held at zero.
+#' @param dfmax A whole number: the path ends before more predictors than this have a slope.
+#' @param type.multinomial `"ungrouped"` or `"grouped"`: whether the lasso selects a predictor for each class, or for
+#'   all of them together. For ridge the two are the same.
 #' @param model Logical: keep the data with the fit? They are shared, not copied. Without them a
 #'   gaussian fit still solves at any penalty, but has no residuals or leverages.
 #' @param threads A whole number. The default is the option `exactridge.threads`, or else the cores
@@ -89,6 +117,8 @@
 #' * `coefficients`: both together, where there is one penalty.
 #' * `df`: the effective degrees of freedom, without the intercept; `NA` where computing them would take
 #'   longer than the fit. [ridge_convert()] and the methods that describe one model compute them when needed.
+#'   For the lasso it is the number of slopes that are neither zero nor at a bound.
+#' * `nzero`: the number of predictors that have a non-zero slope.
 #' * `dev.ratio`: the fraction of the null deviance explained.
 #' * `nobs`: the number of rows with positive weight.
 #' @seealso [cv_ridge()] to choose the penalty; [coef.ridge_path()], [predict.ridge_path()],
@@ -100,6 +130,10 @@
 #'
 #' x <- as.matrix(mtcars[c("wt", "hp", "disp")])
 #' ridge_fit(x, mtcars$mpg, lambda = 5, penalty.factor = c(wt = 0))
+#'
+#' lasso <- ridge_fit(mpg ~ ., mtcars, alpha = 1)
+#' summary(lasso, s = 1)
+#' ridge_fit(mpg ~ wt + hp + qsec, mtcars, lambda = 0, upper.limits = 0)
 #' @export
 ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, data,
                       weights = NULL, offset = NULL, subset = NULL, na.action = NULL,
@@ -122,7 +156,7 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
     )),
     penalty = penalty_spec(
       lambda, df, nlambda, lambda.min.ratio, penalty.factor, alpha, lambda.scale, has_scale = !missing(lambda.scale),
-      lower.limits, upper.limits, exclude, dfmax
+      lower.limits, upper.limits, exclude, dfmax_of(dfmax, ...)
     ),
     standardize, intercept, model, threads
   )
@@ -130,5 +164,6 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
   design <- new_design(spec)
   problem <- new_problem(spec, design)
   result <- engine_fit(problem, requested_penalties(spec, problem), spec$threads)
+  check_within_dfmax(result, spec$penalty$path$dfmax)
   new_ridge_path(result, design, problem, spec$input$call)
 }

@@ -8,7 +8,15 @@ check_fitting_dots <- function(...) {
   if (...length() > 0L) refuse_unknown(setdiff(dot_names(...), glmnet_controls), sys.function(sys.parent()))
 }
 
-# The same for coef() and predict(). With `exact`, glmnet wants its data again; a fit here has no need of them.
+# glmnet 5 takes the limits on a path's size within `control`.
+dfmax_of <- function(dfmax, ..., control = NULL) {
+  control <- as.list(control)
+  if (!is.null(control[["pmax"]])) abort("argument", "`pmax` is not supported. End the path with `dfmax`.")
+  if (!is.null(dfmax) && !is.null(control[["dfmax"]])) abort("argument", "Give `dfmax` once, not also in `control`.")
+  dfmax %||% control[["dfmax"]]
+}
+
+# The same as check_fitting_dots(), for coef() and predict(). With `exact`, glmnet wants its data again.
 check_solving_dots <- function(fit, ...) {
   if (...length() == 0L) {
     return(invisible())

@@ -18,7 +18,7 @@ penalty_spec <- function(lambda, df, nlambda, min_ratio, factors, alpha, scale, 
   if (!is.null(df) && !is_ridge(penalty)) {
     abort("argument", "`df` is for ridge without bounds. Give `lambda`, or end the path with `dfmax`.")
   }
-  if (!is.null(dfmax) && is_ridge(penalty)) {
+  if (!is.null(dfmax) && any(penalty$alpha == 0) && is.null(penalty$limits)) {
     abort("argument", "`dfmax` counts non-zero slopes, and ridge sets none to zero. Give `alpha` above 0, or use `df`.")
   }
   penalty

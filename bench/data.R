@@ -117,15 +117,18 @@ sparse_data <- function(family, x, name = "") {
   with_folds(x, respond(x, family), family, name)
 }
 
-sparse_cases <- function(family) {
+word_counts <- function() {
   set.seed(1)
-  words <- Matrix::sparseMatrix(rep(1:20000, each = 60L), sample(10000L, 1.2e6, TRUE, 1 / (1:10000)), x = 1)
+  Matrix::sparseMatrix(rep(1:20000, each = 60L), sample(10000L, 1.2e6, TRUE, 1 / (1:10000)), x = 1)
+}
+
+sparse_cases <- function(family) {
   ratings <- lme4::InstEval
   crossed <- Matrix::sparse.model.matrix(~ s + d + dept + service, ratings)[, -1L]
   list(
     sparse_data(family, random_sparse(1e5, 1000, 1e6), "100,000 × 1,000, 1%"),
     sparse_data(family, random_sparse(5e4, 2e4, 2e6), "50,000 × 20,000, 0.2%"),
-    sparse_data(family, words, "Zipf word counts, 20,000 × 10,000"),
+    sparse_data(family, word_counts(), "Zipf word counts, 20,000 × 10,000"),
     real("InstEval", family, crossed, if (family == "gaussian") ratings$y else ratings$y > 3)
   )
 }

@@ -43,12 +43,12 @@ agree <- function(ours, theirs, tolerance) {
 }
 
 # Default call against default call. The seed gives both the same folds.
-against_cv_glmnet <- function(data, ...) {
+against_cv_glmnet <- function(data, ..., alpha = NULL) {
   # Data made later would be timed with the first call, and would use up its seed.
   force(data)
   best <- function(fitter, ...) min(withr::with_seed(1, fitter(data$x, data$y, family = data$family, ...))$cvm)
-  theirs <- seconds(their_loss <- suppressWarnings(best(glmnet::cv.glmnet, alpha = 0, ...)))
-  ours <- seconds(our_loss <- best(cv_ridge, ...))
+  theirs <- seconds(their_loss <- suppressWarnings(best(glmnet::cv.glmnet, alpha = alpha %||% 0, ...)))
+  ours <- seconds(our_loss <- best(cv_ridge, alpha = alpha, ...))
   if (our_loss > 1.02 * their_loss) stop("Our loss is ", our_loss, ", and cv.glmnet's ", their_loss, ".")
   row <- list(
     data = data$name, family = data$family, seconds = shown(ours), cv.glmnet = ratio(theirs, ours),

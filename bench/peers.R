@@ -46,9 +46,9 @@ base_wide <- function(x, y, lambda, folds) {
 }
 
 # Runs a task of bench/peers.py in a process of its own. A timed one returns the seconds, and then its answer.
-python <- function(task, data = NULL, lambda = numeric()) {
+python <- function(task, data = NULL, lambda = numeric(), program = Sys.getenv("EXACTRIDGE_PYTHON")) {
   file <- tempfile()
   on.exit(unlink(file))
   writeBin(as.double(c(dim(data$x), NCOL(data$y), length(lambda), lambda, data$y, data$x)), file)
-  as.double(system2(Sys.getenv("EXACTRIDGE_PYTHON"), c("bench/peers.py", task, file), stdout = TRUE))
+  as.double(system2(program, c("bench/peers.py", task, file), stdout = TRUE))
 }

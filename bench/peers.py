@@ -1,4 +1,4 @@
-"""Times scikit-learn or himalaya on data written by bench/peers.R: prints the median seconds, then the answer."""
+"""Times scikit-learn, himalaya or adelie on data written by bench/peers.R: prints the median seconds, then the answer."""
 
 import statistics
 import sys
@@ -6,7 +6,6 @@ import time
 import warnings
 
 import numpy as np
-from himalaya.ridge import RidgeCV as HimalayaRidgeCV
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegressionCV, Ridge, RidgeCV
 from sklearn.preprocessing import scale
@@ -24,20 +23,37 @@ x = np.ascontiguousarray(x.reshape((n, p), order="F"))
 y = y.reshape((n, responses), order="F").squeeze()
 if task == "logistic":
     x = scale(x)
-make, answer = {
-    "one": (lambda: Ridge(alpha=penalties[0]), lambda model: model.coef_),
+elif task == "kfold":
+    from himalaya.ridge import RidgeCV as HimalayaRidgeCV
+elif task in ("gaussian", "binomial"):
+    import adelie
+
+    x = np.asfortranarray(scale(x))
+
+
+def elastic_net():
+    """On the range of cv.glmnet's path. The one number given is alpha."""
+    family = getattr(adelie.glm, task)(y)
+    ratio = 1e-4 if n > p else 1e-2
+    return adelie.cv_grpnet(x, family, n_folds=10, min_ratio=ratio, alpha=penalties[0], seed=1, progress_bar=False)
+
+
+fit, answer = {
+    "gaussian": (elastic_net, lambda model: []),
+    "binomial": (elastic_net, lambda model: []),
+    "one": (lambda: Ridge(alpha=penalties[0]).fit(x, y), lambda model: model.coef_),
     "loo": (
-        lambda: RidgeCV(alphas=penalties, alpha_per_target=bool(responses > 1)),
+        lambda: RidgeCV(alphas=penalties, alpha_per_target=bool(responses > 1)).fit(x, y),
         lambda model: np.atleast_1d(-model.best_score_),
     ),
-    "kfold": (lambda: HimalayaRidgeCV(alphas=penalties, fit_intercept=True, cv=10), lambda model: []),
-    "logistic": (lambda: LogisticRegressionCV(cv=10), lambda model: []),
+    "kfold": (lambda: HimalayaRidgeCV(alphas=penalties, fit_intercept=True, cv=10).fit(x, y), lambda model: []),
+    "logistic": (lambda: LogisticRegressionCV(cv=10).fit(x, y), lambda model: []),
 }[task]
 
 warnings.simplefilter("ignore")
 times = []
 while len(times) < 200 and (sum(times) < 2 or (len(times) < 3 and max(times) < 4)):
     start = time.perf_counter()
-    model = make().fit(x, y)
+    model = fit()
     times.append(time.perf_counter() - start)
 print(statistics.median(times), *answer(model), sep="\n")

@@ -24,6 +24,7 @@ of_family <- function(y, family) {
     sparse = case(cv_ridge(sparse, y, family, foldid = folds, nlambda = 5), sparse[1:3, ]),
     without_rows = case(ridge_fit(x, y, family, 2, model = FALSE), x[1:3, ]),
     sparse_without_rows = case(ridge_fit(sparse, y, family, 2, model = FALSE), sparse[1:3, ]),
+    lasso = case(cv_ridge(x, y, family, foldid = folds, nlambda = 5, alpha = c(0.5, 1), upper.limits = 2), x[1:3, ]),
     offset = case(
       ridge_fit(x, y, family, c(0.5, 0.05), offset = log(cars$exposure), weights = cars$w, alpha = 0), x[1:3, ], 1:3 / 9
     )
@@ -39,6 +40,8 @@ chunks <- local({
 incomplete <- transform(cars, wt = replace(wt, 5L, NA))
 formulas <- list(
   chunked = cv_ridge(mpg ~ wt + cyl + offset(exposure), chunks, foldid = w, nlambda = 5),
+  chunked_lasso = ridge_fit(mpg ~ wt + cyl, chunks, alpha = 1, lower.limits = c(wt = -2), nlambda = 5),
+  grouped = ridge_fit(gears ~ wt + hp, cars, "multinomial", 0.1, alpha = 1, type.multinomial = "grouped"),
   chunked_responses = ridge_fit(cbind(mpg, qsec) ~ wt + cyl, chunks, weights = w, nlambda = 5),
   per_response = cv_ridge(cbind(mpg, qsec) ~ wt + hp, cars, foldid = folds, nlambda = 5, per.response = TRUE),
   loo = cv_ridge(mpg ~ poly(hp, 2) + wt + cyl, incomplete, method = "loo", nlambda = 5, na.action = na.exclude),

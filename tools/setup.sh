@@ -59,6 +59,19 @@ provide_python() {
   "$EXACTRIDGE_PYTHON" -m pip install --quiet "$@"
 }
 
+# adelie has no build for the latest Python, so it gets an older one of its own.
+provide_adelie() {
+  export EXACTRIDGE_ADELIE="$cache/adelie/bin/python"
+  if [ -x "$EXACTRIDGE_ADELIE" ]; then
+    :
+  elif [ -n "$conda" ]; then
+    "$conda" create --yes --quiet --prefix "$cache/adelie" --override-channels --channel conda-forge python=3.11 pip
+  else
+    python3 -m venv "$cache/adelie"
+  fi
+  "$EXACTRIDGE_ADELIE" -m pip install --quiet adelie
+}
+
 # The tests start their own server, and reach it through the odbc package, which only conda-forge has.
 # For root the server runs as another user, who cannot enter root's cache, so it is Debian's.
 provide_postgres() {

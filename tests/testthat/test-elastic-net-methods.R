@@ -108,7 +108,7 @@ test_that("a glmnet analysis of baseball salaries runs with only the two functio
       cv = min(cv$cvm), tuned = test_error(cv$lambda.min)
     )
   })
-  run_with <- function(functions) eval(do.call(substitute, list(analysis, functions)), parent.frame())
+  run_with <- function(functions) eval(do.call(substitute, list(analysis, c(functions, alpha = alpha))))
   reference <- lm(y ~ x, subset = half)
   for (alpha in 0:1) {
     ours <- run_with(alist(glmnet = ridge_fit, cv.glmnet = cv_ridge))
@@ -119,4 +119,27 @@ test_that("a glmnet analysis of baseball salaries runs with only the two functio
     expect_lte(ours$cv, 1.001 * theirs$cv)
     expect_lt(ours$tuned, var(y[-half]))
   }
+})
+
+test_that("the search reaches columns that are penalised far harder than the rest", {
+  folds <- rep_len(1:5, 506L)
+  x <- as.matrix(MASS::Boston[-14L])
+  x[, "tax"] <- 1e6 * x[, "tax"]
+  cases <- list(list(outer(x[, "lstat"], 1:6, `^`), MASS::Boston$medv), list(x, MASS::Boston$medv > 22, "binomial"))
+  for (case in cases) {
+    best <- function(...) min(do.call(cv_ridge, c(case, list(alpha = 1, standardize = FALSE, foldid = folds, ...)))$cvm)
+    expect_lte(best(), 1.001 * suppressWarnings(best(lambda = 10^seq(4, -6, by = -0.05))))
+  }
+})
+
+test_that("`dfmax` and limits that exclude zero are reported as what they are", {
+  expect_identical(update(cars_lasso, control = list(dfmax = 3))$lambda, update(cars_lasso, dfmax = 3)$lambda)
+  expect_refused(update(cars_lasso, control = list(pmax = 3)), "`pmax`")
+  expect_refused(update(cars_lasso, dfmax = 1, lambda = 0.1), "already gives")
+  expect_refused(cv_ridge(cars_x, cars_y, alpha = 0:1, dfmax = 2), "ridge sets none to zero")
+  expect_warning(cv_ridge(mpg ~ ., mtcars, alpha = 1, dfmax = 2, foldid = cars_folds), "`dfmax` ended the path")
+  cv <- cv_ridge(cars_x, cars_y, alpha = 1, lower.limits = 1, foldid = cars_folds)
+  expect_output(print(cv), "Nothing beats the null model")
+  classes <- ridge_fit(Species ~ ., iris, "multinomial", 0.05, alpha = 1)
+  expect_identical(predict(classes, type = "nonzero"), lapply(classes$beta, function(slopes) which(slopes[, 1L] != 0)))
 })

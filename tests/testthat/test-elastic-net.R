@@ -89,8 +89,6 @@ test_that("on glmnet's scale every family equals converged glmnet, in its path, 
     common <- list(data$x, data$y, family = family, weights = rep(1:3, 30L), penalty.factor = c(0.5, 1, 1, 2, 1, 1))
     variants <- list(list(alpha = 1), list(alpha = 0.4, lower.limits = -0.1, exclude = 5L))
     if (family == "multinomial") variants[[3L]] <- list(alpha = 1, type.multinomial = "grouped")
-    # glmnet clips a group to its bounds, which is not the optimum.
-    if (family == "mgaussian") variants[[2L]]$lower.limits <- NULL
     for (variant in variants) {
       arguments <- c(common, variant, list(foldid = rep_len(1:4, 90L)))
       default <- do.call(ridge_fit, c(common, variant))

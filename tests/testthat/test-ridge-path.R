@@ -53,8 +53,9 @@ test_that("fits saved in format 1 open whole", {
   expect_refused(coef(saved$matrix), "format 99", "unavailable")
 })
 
-test_that("a format 1 fit of any family or storage gives the answers that it gave when it was saved", {
-  saved <- readRDS(test_path("fixtures", "format-1-families.rds"))
+test_that("a saved fit of any format, family or storage gives the answers that it gave then", {
+  of_format <- function(version) readRDS(test_path("fixtures", sprintf("format-%d-families.rds", version)))
+  saved <- unlist(lapply(c(`1` = 1L, `2` = 2L), of_format), recursive = FALSE)
   for (name in names(saved)) {
     case <- saved[[name]]
     # Each of two likelihood solutions is within 1e-6 of the optimum.
@@ -62,7 +63,7 @@ test_that("a format 1 fit of any family or storage gives the answers that it gav
     answers <- saved_answers(case$fit, case$newdata, case$newoffset)
     attr(case$answers$intervals, "covariance") <- NULL # A label, which intervals no longer carry.
     expect_equal(answers, case$answers, tolerance = tolerance, label = name)
-    expect_output(print(case$fit), "Ridge regression")
+    expect_output(print(case$fit), model_name(fit_of(case$fit)$settings), ignore.case = TRUE)
     if (!is.null(fit_of(case$fit)$data)) expect_output(print(summary(case$fit)), "Call")
     expect_s3_class(ggplot2::autoplot(case$fit), "ggplot")
   }

@@ -74,8 +74,7 @@ impl UpdatableCholesky {
         let rows: MatRef<'_, f64> = rows.as_ref();
         multiply(corner.as_mut(), Accum::Add, rows.transpose(), rows, -1.0, control);
         let mut taken: Vec<usize> = Vec::new();
-        for k in 0..count {
-            let (earlier, later) = corner.as_mut().split_at_col_mut(k);
+        for (k, &size) in diagonal.iter().enumerate() { let (earlier, later) = corner.as_mut().split_at_col_mut(k);
             let own = &mut column_mut(later, 0)[k..];
             vectorised(
                 #[inline(always)]
@@ -86,8 +85,8 @@ impl UpdatableCholesky {
                     }
                 },
             );
-            if diagonal[k] > 0.0 && (takes_dependent || own[0] > DEPENDENT * diagonal[k]) {
-                let pivot = own[0].max(LEAST_PIVOT * diagonal[k]).sqrt();
+            if size > 0.0 && (takes_dependent || own[0] > DEPENDENT * size) {
+                let pivot = own[0].max(LEAST_PIVOT * size).sqrt();
                 own.iter_mut().for_each(|entry| *entry /= pivot);
                 own[0] = pivot;
                 taken.push(k);

@@ -97,6 +97,7 @@ impl Search {
                 table.extend(tabulate(lambdas, &evaluate(lambdas)?));
                 let least = lambdas[lambdas.len() - 1];
                 if least > path.last()
+                    && least <= self.effort.depth
                     && curves(&table).iter().all(|points| has_risen_for_good(points, reach))
                 {
                     grid.retain(|&lambda| lambda > least);

@@ -7,8 +7,10 @@ use exactridge_core::data::{Data, RowList};
 use exactridge_core::design::basis::Basis;
 use exactridge_core::design::predict::predict;
 use exactridge_core::design::regression::Regression;
+use exactridge_core::design::rounded::Rounded;
 use exactridge_core::design::sample::Sample;
 use exactridge_core::design::scaling::Scaling;
+use exactridge_core::design::views::{RowMajor, Selection};
 use exactridge_core::design::{Design, in_memory, of_rows};
 use exactridge_core::runtime::control::Control;
 use faer::linalg::solvers::SolveLstsq;
@@ -148,5 +150,41 @@ fn predictions_from_every_storage() {
             &Control::default(),
         );
         assert_close(out.as_ref(), (case.with_ones() * coefficients).as_ref(), TOLERANCE);
+    }
+}
+
+#[test]
+fn selected_columns_in_either_layout() {
+    let control = &Control::default();
+    for (nrows, ncols) in SHAPES {
+        let (matrix, columns): (_, Vec<usize>) =
+            (noise(nrows, ncols), (0..ncols).step_by(2).collect());
+        let z = Mat::from_fn(nrows, columns.len(), |i, j| matrix[(i, columns[j])]);
+        let rows = RowMajor::new(&matrix, control);
+        let (copy, a) =
+            (RowMajor::select_columns(rows.as_matrix().unwrap(), &columns), noise(nrows, 11));
+        assert_close(
+            copy.times(z.get(..11, ..).transpose(), control).as_ref(),
+            (&z * z.get(..11, ..).transpose()).as_ref(),
+            TOLERANCE,
+        );
+        assert_close(
+            copy.transpose_times(a.as_ref(), control).as_ref(),
+            (z.transpose() * &a).as_ref(),
+            TOLERANCE,
+        );
+        assert_products(&Selection { matrix: matrix.as_ref(), columns }, z.as_ref());
+    }
+}
+
+#[test]
+fn a_rounded_product_is_within_its_bound() {
+    let (z, a) = (noise(70, 1100), noise(70, 3) * 1e60);
+    let (exact, rounded) = (z.transpose() * &a, Rounded::new(z.as_ref()));
+    let product = rounded.transpose_times(a.as_ref(), &Control::default());
+    for k in 0..3 {
+        for ((value, error), exact) in product.column(k).zip(exact.col_as_slice(k)) {
+            assert!((value - exact).abs() <= error && error < 1e-3 * a.norm_max());
+        }
     }
 }

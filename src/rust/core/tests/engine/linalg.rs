@@ -1,6 +1,6 @@
 //! Each factorisation against its definition, at sizes on both sides of every blocking threshold.
 
-use crate::support::{assert_close, noise};
+use crate::support::{as_column, assert_close, noise};
 use exactridge_core::linalg::cholesky::Cholesky;
 use exactridge_core::linalg::jacobi::graded_svd;
 use exactridge_core::linalg::low_rank::cross_approximation;
@@ -8,6 +8,7 @@ use exactridge_core::linalg::products::add_outer;
 use exactridge_core::linalg::qr::Qr;
 use exactridge_core::linalg::reduction::Reduction;
 use exactridge_core::linalg::spectral::{Svd, eigen};
+use exactridge_core::linalg::updatable::UpdatableCholesky;
 use exactridge_core::penalty::path::log_spaced;
 use exactridge_core::runtime::control::{Control, Halt};
 use exactridge_core::runtime::memory::zeros;
@@ -171,4 +172,29 @@ fn shrinkages_have_a_low_rank_in_every_entry() {
     let product = left * right;
     assert!((0..300).all(|j| (0..100).all(|k| (product[(j, k)] / g[(j, k)] - 1.0).abs() < 2e-10)));
     assert!(cross_approximation(g.as_ref(), 1e-10, 5).is_none());
+}
+
+#[test]
+fn an_updated_factor_solves_the_matrix_that_is_left() {
+    let (control, (whole, _)) = (&Control::default(), gram(150));
+    let (mut factor, mut kept) = (UpdatableCholesky::default(), Vec::new());
+    let block = |rows: &[usize], columns: &[usize]| {
+        Mat::from_fn(rows.len(), columns.len(), |i, j| whole[(rows[i], columns[j])])
+    };
+    for (added, removed) in [(0..3, 1), (3..80, 0), (80..81, 78), (81..150, 40)] {
+        // The last candidate repeats the first, and so is refused.
+        let candidates: Vec<usize> = added.clone().chain([added.start]).collect();
+        let taken =
+            factor.append(block(&[&kept[..], &candidates].concat(), &candidates), false, control);
+        assert_eq!(taken, (0..added.len()).collect::<Vec<_>>());
+        kept.extend(added);
+        kept.remove(removed);
+        factor.remove(removed);
+        let side = noise(kept.len(), 1);
+        let mut solution = side.clone();
+        factor.solve(solution.col_as_slice_mut(0));
+        assert_close((block(&kept, &kept) * solution).as_ref(), side.as_ref(), 1e-12);
+        let last = factor.times(&factor.transpose_times(&[(kept.len() - 1, 1.0)]));
+        assert_close(as_column(&last), block(&kept, &kept[kept.len() - 1..]).as_ref(), 1e-12);
+    }
 }

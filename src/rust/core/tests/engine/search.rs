@@ -2,7 +2,7 @@
 
 use exactridge_core::penalty::path::{Path, PathEnd, log_spaced};
 use exactridge_core::solve::attempt::{Attempt, Shortfall};
-use exactridge_core::solve::solver::Effort;
+use exactridge_core::solve::solver::{Effort, Stages};
 use exactridge_core::validate::curve::Score;
 use exactridge_core::validate::search::{Limit, ScoredPath, Search};
 
@@ -116,4 +116,21 @@ fn a_step_function_is_followed_while_it_improves() {
     let scored = search.run(&path, |batch| Ok(batch.iter().map(score).collect())).unwrap();
     assert_eq!((best(&scored).1, scored.path.end), (7.0, PathEnd::Budget));
     assert!((1e-5..1e-4).contains(&scored.path.last()));
+}
+
+#[test]
+fn a_staged_search_ends_after_a_clear_rise_but_not_on_a_plateau() {
+    let run = |loss: fn(f64) -> f64| {
+        let effort = Effort { stages: Some(Stages { size: 4, reach: 3.0 }), ..Effort::ITERATIVE };
+        let path = Path { lambdas: log_spaced(1.0, 1e-4, 100), end: PathEnd::Complete };
+        let score = |&lambda: &f64| Ok(Score { mean: loss(lambda), error: 0.01 });
+        Search { effort, noise: 0.0, is_discrete: false }
+            .run(&path, |batch| batch.iter().map(score).collect())
+            .unwrap()
+    };
+    let risen = run(|lambda| 1.0 + (10.0 * lambda).ln().powi(2));
+    assert_eq!(risen.path.end, PathEnd::Budget);
+    assert!((0.1 / 5.0..0.1 / 2.9).contains(&risen.path.last()));
+    let late = run(|lambda| if lambda > 1e-3 { 1.0 + lambda } else { 0.5 + 500.0 * lambda });
+    assert!(best(&late).1 < 0.501);
 }

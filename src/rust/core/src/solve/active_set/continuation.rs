@@ -6,7 +6,7 @@ use crate::runtime::control::Control;
 use std::collections::BTreeMap;
 
 /// The least ratio between a penalty and the one that it starts from. Each applies down to the given share of the
-/// top of the path: far below that, the face has all but stopped changing.
+/// top of the path, lowered where the penalties are uneven: far below that, the face has all but stopped changing.
 const STRIDES: [(f64, f64); 2] = [(1e-4, 0.6), (1e-10, 0.2)];
 /// From this share of the top, the next step is to `λ = 0`, if that is wanted.
 const BEFORE_ZERO: f64 = 1e-5;
@@ -26,6 +26,7 @@ pub struct Continuation {
     /// The least penalty that gives the null model; and that, or for ridge one that nearly does.
     pub null_lambda: f64,
     pub top: f64,
+    pub evenness: f64,
     /// The penalty that was started from.
     pub origin: f64,
     /// The only columns that are near to having a slope, where those have been picked out.
@@ -44,6 +45,7 @@ impl Continuation {
             .collect();
         iteration.jump(&start);
         Self {
+            evenness: iteration.terms.evenness(),
             iteration,
             solutions: BTreeMap::new(),
             null_lambda: f64::INFINITY,
@@ -84,11 +86,10 @@ impl Continuation {
             self.origin = solved;
         }
         let from = self.origin.min(self.top);
-        let stride = STRIDES
-            .iter()
-            .find(|(share, _)| from > share * self.top)
-            .map_or(0.0, |&(_, stride)| stride);
-        let next = if wanted == 0.0 && from <= BEFORE_ZERO * self.top {
+        let top = self.top * self.evenness;
+        let stride =
+            STRIDES.iter().find(|(share, _)| from > share * top).map_or(0.0, |&(_, stride)| stride);
+        let next = if wanted == 0.0 && from <= BEFORE_ZERO * top {
             0.0
         } else {
             wanted.max(stride * from)

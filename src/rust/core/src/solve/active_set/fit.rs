@@ -21,6 +21,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 const PATH_RATIOS: [f64; 2] = [1e-4, 1e-2];
 /// Below this `α` the default path is longer, so that it still ends with little shrinkage.
 const SMALL_ALPHA: f64 = 1e-3;
+/// It is also longer where some columns are penalised more than so many times as hard as others.
+const UNEVEN: f64 = 10.0;
 /// Penalties that are solved between two looks at whether the path should end.
 const STAGE: usize = 4;
 /// A staged search goes on to so many times below its best penalty, up to each order. The larger the data, the faster
@@ -124,7 +126,7 @@ impl<'a> ActiveSetFit<'a> {
         let order = size.rows.min(size.predictors) * job.problem.reported_outputs();
         let is_open = self.path.end != PathEnd::Requested;
         let is_staged = is_open && order > COSTLY_ORDERS[usize::from(reads_rows(job))];
-        let depth = if is_staged || (is_likelihood && size.is_wide) {
+        let depth = if is_likelihood && size.is_wide {
             1.0
         } else {
             DEPTHS[usize::from(is_likelihood || size.is_wide)]
@@ -138,7 +140,11 @@ impl<'a> ActiveSetFit<'a> {
             floor: job
                 .least_lambda
                 .max(last * if is_open { REACHES[usize::from(is_likelihood)] } else { 1.0 }),
-            depth: depth * last,
+            depth: if is_staged {
+                self.path.lambdas[0] * lengthening(&lock(&self.set))
+            } else {
+                depth * last
+            },
             extension: [EXTENSIONS[0], EXTENSIONS[1 + usize::from(is_staged)]],
             stages: is_staged.then_some(Stages {
                 size: STAGE,
@@ -215,6 +221,11 @@ pub fn reads_rows(job: &Job<'_>) -> bool {
     job.route.method == Method::ActiveSet { reads_rows: true }
 }
 
+/// The ratio by which a path must go further for its most penalised columns to have their turn.
+fn lengthening(set: &TrainingSet) -> f64 {
+    (UNEVEN * set.continuation.evenness).min(1.0)
+}
+
 fn default_path(
     job: &Job<'_>,
     set: &TrainingSet,
@@ -232,6 +243,7 @@ fn default_path(
         ),
         _ => (top, ratio * top * if alpha > 0.0 { (alpha / SMALL_ALPHA).min(1.0) } else { 1.0 }),
     };
+    let last = last * lengthening(set);
     // The path starts at that very penalty, and not at a rounded one.
     let end = Path::between((first, last), PathEnd::Complete, 1, min_ratio)?.end;
     let lambdas = log_spaced(first, min_ratio.map_or(last, |ratio| first * ratio), count);

@@ -289,6 +289,17 @@ impl Terms {
         (self.intercept..self.ncols()).map(of_column).fold(0.0, f64::max)
     }
 
+    /// The ratio between the least and the greatest of the penalties at which equally useful columns would enter.
+    pub fn evenness(&self) -> f64 {
+        let penalised = self.columns.iter().filter(|term| term.is_penalised());
+        let scales = penalised.map(|term| {
+            if term.l1 > 0.0 { term.size / term.l1 } else { term.size * term.size / term.l2 }
+        });
+        let (least, greatest) =
+            scales.fold((f64::MAX, 0.0f64), |(least, greatest), x| (least.min(x), greatest.max(x)));
+        (least / greatest).min(1.0)
+    }
+
     /// For each column with a squared term, the penalty at which that term equals the column's curvature.
     pub fn ridge_lambdas(&self) -> impl Iterator<Item = f64> {
         let squared = self.columns.iter().filter(|term| term.l2 > 0.0);
