@@ -330,14 +330,15 @@ impl Compressed {
         })
     }
 
-    /// `S'w`, and `Σ w`.
-    fn weighted_sums(&self, weights: &[f64]) -> (Vec<f64>, f64) {
+    /// `s = S'w − (Σ w) c/2`. Centring takes `s c' + c s'` from the Gram matrix.
+    fn centring_sums(&self, weights: &[f64]) -> Vec<f64> {
         let mut sums = vec![0.0; self.ncols()];
         weights
             .iter()
             .enumerate()
             .for_each(|(i, w)| self.row(i).for_each(|(j, value)| sums[j] += w * value));
-        (sums, weights.iter().sum())
+        add_scaled(&mut sums, -0.5 * weights.iter().sum::<f64>(), &self.centres);
+        sums
     }
 
     /// The lower triangle of `Z' diag(weights) Z`.
@@ -352,9 +353,7 @@ impl Compressed {
                 rest.next();
             }
         }
-        // − s c' − c s' + (Σ w) c c'
-        let (mut sums, total) = self.weighted_sums(weights);
-        add_scaled(&mut sums, -0.5 * total, &self.centres);
+        let sums = self.centring_sums(weights);
         for j in 0..self.ncols() {
             let below = &mut gram.col_as_slice_mut(j)[j..];
             let (own_sum, own_centre) = (sums[j], self.centres[j]);
@@ -363,6 +362,25 @@ impl Compressed {
             {
                 *entry -= sum * own_centre + centre * own_sum;
             }
+        }
+        gram
+    }
+
+    /// Some whole columns of that matrix.
+    pub fn gram_columns(&self, weights: &[f64], columns: &[usize], control: &Control) -> Mat<f64> {
+        control.step(FETCH_COST * self.stored());
+        let (mut gram, mut slots) = (zeros(self.ncols(), columns.len()), vec![None; self.ncols()]);
+        columns.iter().enumerate().for_each(|(slot, &j)| slots[j] = Some(slot));
+        for (i, weight) in weights.iter().enumerate() {
+            for (slot, value) in self.row(i).filter_map(|(j, value)| Some((slots[j]?, value))) {
+                let (target, factor) = (gram.col_as_slice_mut(slot), weight * value);
+                self.row(i).for_each(|(k, other)| target[k] += factor * other);
+            }
+        }
+        let sums = self.centring_sums(weights);
+        for (slot, &j) in columns.iter().enumerate() {
+            add_scaled(gram.col_as_slice_mut(slot), -self.centres[j], &sums);
+            add_scaled(gram.col_as_slice_mut(slot), -sums[j], &self.centres);
         }
         gram
     }

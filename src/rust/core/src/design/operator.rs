@@ -219,6 +219,21 @@ pub trait Design: Send + Sync {
         reduce(0..self.nrows(), stripe_length(self.nrows(), BLOCK_ROWS.max(ncols)), &stripe, &sum)
     }
 
+    /// Some whole columns of that matrix.
+    fn gram_columns(
+        &self,
+        weights: Option<&[f64]>,
+        columns: &[usize],
+        control: &Control,
+    ) -> Mat<f64> {
+        let mut chosen = zeros(self.nrows(), columns.len());
+        for (k, &j) in columns.iter().enumerate() {
+            self.write_block(0..self.nrows(), j..j + 1, chosen.subcols_mut(k, 1), control);
+        }
+        weights.inspect(|weights| scale_rows(chosen.as_mut(), weights));
+        self.transpose_times(chosen.as_ref(), control)
+    }
+
     /// The diagonal of [`Self::gram`].
     fn gram_diagonal(&self, weights: &[f64], control: &Control) -> Vec<f64> {
         let mut buffer = Mat::new();

@@ -135,6 +135,19 @@ impl Design for SparseDesign<'_> {
         self.compressed().gram(weights.unwrap_or(&vec![1.0; self.nrows()]), control)
     }
 
+    fn gram_columns(
+        &self,
+        weights: Option<&[f64]>,
+        columns: &[usize],
+        control: &Control,
+    ) -> Mat<f64> {
+        self.compressed().gram_columns(
+            weights.unwrap_or(&vec![1.0; self.nrows()]),
+            columns,
+            control,
+        )
+    }
+
     fn gram_diagonal(&self, weights: &[f64], _: &Control) -> Vec<f64> {
         self.compressed().gram_diagonal(weights)
     }

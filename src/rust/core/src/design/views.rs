@@ -2,14 +2,18 @@
 
 use super::Design;
 use super::operator::BLOCK_ROWS;
-use crate::linalg::products::{product, sum};
+use crate::linalg::products::{multiply, product, sum};
 use crate::linalg::simd::{add_columns, dot, vectorised};
 use crate::linalg::{column, column_mut, select_rows};
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
-use crate::runtime::parallel::{for_column_tiles, reduce};
-use faer::{Mat, MatMut, MatRef};
+use crate::runtime::parallel::{blocks, for_column_tiles, reduce};
+use faer::{Accum, Mat, MatMut, MatRef};
 use std::ops::Range;
+
+/// With more columns on the other side than this, a selection is copied so many columns at a time for a matrix product.
+const DIRECT_SIDES: usize = 6;
+const GATHERED: usize = 48;
 
 /// A copy with each row in one piece. A pass over tall data then reads memory in order, and takes half as long.
 pub struct RowMajor(Mat<f64>);
@@ -119,8 +123,22 @@ impl Design for Selection<'_> {
         rows: Range<usize>,
         a: MatRef<'_, f64>,
         mut out: MatMut<'_, f64>,
-        _: &Control,
+        control: &Control,
     ) {
+        if a.ncols() > DIRECT_SIDES {
+            for span in blocks(0..self.ncols(), GATHERED) {
+                let block = self.block(rows.clone(), span.clone(), control);
+                multiply(
+                    out.as_mut().get_mut(span, ..),
+                    Accum::Add,
+                    block.transpose(),
+                    a,
+                    1.0,
+                    control,
+                );
+            }
+            return;
+        }
         vectorised(
             #[inline(always)]
             || {

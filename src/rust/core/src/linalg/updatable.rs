@@ -1,7 +1,8 @@
 //! A Cholesky factor whose matrix gains and loses rows and columns.
 
+use super::cholesky::Cholesky;
 use super::products::multiply;
-use super::simd::{PANEL, add_panel, add_scaled, dot, dot_panel, vectorised};
+use super::simd::{PANEL, add_columns, add_panel, add_scaled, dot, dot_panel, vectorised};
 use super::{column, column_mut};
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
@@ -13,7 +14,7 @@ const DEPENDENT: f64 = 1e-13;
 /// The share that a dependent column is given, where it is added all the same.
 const LEAST_PIVOT: f64 = 1e-14;
 /// From so many right-hand sides and this order, faer's blocked solve repays its overhead.
-const BLOCKED_SOLVE: (usize, usize) = (4, 64);
+const BLOCKED_SOLVE: (usize, usize) = (4, 32);
 
 /// `A = L L'`.
 pub struct UpdatableCholesky {
@@ -54,6 +55,23 @@ impl UpdatableCholesky {
         }
     }
 
+    /// Factors a whole matrix afresh, and returns `true`, if its columns are independent.
+    pub fn replace(&mut self, matrix: Mat<f64>, control: &Control) -> bool {
+        let diagonal: Vec<f64> = matrix.diagonal().column_vector().iter().copied().collect();
+        let is_sound = |factor: &Cholesky| {
+            diagonal
+                .iter()
+                .enumerate()
+                .all(|(j, size)| factor.lower()[(j, j)].powi(2) > DEPENDENT * size)
+        };
+        let Some(factor) = Cholesky::new(matrix, control).filter(is_sound) else { return false };
+        self.clear();
+        self.reserve(diagonal.len());
+        self.lower.get_mut(..diagonal.len(), ..diagonal.len()).copy_from(factor.lower());
+        self.diagonal = diagonal;
+        true
+    }
+
     /// Appends columns, given their entries in the present rows and then in their own. Returns the positions of
     /// those that were taken: the independent ones, or all if `takes_dependent`.
     pub fn append(
@@ -74,20 +92,20 @@ impl UpdatableCholesky {
         let rows: MatRef<'_, f64> = rows.as_ref();
         multiply(corner.as_mut(), Accum::Add, rows.transpose(), rows, -1.0, control);
         let mut taken: Vec<usize> = Vec::new();
-        for (k, &size) in diagonal.iter().enumerate() { let (earlier, later) = corner.as_mut().split_at_col_mut(k);
+        for (k, &size) in diagonal.iter().enumerate() {
+            let (earlier, later) = corner.as_mut().split_at_col_mut(k);
             let own = &mut column_mut(later, 0)[k..];
             vectorised(
                 #[inline(always)]
                 || {
-                    for &j in &taken {
-                        let other = &column(earlier.as_ref(), j)[k..];
-                        add_scaled(own, -other[0], other);
-                    }
+                    let others = taken.iter().map(|&j| &column(earlier.as_ref(), j)[k..]);
+                    add_columns(own, others.map(|other| (-other[0], other)));
                 },
             );
             if size > 0.0 && (takes_dependent || own[0] > DEPENDENT * size) {
                 let pivot = own[0].max(LEAST_PIVOT * size).sqrt();
-                own.iter_mut().for_each(|entry| *entry /= pivot);
+                let inverse = pivot.recip();
+                own.iter_mut().for_each(|entry| *entry *= inverse);
                 own[0] = pivot;
                 taken.push(k);
             }

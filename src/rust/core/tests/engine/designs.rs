@@ -34,6 +34,11 @@ fn assert_products(design: &dyn Design, z: MatRef<'_, f64>) {
         lower(gram.as_ref()).as_ref(),
         TOLERANCE,
     );
+    assert_close(
+        design.gram_columns(Some(&weights), &[1], control).as_ref(),
+        gram.subcols(1, 1),
+        TOLERANCE,
+    );
     let diagonal = gram.diagonal().column_vector().as_mat();
     assert_close(as_column(&design.gram_diagonal(&weights, control)), diagonal, TOLERANCE);
     let kernel = lower((z * z.transpose()).as_ref());

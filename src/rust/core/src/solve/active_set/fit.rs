@@ -34,8 +34,8 @@ const COSTLY_ORDERS: [usize; 2] = [300, 120];
 /// otherwise. Any search ends at the second ratio.
 const DEPTHS: [f64; 2] = [1e-4, 1e-2];
 const REACHES: [f64; 2] = [1e-10, 1e-4];
-/// The ratios by which a round extends the path: upwards, downwards, and downwards in a staged search.
-const EXTENSIONS: [f64; 3] = [2.0, 10.0, 2.0];
+/// The ratios by which a round extends the path, upwards and downwards. A staged search goes down by its reach squared.
+const EXTENSIONS: [f64; 2] = [2.0, 10.0];
 /// A curve with kinks is refined to this relative gain, by cutting its gaps into so many parts.
 const REFINEMENT: (f64, usize) = (2e-4, 4);
 /// A path goes without degrees of freedom that would take more multiplications than this.
@@ -131,6 +131,8 @@ impl<'a> ActiveSetFit<'a> {
         } else {
             DEPTHS[usize::from(is_likelihood || size.is_wide)]
         };
+        let (_, reach) =
+            REACHES_PAST_BEST[REACHES_PAST_BEST.partition_point(|&(most, _)| most < order)];
         let base = if reads_rows(job) || is_staged {
             Effort::ITERATIVE
         } else {
@@ -145,13 +147,8 @@ impl<'a> ActiveSetFit<'a> {
             } else {
                 depth * last
             },
-            extension: [EXTENSIONS[0], EXTENSIONS[1 + usize::from(is_staged)]],
-            stages: is_staged.then_some(Stages {
-                size: STAGE,
-                reach: REACHES_PAST_BEST
-                    [REACHES_PAST_BEST.partition_point(|&(most, _)| most < order)]
-                .1,
-            }),
+            extension: [EXTENSIONS[0], if is_staged { reach * reach } else { EXTENSIONS[1] }],
+            stages: is_staged.then_some(Stages { size: STAGE, reach }),
             ..base
         }
     }
@@ -205,10 +202,21 @@ impl<'a> ActiveSetFit<'a> {
         );
         let mut penalty = zeros(free.len(), free.len());
         add_curvature(&groups, &mut penalty);
-        let inverse =
-            Cholesky::new(hessian.block(&free, &free) + &penalty, control)?.inverse(control);
-        let shrunk: f64 =
-            inverse.col_iter().zip(penalty.col_iter()).map(|(a, b)| a.transpose() * b).sum();
+        let factor = Cholesky::new(hessian.block(&free, &free) + &penalty, control)?;
+        let shrunk: f64 = match terms.is_grouped {
+            true => factor
+                .inverse(control)
+                .col_iter()
+                .zip(penalty.col_iter())
+                .map(|(a, b)| a.transpose() * b)
+                .sum(),
+            false => factor
+                .inverse_diagonal(control)
+                .iter()
+                .enumerate()
+                .map(|(k, entry)| entry * penalty[(k, k)])
+                .sum(),
+        };
         Some(
             (free.iter().filter(|&&i| terms.column_of(i) >= terms.intercept).count() as f64
                 - shrunk)

@@ -75,7 +75,11 @@ impl Group {
     pub fn reach(&self, step: &[f64]) -> f64 {
         let is_whole = (dot(&self.direction, &self.direction) - 1.0).abs() < f64::EPSILON.sqrt();
         let radial = dot(&self.direction, step);
-        if self.l1 > 0.0 && is_whole && radial < 0.0 { self.norm / -radial } else { f64::INFINITY }
+        if self.l1 > 0.0 && is_whole && radial < 0.0 {
+            if self.is_entering { 0.0 } else { self.norm / -radial }
+        } else {
+            f64::INFINITY
+        }
     }
 }
 

@@ -12,8 +12,8 @@ use faer::{ColMut, Mat, MatMut, MatRef};
 
 /// The shares by which a diagonal is inflated, in turn, until the matrix factors. Duplicated columns make it singular.
 const INFLATIONS: [f64; 4] = [1e-13, 1e-10, 1e-6, 1.0];
-/// The share of the residual that conjugate gradients may leave.
-const RESIDUAL_SHARE: f64 = 1e-3;
+/// The share of the residual that conjugate gradients may leave; and the same while groups enter, whose model is rough.
+const RESIDUAL_SHARES: [f64; 2] = [3e-3, 5e-2];
 /// They get an iteration for so many rows of the matrix, and are not tried with fewer than the second number.
 const ITERATIONS: (usize, usize) = (4, 15);
 
@@ -74,12 +74,13 @@ impl<'a> System<'a> {
             .map(|group| [group.l2 + group.curvature(), -group.curvature()])
             .collect();
         let (mut solution, mut direction) = (vec![0.0; count], vec![0.0; count]);
+        let share = RESIDUAL_SHARES[usize::from(self.groups.iter().any(|group| group.is_entering))];
         let (mut first, mut last) = (None, f64::INFINITY);
         for _ in 0..Some(order / ITERATIONS.0).filter(|&most| most >= ITERATIONS.1)? {
             let mut image = vec![0.0; count];
             self.add_blocks(&residual, &mut image, &inverse);
             let squares = dot(&residual, &image);
-            if squares <= RESIDUAL_SHARE * RESIDUAL_SHARE * *first.get_or_insert(squares) {
+            if squares <= share * share * *first.get_or_insert(squares) {
                 return Some(solution);
             }
             direction

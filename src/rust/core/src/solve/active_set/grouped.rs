@@ -26,39 +26,47 @@ pub fn step(at: Local<'_>, hessian: &mut Hessian, supply: &Supply<'_>) -> Step {
     let residual = residuals.fold(0.0, f64::max);
     let alone = entering_alone(&groups);
     at.require(hessian, supply, &parameters_of(&groups));
-    let steps = loop {
-        groups.retain(|group| !group.parameters.is_empty());
-        let steps = System::new(at, hessian, &groups).solve();
-        let blocked =
-            groups.iter_mut().zip(&steps).map(|(group, step)| drop_blocked(at, group, step));
-        if blocked.filter(|&is_blocked| is_blocked).count() == 0 {
-            break steps;
-        }
-    };
-    let first = groups
-        .iter()
-        .zip(&steps)
-        .map(|(group, step)| first_crossing(at, group, step))
-        .fold(1.0, f64::min);
-    let shares =
-        (first < 1.0).then_some(1.0).into_iter().chain((0..HALVINGS).map(|k| first / 2f64.powi(k)));
     let lowers_model = |moves: &Moves| {
         let step: Moves = moves.iter().map(|&(i, new)| (i, new - at.point.theta[i])).collect();
         let (loss, penalty) = at.changes(moves);
         loss + penalty + hessian.quadratic_form(&step) / 2.0 < 0.0
     };
-    let changes_face = first < 1.0 || !alone.is_empty();
-    let moves = shares
-        .map(|share| projected(at, &groups, &steps, share))
-        .find(|moves| !changes_face || lowers_model(moves));
-    let moves = moves.unwrap_or_else(|| {
-        if alone.is_empty() { projected(at, &groups, &steps, first) } else { alone }
-    });
-    Step {
-        moves: moves.into_iter().map(|(i, new)| (i, at.term(i).clamp(new))).collect(),
-        residual,
-        changes_face,
-        error: None,
+    loop {
+        groups.retain(|group| !group.parameters.is_empty());
+        let steps = System::new(at, hessian, &groups).solve();
+
+        let first = groups
+            .iter()
+            .zip(&steps)
+            .map(|(group, step)| first_crossing(at, group, step))
+            .fold(1.0, f64::min);
+        let (whole, changes_face) =
+            (projected(at, &groups, &steps, 1.0), first < 1.0 || !alone.is_empty());
+        let moves = if !changes_face || lowers_model(&whole) {
+            whole
+        } else if groups
+            .iter_mut()
+            .zip(&steps)
+            .map(|(group, step)| drop_blocked(at, group, step))
+            .filter(|&is_blocked| is_blocked)
+            .count()
+            > 0
+        {
+            continue;
+        } else {
+            let shorter = (0..HALVINGS)
+                .map(|k| projected(at, &groups, &steps, first / 2f64.powi(k)))
+                .find(lowers_model);
+            shorter.unwrap_or_else(|| {
+                if alone.is_empty() { projected(at, &groups, &steps, first) } else { alone }
+            })
+        };
+        return Step {
+            moves: moves.into_iter().map(|(i, new)| (i, at.term(i).clamp(new))).collect(),
+            residual,
+            changes_face,
+            error: None,
+        };
     }
 }
 

@@ -1,13 +1,10 @@
 //! The loss's second derivatives among the parameters that have been needed so far.
 
-use crate::linalg::products::product;
-use crate::linalg::{scale_rows, select_columns};
+use crate::design::Design;
 use crate::runtime::control::Control;
 use crate::runtime::memory::{reserve, zeros};
 use faer::{Mat, MatRef};
 
-/// Stored columns that are gathered at a time, to be multiplied by new ones.
-const GATHERED: usize = 48;
 const ABSENT: u32 = u32::MAX;
 
 pub struct Hessian {
@@ -17,6 +14,8 @@ pub struct Hessian {
     positions: Vec<u32>,
     /// The parameters that share a key. Least squares has one Gram matrix for all outputs, so its keys are columns.
     shared: usize,
+    /// Where it is a weighted Gram matrix that depends on the parameters, each row's weight.
+    pub curvatures: Option<Vec<f64>>,
     /// Counts the times that stored entries have changed.
     pub version: usize,
     /// Whether it is to be computed again, at the present parameters.
@@ -31,6 +30,7 @@ impl Hessian {
             keys: Vec::new(),
             positions,
             shared,
+            curvatures: None,
             version: 0,
             is_stale: false,
         }
@@ -45,6 +45,10 @@ impl Hessian {
         self.matrix.as_ref()
     }
 
+    pub fn order(&self) -> usize {
+        self.keys.len()
+    }
+
     pub fn has(&self, parameter: usize) -> bool {
         self.positions[self.key(parameter)] != ABSENT
     }
@@ -53,7 +57,7 @@ impl Hessian {
     pub fn replace(&mut self, keys: Vec<usize>, matrix: Mat<f64>) {
         self.keys.iter().for_each(|&key| self.positions[key] = ABSENT);
         keys.iter().zip(0..).for_each(|(&key, position)| self.positions[key] = position);
-        (self.keys, self.matrix, self.is_stale) = (keys, matrix, false);
+        (self.keys, self.matrix, self.curvatures, self.is_stale) = (keys, matrix, None, false);
     }
 
     /// Takes another training set's entries, times a `factor`.
@@ -62,11 +66,11 @@ impl Hessian {
         self.version += 1;
     }
 
-    /// For least squares: adds the cross-products of the columns of `design` that the `needed` parameters lack.
-    pub fn extend(
+    /// Adds the weighted cross-products that the `needed` parameters lack. `select` gives some increasing columns.
+    pub fn extend<'a>(
         &mut self,
         needed: &[usize],
-        design: MatRef<'_, f64>,
+        select: impl FnOnce(&[usize]) -> Box<dyn Design + 'a>,
         weights: Option<&[f64]>,
         control: &Control,
     ) {
@@ -78,17 +82,23 @@ impl Hessian {
                 self.keys.push(key);
             }
         }
-        let (order, mut new) = (self.keys.len(), select_columns(design, &self.keys[old..]));
-        weights.inspect(|weights| scale_rows(new.as_mut(), weights));
+        let (order, mut sorted) = (self.keys.len(), self.keys.clone());
+        sorted.sort_unstable();
         if order > self.matrix.nrows() {
-            let room = order + order / 2;
+            let room = order + order / 3;
             reserve(&mut self.matrix, room, room);
             self.matrix.resize_with(room, room, |_, _| 0.0);
         }
-        for (first, keys) in (0..).step_by(GATHERED).zip(self.keys.chunks(GATHERED)) {
-            let block = product(select_columns(design, keys).transpose(), new.as_ref(), control);
-            self.matrix.get_mut(first..first + keys.len(), old..order).copy_from(&block);
-            self.matrix.get_mut(old..order, first..first + keys.len()).copy_from(block.transpose());
+        let positions: Vec<usize> =
+            sorted.iter().map(|&key| self.positions[key] as usize).collect();
+        let new: Vec<usize> = (0..order).filter(|&k| positions[k] >= old).collect();
+        let products =
+            select(&sorted).gram_columns(self.curvatures.as_deref().or(weights), &new, control);
+        for (row, &i) in positions.iter().enumerate() {
+            for (k, j) in new.iter().map(|&k| positions[k]).enumerate() {
+                (self.matrix[(i, j)], self.matrix[(j, i)]) =
+                    (products[(row, k)], products[(row, k)]);
+            }
         }
     }
 

@@ -326,7 +326,7 @@ impl Team<'_, '_> {
         let advance = |member: &mut &mut Member<'_>| {
             let (iteration, weights) = (&mut member.continuation.iteration, member.weights);
             let renewal =
-                renewal_passes(design, iteration.terms.outputs, iteration.hessian.matrix().nrows());
+                renewal_passes(design, iteration.terms.outputs, iteration.hessian.order());
             iteration.advance(
                 working,
                 &|hessian, at, needed| rows.supply(weights, hessian, at, needed),

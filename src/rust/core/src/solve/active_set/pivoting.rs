@@ -4,21 +4,27 @@
 use super::face::{Local, Moves, Step, Supply, keep_worst};
 use super::hessian::Hessian;
 use super::secants::Secants;
+use super::terms::Term;
 use crate::linalg::simd::{add_scaled, dot};
 use crate::linalg::updatable::UpdatableCholesky;
 use crate::solve::direct::TRUSTED_ERROR;
+use faer::Mat;
 
 /// Columns that join the factor at a time.
-const BLOCK: usize = 64;
+const BLOCK: usize = 48;
 /// A Newton step is clipped to its face if that loses at most this share of its decrease. Otherwise it is shortened.
 const CLIPPING_LOSS: f64 = 0.75;
 /// A dependent column displaces another only if that gains so many times the gradient's rounding error.
 const EXCHANGE_NOISE: f64 = 1000.0;
+/// A duplicate shares its twin's gradient, so it is not tried again until its violation is so many times any member's.
+const INHERITED: f64 = 2.0;
 
 pub struct Pivoting {
     /// The free parameters, in the order of the factor.
     members: Vec<usize>,
     is_member: Vec<bool>,
+    /// Whether a parameter was dependent on the members, when it was last tried.
+    was_dependent: Vec<bool>,
     factor: UpdatableCholesky,
     /// The Hessian's version, and the penalty, that the factor is for.
     factored: (usize, f64),
@@ -71,6 +77,7 @@ impl Pivoting {
         Self {
             members: Vec::new(),
             is_member: vec![false; parameters],
+            was_dependent: vec![false; parameters],
             factor: UpdatableCholesky::default(),
             factored: (0, 0.0),
             secants: Secants::default(),
@@ -97,6 +104,13 @@ impl Pivoting {
         i
     }
 
+    /// The objective's Hessian in some `new` columns: on the `old` rows, and then on their own.
+    fn columns(at: Local<'_>, hessian: &Hessian, old: &[usize], new: &[usize]) -> Mat<f64> {
+        let mut columns = hessian.block(&[old, new].concat(), new);
+        new.iter().enumerate().for_each(|(k, &i)| columns[(old.len() + k, k)] += at.term(i).l2);
+        columns
+    }
+
     /// Returns the candidates that depend on the members.
     fn append(
         &mut self,
@@ -106,15 +120,16 @@ impl Pivoting {
         takes_dependent: bool,
     ) -> Vec<usize> {
         for block in candidates.chunks(BLOCK) {
-            let (old, mut columns) =
-                (self.members.len(), hessian.block(&[&self.members, block].concat(), block));
-            block.iter().enumerate().for_each(|(k, &i)| columns[(old + k, k)] += at.term(i).l2);
+            let columns = Self::columns(at, hessian, &self.members, block);
             for k in self.factor.append(columns, takes_dependent, at.control) {
                 self.members.push(block[k]);
                 self.is_member[block[k]] = true;
                 self.condition = None;
             }
         }
+        candidates
+            .iter()
+            .for_each(|&i| self.was_dependent[i] = takes_dependent || !self.is_member[i]);
         candidates.iter().copied().filter(|&i| !self.is_member[i]).collect()
     }
 
@@ -146,6 +161,15 @@ impl Pivoting {
                 self.remove(position);
             }
         }
+        if violators.iter().any(|&(i, _)| self.was_dependent[i]) {
+            let rate = |i: usize| at.term(i).descent(theta[i], gradient[i]).1;
+            let inherited = INHERITED
+                * self.members.iter().map(|&i| rate(i) / at.term(i).size).fold(0.0, f64::max);
+            let is_own = |i: usize, term: Term| {
+                rate(i) > (inherited * term.size).max(EXCHANGE_NOISE * at.terms.noise(term))
+            };
+            violators.retain(|&(i, _)| !self.was_dependent[i] || is_own(i, at.term(i)));
+        }
         if entering.is_empty() && violators.is_empty() && is_face_minimum && self.is_accurate() {
             return None;
         }
@@ -153,15 +177,17 @@ impl Pivoting {
         entering.extend(violators.iter().map(|&(i, _)| i));
         let residual = violators.first().map_or(0.0, |&(_, rate)| rate);
         let old = self.members.len();
-        at.require(hessian, supply, &[&self.members[..], &entering].concat());
-        let has_squares = || {
-            self.members.iter().any(|&i| {
-                i >= at.terms.intercept * at.terms.outputs && at.terms.of_parameter(i, 1.0).l2 > 0.0
-            })
-        };
-        if self.factored.0 != hessian.version || (self.factored.1 != at.lambda && has_squares()) {
-            entering = [&self.members[..], &entering].concat();
-            self.clear();
+        if hessian.is_stale || !entering.is_empty() {
+            at.require(hessian, supply, &[&self.members[..], &entering].concat());
+        }
+        if self.factored.0 != hessian.version
+            || (self.factored.1 != at.lambda && at.terms.has_squares)
+        {
+            self.condition = None;
+            if !self.factor.replace(Self::columns(at, hessian, &[], &self.members), at.control) {
+                entering = [&self.members[..], &entering].concat();
+                self.clear();
+            }
         }
         if !at.terms.is_least_squares {
             let [values, gradient] =

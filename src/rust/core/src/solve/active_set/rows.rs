@@ -176,26 +176,33 @@ impl<'a> Rows<'a> {
         self.convert(path, false)
     }
 
-    /// Least squares on dense columns only adds cross-products. Any other Hessian is computed afresh.
+    /// A weighted Gram matrix that is still good only gains entries. Any other Hessian is computed afresh.
     pub fn supply(&self, weights: &[f64], hessian: &mut Hessian, at: Local<'_>, needed: &[usize]) {
-        if let Some(matrix) = self.all.as_matrix().filter(|_| self.centred.is_some()) {
-            return hessian.extend(needed, matrix, Some(weights), self.control);
+        let can_extend = self.contrasts.is_none() && self.family().is_rowwise();
+        // Only dense columns can be read by themselves for next to nothing.
+        let mut parameters = if can_extend && !self.is_row_major && self.all.as_matrix().is_some() {
+            needed.to_vec()
+        } else {
+            with_spares(at, needed)
+        };
+        if self.centred.is_some() || (hessian.curvatures.is_some() && !hessian.is_stale) {
+            return hessian.extend(
+                &parameters,
+                |columns| self.view(columns),
+                Some(weights),
+                self.control,
+            );
         }
-        let mut parameters = with_spares(at, needed);
         let supported = at.working.iter().copied().filter(|&j| !at.is_zero(j));
         let mut columns: Vec<usize> =
             parameters.iter().map(|&i| at.terms.column_of(i)).chain(supported).collect();
         columns.sort_unstable();
         columns.dedup();
         let (design, family, control) = (self.view(&columns), self.family(), self.control);
-        let eta = || {
-            design.times(self.gather(&columns, [&at.point.theta[..]].into_iter()).as_ref(), control)
-        };
-        let (keys, mut matrix) = if self.centred.is_some() {
-            (columns, design.gram(Some(weights), control))
-        } else if let Some(probabilities) =
-            self.contrasts.as_ref().and_then(|_| family.probabilities(eta().as_ref()))
-        {
+        let eta = design
+            .times(self.gather(&columns, [&at.point.theta[..]].into_iter()).as_ref(), control);
+        let mut curvatures = None;
+        let (keys, mut matrix) = if let Some(probabilities) = family.probabilities(eta.as_ref()) {
             let outputs = at.terms.outputs;
             parameters.sort_unstable_by_key(|i| (i % outputs, *i));
             let place = |i: &usize| (columns.partition_point(|&j| j < i / outputs), i % outputs);
@@ -205,11 +212,9 @@ impl<'a> Rows<'a> {
                 softmax_hessian(design.as_ref(), &places, probabilities.as_ref(), weights, control),
             )
         } else {
-            let eta = eta();
-            let mut matrix = design.gram(
-                Some(family.curvature(weights, eta.as_ref()).diagonal.col_as_slice(0)),
-                control,
-            );
+            let curvatures = curvatures
+                .insert(family.curvature(weights, eta.as_ref()).diagonal.col_as_slice(0).to_vec());
+            let mut matrix = design.gram(Some(curvatures), control);
             family.add_row_coupling(
                 weights,
                 eta.col_as_slice(0),
@@ -221,7 +226,8 @@ impl<'a> Rows<'a> {
         };
         mirror_lower(matrix.as_mut());
         hessian.replace(keys, matrix);
-        hessian.version += usize::from(self.centred.is_none());
+        (hessian.curvatures, hessian.version) =
+            (curvatures.filter(|_| can_extend), hessian.version + 1);
     }
 }
 

@@ -7,6 +7,7 @@ use super::iteration::Status;
 use crate::data::summary::{Form, Summary};
 use crate::design::sample::Sample;
 use crate::design::scaling::Scaling;
+use crate::design::views::Selection;
 use crate::linalg::simd::{add_columns, dot, vectorised};
 use crate::linalg::{column, mirror_lower};
 use crate::runtime::control::Control;
@@ -36,7 +37,12 @@ impl Summarised {
 
     pub fn supply(&self, hessian: &mut Hessian, at: Local<'_>, needed: &[usize]) {
         if let Self::Factor { z, .. } = self {
-            hessian.extend(needed, z.as_ref(), None, at.control);
+            hessian.extend(
+                needed,
+                |columns| Box::new(Selection { matrix: z.as_ref(), columns: columns.to_vec() }),
+                None,
+                at.control,
+            );
         }
     }
 

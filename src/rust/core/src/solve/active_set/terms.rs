@@ -104,6 +104,7 @@ pub struct Terms {
     /// The number of intercept columns, 0 or 1.
     pub intercept: usize,
     pub outputs: usize,
+    pub has_squares: bool,
     pub is_grouped: bool,
     pub is_least_squares: bool,
     /// Whether adding one number to every output leaves the loss as it is. The first intercept is then held at zero.
@@ -196,6 +197,7 @@ impl Terms {
                 .collect(),
             intercept,
             outputs,
+            has_squares: net.alpha < 1.0,
             is_grouped: net.is_grouped && net.alpha > 0.0 && outputs > 1,
             is_least_squares: problem.family.is_least_squares(),
             is_shift_invariant: outputs > problem.family.outputs(),

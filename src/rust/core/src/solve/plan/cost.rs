@@ -44,6 +44,8 @@ pub const FACTORED_FACE: usize = 1200;
 const ACTIVE_SET_VECTORS: usize = 10;
 /// The time of a likelihood and its gradient, for one row and output.
 const LOSS_TIME: usize = 100;
+/// The time of an active set's step, for each entry of its Hessian. It waits on memory.
+const STEP_TIME: f64 = 30.0;
 /// Eigenvectors pay from so many responses, and from one for so many dimensions.
 const MANY_RESPONSES: (usize, usize) = (8, 40);
 /// The coefficients of many responses that are solved for at once.
@@ -262,7 +264,7 @@ pub fn renewal_passes(design: &dyn Design, outputs: usize, order: usize) -> f64 
     let pass = rows * outputs as f64 * (PASS_TIME * stored as f64 + LOSS_TIME as f64);
     let gram = rows * (if outputs > 1 { order } else { order.min(stored) } as f64).powi(2);
     1.0 + (gram + FACTORISATION_TIME[0] * (order as f64).powi(3))
-        / (pass + SOLUTION_WORK * (order * order) as f64)
+        / (pass + STEP_TIME * (order * order) as f64)
 }
 
 /// How much of the Hessian Newton's method forms.
