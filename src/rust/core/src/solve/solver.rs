@@ -117,6 +117,8 @@ pub struct Effort {
     pub refinement: usize,
     /// The least penalty that may be tried.
     pub floor: f64,
+    /// Below this penalty the search goes on only while the loss falls, and not for want of a clear rise.
+    pub plateau_floor: f64,
     /// The search goes down to this penalty, whatever the curve does above it.
     pub depth: f64,
     /// The ratios by which a round extends the path, upwards and downwards.
@@ -142,6 +144,7 @@ impl Effort {
         first_batch: 100,
         refinement: 9,
         floor: 0.0,
+        plateau_floor: 0.0,
         depth: f64::INFINITY,
         extension: [100.0; 2],
         stages: None,

@@ -127,7 +127,11 @@ impl Search {
             let least = table[table.len() - 1].0;
             let is_wanted = curves.iter().any(|points| self.goes_lower(points, path.end));
             if is_wanted || (least > self.effort.depth && !self.is_discrete) {
-                let steps = extension(least, self.effort.floor.clamp(least / ratio, least));
+                let is_falling =
+                    curves.iter().any(|points| self.goes_lower(points, PathEnd::Complete));
+                let floor =
+                    self.effort.floor.max(if is_falling { 0.0 } else { self.effort.plateau_floor });
+                let steps = extension(least, floor.clamp(least / ratio, least));
                 (if is_wanted { &mut grid } else { &mut probes }).extend(&steps);
                 batch.extend(steps);
             }

@@ -134,3 +134,22 @@ fn a_staged_search_ends_after_a_clear_rise_but_not_on_a_plateau() {
     let late = run(|lambda| if lambda > 1e-3 { 1.0 + lambda } else { 0.5 + 500.0 * lambda });
     assert!(best(&late).1 < 0.501);
 }
+
+#[test]
+fn a_plateau_is_left_at_its_floor_unless_the_loss_falls() {
+    let run = |loss: fn(f64) -> f64| {
+        let effort = Effort { plateau_floor: 1e-2, ..Effort::CHEAP };
+        let path = Path {
+            lambdas: log_spaced(1e4, 1.0, 100),
+            end: PathEnd::Overfitted { possible_fall: 0.0 },
+        };
+        let score = |&lambda: &f64| Ok(Score { mean: loss(lambda), error: 0.01 });
+        Search { effort, noise: 0.0, is_discrete: false }
+            .run(&path, |batch| batch.iter().map(score).collect())
+            .unwrap()
+            .path
+    };
+    let level = run(|lambda| 1.0 + 0.005 * ((lambda - 10.0) / (lambda + 10.0)).powi(2));
+    assert_eq!((level.last(), level.end), (1e-2, PathEnd::Budget));
+    assert!(run(|lambda| 1.0 + (1e3 * lambda).ln().powi(2)).last() < 1e-3);
+}

@@ -140,6 +140,8 @@ impl Local<'_> {
 
 /// Keeps the worst violators, worst first, where so many parameters or groups are `free`.
 pub fn keep_worst(violators: &mut Vec<(usize, f64)>, free: usize) {
-    violators.sort_by(|a, b| b.1.total_cmp(&a.1));
+    // In single precision duplicated columns tie, so that the first of them is chosen and not one by rounding.
+    let scale = violators.iter().map(|violator| violator.1).fold(f64::MIN_POSITIVE, f64::max);
+    violators.sort_by(|a, b| ((b.1 / scale) as f32).total_cmp(&((a.1 / scale) as f32)));
     violators.truncate(MOST_ENTERING.0.max(free / MOST_ENTERING.1));
 }

@@ -71,11 +71,25 @@ impl Group {
         if self.l1 > 0.0 { self.l1 / self.norm } else { 0.0 }
     }
 
+    /// The model takes the new norm to be `‖θ‖ + u'd`, but turning lengthens a group. This factor undoes that.
+    pub fn turning_gain(&self, step: &[f64], share: f64) -> f64 {
+        let radial = share * dot(&self.direction, step);
+        let (norm, across) = (
+            radial + if self.is_entering { 0.0 } else { self.norm },
+            share * share * dot(step, step) - radial * radial,
+        );
+        if self.is_whole() && across > 0.0 { norm / (norm * norm + across).sqrt() } else { 1.0 }
+    }
+
+    /// Whether its norm is penalised, and all of that is in free parameters.
+    fn is_whole(&self) -> bool {
+        self.l1 > 0.0 && (dot(&self.direction, &self.direction) - 1.0).abs() < f64::EPSILON.sqrt()
+    }
+
     /// The share of `step` after which the group has passed zero; above 1 if it does not.
     pub fn reach(&self, step: &[f64]) -> f64 {
-        let is_whole = (dot(&self.direction, &self.direction) - 1.0).abs() < f64::EPSILON.sqrt();
         let radial = dot(&self.direction, step);
-        if self.l1 > 0.0 && is_whole && radial < 0.0 {
+        if self.is_whole() && radial < 0.0 {
             if self.is_entering { 0.0 } else { self.norm / -radial }
         } else {
             f64::INFINITY

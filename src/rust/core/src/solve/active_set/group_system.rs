@@ -11,6 +11,7 @@ use crate::runtime::memory::copy;
 use faer::{ColMut, Mat, MatMut, MatRef};
 
 /// The shares by which a diagonal is inflated, in turn, until the matrix factors. Duplicated columns make it singular.
+/// A likelihood needs fewer digits, and starts from the second.
 const INFLATIONS: [f64; 4] = [1e-13, 1e-10, 1e-6, 1.0];
 /// The share of the residual that conjugate gradients may leave; and the same while groups enter, whose model is rough.
 const RESIDUAL_SHARES: [f64; 2] = [3e-3, 5e-2];
@@ -23,6 +24,7 @@ pub struct System<'a> {
     matrix: Mat<f64>,
     /// The responses that share it, or 1.
     shared: usize,
+    inflations: &'static [f64],
     control: &'a Control,
 }
 
@@ -32,7 +34,13 @@ impl<'a> System<'a> {
             && groups.iter().all(|group| group.parameters.len() == at.terms.outputs);
         let shared = if is_shared { at.terms.outputs } else { 1 };
         let rows: Vec<usize> = parameters_of(groups).into_iter().step_by(shared).collect();
-        Self { groups, matrix: hessian.block(&rows, &rows), shared, control: at.control }
+        Self {
+            groups,
+            matrix: hessian.block(&rows, &rows),
+            shared,
+            inflations: &INFLATIONS[usize::from(!at.terms.is_least_squares)..],
+            control: at.control,
+        }
     }
 
     /// Each group's step.
@@ -104,19 +112,21 @@ impl<'a> System<'a> {
 
     fn directly(mut self, mut side: Vec<f64>) -> Vec<f64> {
         add_curvature(self.groups, &mut self.matrix);
-        factor(&self.matrix, self.control).solve(ColMut::from_slice_mut(&mut side).as_mat_mut());
+        factor(&self.matrix, self.inflations, self.control)
+            .solve(ColMut::from_slice_mut(&mut side).as_mat_mut());
         side
     }
 
     /// The Hessian is `A ⊗ I`, with `A = G + diag(l2 + c)`, less a term of rank one for each group. So Woodbury's
     /// identity needs only matrices with a row for each group.
     fn by_woodbury(self, side: &[f64]) -> Vec<f64> {
-        let Self { groups, mut matrix, shared, control } = self;
+        let Self { groups, mut matrix, shared, inflations, control } = self;
         groups
             .iter()
             .enumerate()
             .for_each(|(j, group)| matrix[(j, j)] += group.l2 + group.curvature());
-        let (count, inverse) = (groups.len(), factor(&matrix, control).inverse(control));
+        let (count, inverse) =
+            (groups.len(), factor(&matrix, inflations, control).inverse(control));
         let roots = Mat::from_fn(count, shared, |j, k| {
             groups[j].curvature().sqrt() * groups[j].direction[k]
         });
@@ -129,7 +139,7 @@ impl<'a> System<'a> {
             f64::from(i == j) - inverse[(i, j)] * overlaps[(i, j)]
         });
         let mut shares = Mat::from_fn(count, 1, |j, _| roots.row(j) * plain.row(j).transpose());
-        factor(&capacitance, control).solve(shares.as_mut());
+        factor(&capacitance, inflations, control).solve(shares.as_mut());
         let corrected =
             Mat::from_fn(count, shared, |j, k| sides[(j, k)] + shares[(j, 0)] * roots[(j, k)]);
         product(inverse.as_ref(), corrected.as_ref(), control)
@@ -139,6 +149,6 @@ impl<'a> System<'a> {
     }
 }
 
-fn factor(matrix: &Mat<f64>, control: &Control) -> Cholesky {
-    Cholesky::inflated(matrix.as_ref(), &INFLATIONS, |diagonal, _| diagonal, control)
+fn factor(matrix: &Mat<f64>, inflations: &[f64], control: &Control) -> Cholesky {
+    Cholesky::inflated(matrix.as_ref(), inflations, |diagonal, _| diagonal, control)
 }

@@ -16,6 +16,11 @@ pub fn step(at: Local<'_>, hessian: &mut Hessian, supply: &Supply<'_>) -> Step {
         at.working.iter().partition(|&&column| !at.is_zero(column));
     let violations = zeros.into_iter().map(|column| (column, at.violation(column) / size(column)));
     let mut violators: Vec<_> = violations.filter(|&(_, violation)| violation > 0.0).collect();
+    let worst = violators.iter().map(|&(_, violation)| violation).fold(0.0, f64::max);
+    violators.retain(|&(column, _)| {
+        let squares: f64 = at.terms.parameters(column).map(|i| at.point.forecast(i).powi(2)).sum();
+        squares.sqrt() > at.terms.of_column(column, at.lambda).l1
+    });
     keep_worst(&mut violators, columns.len());
     columns.extend(violators.iter().map(|&(column, _)| column));
     let mut groups: Vec<Group> = columns.iter().map(|&column| Group::new(at, column)).collect();
@@ -23,7 +28,7 @@ pub fn step(at: Local<'_>, hessian: &mut Hessian, supply: &Supply<'_>) -> Step {
         .iter()
         .zip(columns)
         .flat_map(|(group, column)| group.descent.iter().map(move |x| x.abs() / size(column)));
-    let residual = residuals.fold(0.0, f64::max);
+    let residual = residuals.fold(worst, f64::max);
     let alone = entering_alone(&groups);
     at.require(hessian, supply, &parameters_of(&groups));
     let lowers_model = |moves: &Moves| {
@@ -112,8 +117,9 @@ fn projected(at: Local<'_>, groups: &[Group], steps: &[Vec<f64>], share: f64) ->
     let mut moves = Moves::new();
     for (group, step) in groups.iter().zip(steps) {
         let has_left = group.reach(step) <= share;
+        let gain = group.turning_gain(step, share);
         let value = |i: usize, step: f64| {
-            at.term(i).clamp(if has_left { 0.0 } else { at.point.theta[i] + share * step })
+            at.term(i).clamp(if has_left { 0.0 } else { gain * (at.point.theta[i] + share * step) })
         };
         moves.extend(group.parameters.iter().zip(step).map(|(&i, &step)| (i, value(i, step))));
     }

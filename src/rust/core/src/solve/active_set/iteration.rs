@@ -284,8 +284,8 @@ impl Iteration {
                     && is_clear_of_entry(at, size * scale)
             }
         };
-        let is_stalled = self.face_steps > STALL.0
-            && (size <= STALL.1 || (terms.is_grouped && residual <= LEAST_RESIDUAL));
+        let is_stalled = (self.face_steps > STALL.0 && size <= STALL.1)
+            || (terms.is_grouped && self.steps > STALL.0 && residual <= LEAST_RESIDUAL);
         let is_flat = || {
             let (loss, penalty) = at.changes(&step.moves);
             -(loss + penalty) <= SEPARATION.2 * self.loss_scale()

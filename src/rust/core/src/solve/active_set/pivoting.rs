@@ -142,15 +142,19 @@ impl Pivoting {
         is_face_minimum: bool,
     ) -> Option<Step> {
         let (theta, gradient) = (&at.point.theta, &at.point.gradient);
-        let (mut leaving, mut entering, mut violators) = (false, Vec::new(), Vec::new());
+        // A violation that the forecast expects to pass is deferred to the next step.
+        let (mut leaving, mut entering, mut violators, mut deferred) =
+            (false, Vec::new(), Vec::new(), 0.0f64);
         for i in at.parameters() {
             let term = at.term(i);
             if term.is_free(theta[i]) {
                 entering.extend((!self.is_member[i]).then_some(i));
             } else {
-                let [now, soon] =
+                let [now, rate] =
                     [gradient[i], at.point.forecast(i)].map(|g| term.descent(theta[i], g).1);
-                let rate = now.max(soon);
+                if rate < now && now > at.terms.noise(term) {
+                    deferred = deferred.max(now / term.size);
+                }
                 leaving |= self.is_member[i];
                 violators.extend((rate > at.terms.noise(term)).then(|| (i, rate / term.size)));
             }
@@ -175,7 +179,7 @@ impl Pivoting {
         }
         keep_worst(&mut violators, self.members.len() + entering.len());
         entering.extend(violators.iter().map(|&(i, _)| i));
-        let residual = violators.first().map_or(0.0, |&(_, rate)| rate);
+        let residual = violators.first().map_or(deferred, |&(_, rate)| rate.max(deferred));
         let old = self.members.len();
         if hessian.is_stale || !entering.is_empty() {
             at.require(hessian, supply, &[&self.members[..], &entering].concat());

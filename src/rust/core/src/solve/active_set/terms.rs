@@ -109,6 +109,8 @@ pub struct Terms {
     pub is_least_squares: bool,
     /// Whether adding one number to every output leaves the loss as it is. The first intercept is then held at zero.
     pub is_shift_invariant: bool,
+    /// Whether the training set lacks a class, or any count, that other rows have.
+    pub lacks_outcome: bool,
     pub scales: Scales,
 }
 
@@ -201,6 +203,7 @@ impl Terms {
             is_grouped: net.is_grouped && net.alpha > 0.0 && outputs > 1,
             is_least_squares: problem.family.is_least_squares(),
             is_shift_invariant: outputs > problem.family.outputs(),
+            lacks_outcome: false,
             scales: Scales {
                 curvature: null_curvature * moments.weight,
                 response: sizes.reduce(f64::hypot).filter(|&size| size > 0.0).unwrap_or(1.0),
@@ -234,7 +237,7 @@ impl Terms {
         let term = self.columns[column];
         if column < self.intercept {
             Term {
-                l2: if self.is_least_squares { 0.0 } else { JITTER * self.scales.curvature },
+                l2: if self.lacks_outcome { JITTER * self.scales.curvature } else { 0.0 },
                 ..term
             }
         } else if lambda < f64::INFINITY {

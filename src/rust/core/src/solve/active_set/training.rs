@@ -146,7 +146,10 @@ impl Trainer<'_> {
         } else {
             null_model(family, &weights, shared.intercept, saturated, control)
         };
-        let terms = Terms::new(problem, summary, &shared.columns, shared.intercept, curvature);
+        let mut terms = Terms::new(problem, summary, &shared.columns, shared.intercept, curvature);
+        terms.lacks_outcome =
+            family.predictable(&(0..weights.len()).collect::<Vec<_>>(), &weights).len()
+                < weights.len();
         let reported = shared.convert(RowRef::from_slice(&intercepts).as_mat().to_owned(), true);
         let level =
             if terms.is_shift_invariant && shared.intercept > 0 { reported[(0, 0)] } else { 0.0 };

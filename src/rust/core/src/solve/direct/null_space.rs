@@ -14,7 +14,7 @@ const COUNT_ERROR: f64 = 0.1;
 /// Steps on the matrix, and then against the rows. Past that gap each gains two digits or more.
 const STEPS: (usize, usize) = (4, 4);
 /// With more than one dependence for so many dimensions, the SVD costs no more.
-const DIMENSIONS_PER_DEPENDENCE: usize = 10;
+const DIMENSIONS_PER_DEPENDENCE: usize = 2;
 
 /// An orthonormal basis of the matrix's tiny eigenvalues; `None` unless the rows show all of them to be zero.
 pub fn null_space(normal: &NormalEquations, regression: Regression<'_>) -> Option<Mat<f64>> {

@@ -112,8 +112,7 @@ impl LeastSquares<'_> {
                 (values.iter().sum(), END_MARGIN / inverse_trace, PathEnd::Complete)
             }
             Backend::Normal(normal) => match floor {
-                // A search goes below this, and so pays for the SVD, only if the loss is still falling.
-                Some(floor) => (normal.sides.trace, floor, PathEnd::Complete),
+                Some(floor) => (normal.sides.trace, floor, PathEnd::Budget),
                 None => {
                     let inverse_trace = normal.inverse_traces(&[0.0], self.control).0[0];
                     (normal.sides.trace, END_MARGIN / inverse_trace, PathEnd::Complete)

@@ -27,6 +27,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use subspace::{Residuals, Subspace};
 
+/// Keeps a penalty at a limit from being rounded past it.
+const ROUNDING_MARGIN: f64 = 1.01;
+
 /// What the splits share of the fit to all the rows.
 pub struct Projection<'a> {
     data: Data<'a>,
@@ -82,6 +85,15 @@ impl<'a> Projection<'a> {
 
     fn is_dual(&self) -> bool {
         self.normal.sides.dual.is_some()
+    }
+
+    /// A penalty just above the least that it serves.
+    pub fn least_lambda(&self) -> f64 {
+        self.scaling.lambda(
+            (ROUNDING_MARGIN * self.normal.sides.rounding / TRUSTED_ERROR
+                - self.normal.spectrum().0)
+                .max(0.0),
+        )
     }
 
     pub fn serves(&self, lambda: f64) -> bool {

@@ -14,7 +14,7 @@ use crate::runtime::memory::fits;
 use crate::solve::attempt::{Attempt, Shortfall, Stop};
 use crate::solve::krylov::projection::Projection;
 use crate::solve::plan::RowSvd;
-use crate::solve::plan::cost::{Size, are_rows_useful};
+use crate::solve::plan::cost::{DIRECT_ORDER, Size, are_rows_useful};
 use crate::solve::plan::job::Job;
 use crate::solve::solver::{Capacity, Effort};
 use separate::SeparateSplits;
@@ -48,9 +48,16 @@ pub fn prepare<'a>(
     let summary =
         known.as_ref().map_or_else(|| job.summary(), |trees| Ok(trees[0].total.clone()))?;
     let mut full = fit_all_rows(&job, summary, grid)?;
+    let complete = (full.path.end == PathEnd::Complete).then(|| full.path.last());
     let projection = projection(&mut full).map(Arc::new);
     let trees = known.map_or_else(|| trees(&mut job, projection.is_some()), Ok)?;
-    let effort = effort(&full, resamplings);
+    // A plateau is followed to where the shrinkage ends, unless that would take a large factorisation of each split.
+    let served = projection
+        .as_ref()
+        .filter(|_| Size::of(job.problem).order() > DIRECT_ORDER)
+        .map(|projection| projection.least_lambda());
+    let effort =
+        Effort { plateau_floor: served.or(complete).unwrap_or(0.0), ..effort(&full, resamplings) };
     let capacity = capacity(&job, grid, resamplings);
     let solver = |(resampling, tree)| {
         let mut solver = SeparateSplits::new(&job, resampling, tree, capacity);
