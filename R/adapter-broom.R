@@ -158,7 +158,8 @@ glance.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
     return(glance.ridge_path(x, s))
   }
   # Responses that each have their own penalty are described by the median.
-  new_tibble(c(lapply(x[c("lambda.min", "lambda.1se")], stats::median), alpha = if (!is.null(x$alphas)) x$alpha, nobs = x$fit$nobs))
+  choices <- lapply(x[c("lambda.min", "lambda.1se")], stats::median)
+  new_tibble(c(choices, alpha = if (!is.null(x$alphas)) x$alpha, nobs = x$fit$nobs))
 }
 
 #' @rdname tidy.ridge_path

@@ -38,13 +38,15 @@
 #' rough cross-validation, with a quadratic model of how far its error could fall again.
 #'
 #' The search continues below the default path as long as the error keeps falling. If that path ended early,
-#' the search also continues until the error is at least 1% above its minimum. It has two limits. When one of them
+#' the search also continues until the error is at least 1% above its minimum. It has three limits. When one of them
 #' affects the result, the printout gives the smallest penalty that was searched.
 #'
 #' * If the classes are separated in the held-out rows too, the deviance keeps falling and no penalty is best.
 #'   For families other than gaussian, the search therefore ends ten decades below the path, or six for Cox.
 #' * On large data that are solved iteratively, the search ends four decades below the path for gaussian fits
 #'   and six for the others. It also ends at a penalty that needs more than a few thousand iterations.
+#' * On dense gaussian data with more than 2,500 rows and columns, an error that has levelled off is not followed
+#'   to penalties at which every fold would have to be decomposed.
 #'
 #' The lasso and the elastic net search below their default path too. On small data they always look four decades
 #' lower for a second minimum (two for wide gaussian data and for tall data of other families). On large data each

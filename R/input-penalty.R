@@ -1,8 +1,8 @@
 # Penalty factors and bounds: one for each column of a design.
 
 match_penalty_factors <- function(penalty, design) {
-  columns <- design$data$names
-  factors <- if (is.null(penalty$factors)) rep(1, length(columns)) else match_by_column(penalty$factors, design, "penalty.factor", 1)
+  factors <- rep(1, length(design$data$names))
+  if (!is.null(penalty$factors)) factors <- match_by_column(penalty$factors, design, "penalty.factor", 1)
   replace(factors, match_excluded(penalty$exclude, design), Inf)
 }
 

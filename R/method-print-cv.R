@@ -24,7 +24,7 @@ print.cv_ridge <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
 
 print_alphas <- function(cv, digits) {
   best <- cv$alphas[cv$alphas$is.min, ]
-  table <- data.frame(alpha = best$alpha, lambda.min = best$lambda, nzero = best$nzero, measure = best$cvm, se = best$cvsd)
+  table <- data.frame(best["alpha"], lambda.min = best$lambda, best["nzero"], measure = best$cvm, se = best$cvsd)
   cat("\nEach alpha at its best penalty, on the same folds:\n\n")
   print(cbind(table, ` ` = ifelse(best$alpha == cv$alpha, "(chosen)", "")), digits = digits, row.names = FALSE)
 }

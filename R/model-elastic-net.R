@@ -37,7 +37,8 @@ nonzero_slopes <- function(fit, lambda, outputs = TRUE) {
 selected_coefficients <- function(fit, lambda) {
   values <- coefficient_array(fit, solve_at(fit, lambda))
   intercepts <- nrow(values) - length(fit$predictors)
-  values <- as.matrix(drop_penalty(values, TRUE))[c(seq_len(intercepts), intercepts + nonzero_slopes(fit, lambda)[[1L]]), , drop = FALSE]
+  rows <- c(seq_len(intercepts), intercepts + nonzero_slopes(fit, lambda)[[1L]])
+  values <- as.matrix(drop_penalty(values, TRUE))[rows, , drop = FALSE]
   if (is.null(fit$outputs)) stats::setNames(values[, 1L], rownames(values)) else values
 }
 

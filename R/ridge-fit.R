@@ -43,8 +43,9 @@
 #' Selected columns so collinear that their condition number passes about 1e7 are an error at that penalty.
 #'
 #' The default path starts at the least penalty that gives the null model, and covers four decades, or two if
-#' there are no more rows than predictors; more if the columns' penalties are very uneven. It ends sooner once a likelihood explains 99.9% of the deviance, or
-#' more than 2,500 slopes are non-zero. Time grows as the cube of that number, and memory as its square.
+#' there are no more rows than predictors; more if the columns' penalties are very uneven. It ends sooner
+#' once a likelihood explains 99.9% of the deviance, or more than 2,500 slopes are non-zero.
+#' Time grows as the cube of that number, and memory as its square.
 #'
 #' These fits have no standard errors, intervals or leverages, and neither has ridge with bounds.
 #'

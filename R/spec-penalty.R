@@ -4,7 +4,8 @@
 #   alpha    one number, or for cv_ridge() several
 #   factors  `penalty.factor`, with its names; `exclude`; and `limits`, a list of both bounds if any is finite
 
-penalty_spec <- function(lambda, df, nlambda, min_ratio, factors, alpha, scale, has_scale, lower, upper, exclude, dfmax) {
+penalty_spec <- function(lambda, df, nlambda, min_ratio, factors, alpha, scale, has_scale, lower, upper, exclude,
+                         dfmax) {
   # Any `alpha` marks a call that was written for glmnet.
   default_scale <- if (is.null(alpha)) "textbook" else "glmnet"
   penalty <- list(

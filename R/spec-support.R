@@ -63,9 +63,9 @@ check_validation_support <- function(spec) {
   if (!method %in% family$methods) {
     abort("argument", "The %s family has `method` %s, not \"%s\".", family$name, quoted(family$methods, "\""), method)
   }
-  unlike_ridge <- c(if (method != "kfold") sprintf("method = \"%s\"", method), if (validation$per_response) "per.response")
-  if (length(unlike_ridge) > 0L && !is_ridge(spec$penalty)) {
-    abort("argument", "`%s` is for ridge without bounds, so `alpha` must be 0 and the limits infinite.", unlike_ridge[1L])
+  ridge_only <- c(sprintf("method = \"%s\"", setdiff(method, "kfold")), if (validation$per_response) "per.response")
+  if (length(ridge_only) > 0L && !is_ridge(spec$penalty)) {
+    abort("argument", "`%s` is for ridge without bounds, so `alpha` must be 0 and the limits infinite.", ridge_only[1L])
   }
   if (method != "kfold" && measure %in% ranking_measures) {
     label <- measure_labels[[measure]]

@@ -14,7 +14,8 @@ selection_cases <- c(
   Map(
     function(family, n, p) \() dense_selection(family, n, p),
     rep(c("binomial", "poisson", "multinomial", "cox", "mgaussian"), c(3L, 2L, 2L, 2L, 2L)),
-    c(5e4, 5000, 300, 2e4, 300, 1e4, 200, 2e4, 200, 1e4, 200), c(100, 500, 1e4, 100, 5000, 50, 3000, 50, 3000, 100, 3000)
+    c(5e4, 5000, 300, 2e4, 300, 1e4, 200, 2e4, 200, 1e4, 200),
+    c(100, 500, 1e4, 100, 5000, 50, 3000, 50, 3000, 100, 3000)
   ),
   # The slopes are among the commonest words.
   lapply(c("gaussian", "binomial"), function(family) {

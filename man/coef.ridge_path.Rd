@@ -12,7 +12,8 @@
 \item{s}{A numeric vector of penalties, on the fit's scale. For a \code{cv_ridge} also \code{"lambda.min"}
 (the default) or \code{"lambda.1se"}. For a \code{ridge_path} the default is its whole path.}
 
-\item{...}{Must be empty.}
+\item{...}{Must be empty, except that \code{coef()} and \code{predict()} accept glmnet's \code{exact}, with its \code{x} and \code{y}.
+They have nothing to do.}
 
 \item{lambda}{Another name for \code{s}.}
 

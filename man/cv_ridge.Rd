@@ -2,7 +2,7 @@
 % Please edit documentation in R/cv-ridge.R
 \name{cv_ridge}
 \alias{cv_ridge}
-\title{Choose the ridge penalty}
+\title{Choose the penalty}
 \usage{
 cv_ridge(
   x,
@@ -36,7 +36,13 @@ cv_ridge(
   alpha = NULL,
   model = TRUE,
   sparse = FALSE,
-  threads = NULL
+  threads = NULL,
+  lower.limits = -Inf,
+  upper.limits = Inf,
+  exclude = NULL,
+  dfmax = NULL,
+  type.multinomial = c("ungrouped", "grouped"),
+  cox.ties = ties
 )
 }
 \arguments{
@@ -47,14 +53,15 @@ formula.}
 
 \item{family}{One of the names under Families, or \code{gaussian()}, \code{binomial()} or \code{poisson()}.}
 
-\item{lambda}{A numeric vector of penalties, none negative. The default path is log-spaced. It starts
+\item{lambda}{A numeric vector of penalties, none negative. Ridge's default path is log-spaced. It starts
 within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
 families other than gaussian it ends earlier if the fit explains more than 99.9\% of the deviance, as when
 classes separate, or if the data are large and the fit is clearly past its best penalty. On very large data
 it ends where the iterative solver becomes slow; see \code{vignette("large-data")}. A gaussian path on large,
 nearly singular wide data may end a few degrees of freedom short. Give \code{lambda.min.ratio} to go further.}
 
-\item{...}{Must be empty: an unknown argument is an error.}
+\item{...}{glmnet's \code{thresh}, \code{maxit}, \code{control}, \code{exact}, \code{parallel} and \code{trace.it} are accepted, and have
+nothing to do, except that a \code{dfmax} within \code{control} is used. Any other argument is an error.}
 
 \item{method}{\code{"kfold"}, \code{"loo"}, \code{"gcv"} or \code{"reml"}.}
 
@@ -78,7 +85,7 @@ deviance is that of all the rows minus that of its training set, and always uses
 \item{per.response}{Logical: choose a penalty for each of several gaussian responses? \code{cvm} and the other
 curves then have a column for each response, and \code{lambda.min} and \code{lambda.1se} an element for each.}
 
-\item{ties}{\code{"efron"} or \code{"breslow"}: how a Cox model treats tied times (glmnet's \code{cox.ties}).}
+\item{ties, cox.ties}{\code{"efron"} or \code{"breslow"}: how a Cox model treats tied times. The second is glmnet's name.}
 
 \item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. For a gaussian fit, \code{data} may also be an
 Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that returns one data frame at a time;
@@ -107,13 +114,14 @@ excludes it.}
 \item{lambda.min.ratio}{A number between 0 and 1: the default path's smallest penalty, as a fraction of its
 largest. \code{lambda} and \code{df} override both this and \code{nlambda}, with a warning.}
 
-\item{df}{A numeric vector of effective degrees of freedom, in place of \code{lambda}.}
+\item{df}{A numeric vector of effective degrees of freedom, in place of \code{lambda}; for ridge without bounds.}
 
 \item{lambda.scale}{\code{"textbook"}, the scale above and that of \code{MASS::lm.ridge()}; or \code{"glmnet"}, on which
-every penalty that you give or get back means what it does in \code{glmnet(alpha = 0)}. See
+every penalty that you give or get back means what it does in \code{glmnet()}. See
 \code{vignette("porting")}.}
 
-\item{alpha}{\code{0}, which marks a call ported from glmnet and makes \code{"glmnet"} the default scale.}
+\item{alpha}{A number from 0, which is ridge, to 1, which is the lasso. Without it the model is ridge. Giving
+any \code{alpha} makes \code{"glmnet"} the default scale. \code{cv_ridge()} takes several, and compares them.}
 
 \item{model}{Logical: keep the data with the fit? They are shared, not copied. Without them a
 gaussian fit still solves at any penalty, but has no residuals or leverages.}
@@ -123,6 +131,17 @@ many levels?}
 
 \item{threads}{A whole number. The default is the option \code{exactridge.threads}, or else the cores
 available. \code{OMP_THREAD_LIMIT} caps it. Results do not depend on it.}
+
+\item{lower.limits, upper.limits}{Numeric vectors that bound the slopes, on the scale of \code{x}: one value for all
+the columns, one for each, or values named by columns or terms. An interval need not contain 0. They work at
+any \code{alpha} and at \code{lambda = 0}, so \code{lower.limits = 0} also gives non-negative ridge and least squares.}
+
+\item{exclude}{Column numbers, or names of columns or terms, whose slopes are held at zero.}
+
+\item{dfmax}{A whole number: the path ends before more predictors than this have a slope.}
+
+\item{type.multinomial}{\code{"ungrouped"} or \code{"grouped"}: whether the lasso selects a predictor for each class, or for
+all of them together. For ridge the two are the same.}
 }
 \value{
 A list of class \code{cv_ridge}. Every method of a \code{ridge_path} works on it, at
@@ -132,6 +151,9 @@ A list of class \code{cv_ridge}. Every method of a \code{ridge_path} works on it
 \code{cvm} plus and minus that. GCV and REML have no standard error.
 \item \code{lambda.min}: the largest penalty with the best \code{cvm}. \code{lambda.1se}: the largest penalty whose \code{cvm} is
 within one \code{cvsd} of the best. \code{index}: their positions.
+\item \code{nzero}: the number of predictors that have a slope at each penalty.
+\item \code{alpha}: the one that this result is for. If several were given it is the best, and the data frame \code{alphas}
+holds all their curves, on the same folds, with \code{is.min} marking each one's best penalty.
 \item \code{name}: the measure. \code{left.out}: the numbers of \code{rows} and \code{folds} that could not be scored.
 \item \code{search.end}: why no smaller penalty was tried: \code{"complete"}, \code{"overfitted"} (the error has risen for
 good), \code{"saturated"} (the fit explains practically all the deviance), \code{"budget"} (the search reached its
@@ -162,7 +184,8 @@ with at least \verb{0.9 n} predictors its default path stops at \code{df = 0.9 (
 coefficients are independent normal, up to a constant.
 }
 
-GCV and REML need a gaussian response, and the multinomial and Cox families have only \code{"kfold"}.
+GCV and REML need a gaussian response, and the multinomial and Cox families have only \code{"kfold"}. So
+have the lasso, the elastic net and any fit with bounds.
 
 \code{cvm} is the weighted mean held-out loss, and \code{cvsd} its standard error between folds (or between rows, if
 the folds average fewer than three rows). With \code{repeats}, both are averaged over the repeats.
@@ -185,14 +208,22 @@ evidence is GCV, which must stay 5\% above its minimum at every smaller penalty.
 rough cross-validation, with a quadratic model of how far its error could fall again.
 
 The search continues below the default path as long as the error keeps falling. If that path ended early,
-the search also continues until the error is at least 1\% above its minimum. It has two limits. When one of them
+the search also continues until the error is at least 1\% above its minimum. It has three limits. When one of them
 affects the result, the printout gives the smallest penalty that was searched.
 \itemize{
 \item If the classes are separated in the held-out rows too, the deviance keeps falling and no penalty is best.
 For families other than gaussian, the search therefore ends ten decades below the path, or six for Cox.
 \item On large data that are solved iteratively, the search ends four decades below the path for gaussian fits
 and six for the others. It also ends at a penalty that needs more than a few thousand iterations.
+\item On dense gaussian data with more than 2,500 rows and columns, an error that has levelled off is not followed
+to penalties at which every fold would have to be decomposed.
 }
+
+The lasso and the elastic net search below their default path too. On small data they always look four decades
+lower for a second minimum (two for wide gaussian data and for tall data of other families). On large data each
+smaller penalty costs more than the last, so the search has a budget: it ends once the error is 2\% and one
+standard error above its minimum, at a penalty 1.5 to 3 times below the best. The printout names that penalty.
+Give \code{lambda.min.ratio} to score a whole path.
 
 Misclassification, AUC and C are step functions of the penalty, so they are not refined. Where the path ended
 because the deviance had risen, they are followed further, to a decade below their best value.
@@ -204,4 +235,5 @@ cv <- cv_ridge(fat ~ ., tecator)
 cv
 predict(cv, tecator[1:3, ])
 cv_ridge(Employed ~ ., longley, method = "loo")
+cv_ridge(fat ~ ., tecator, alpha = c(0, 0.5, 1))
 }

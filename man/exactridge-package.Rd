@@ -6,7 +6,7 @@
 \alias{exactridge-package}
 \title{exactridge: Exact and Fast Ridge Regression}
 \description{
-Fits whole ridge regression paths for gaussian, binomial, Poisson, multinomial and Cox models, and chooses the penalty by k-fold or leave-one-out cross-validation, generalised cross-validation or restricted maximum likelihood. Results stay exact on collinear data and at any penalty, on or off the path. Data may be dense, sparse, or read in chunks from 'Arrow', a database or 'Spark'. Includes standard errors, diagnostics and plots. The engine is written in 'Rust'.
+Fits whole ridge, lasso and elastic net paths, with optional bounds, for gaussian, binomial, Poisson, multinomial and Cox models, and chooses the penalty by k-fold or leave-one-out cross-validation, generalised cross-validation or restricted maximum likelihood. Results stay exact on collinear data and at any penalty, on or off the path. Data may be dense, sparse, or read in chunks from 'Arrow', a database or 'Spark'. Includes standard errors, diagnostics and plots. The engine is written in 'Rust'.
 }
 \section{Options}{
 

@@ -22,8 +22,9 @@ for each penalty.
 \description{
 \code{set_engine("exactridge")} works with \code{linear_reg()}, \code{logistic_reg()} and \code{multinom_reg()} once both
 packages are loaded. \code{penalty} is required. It is on glmnet's scale, as for parsnip's glmnet engine, and
-the model is fitted at exactly that value. \code{mixture} may only be 0. Case weights and sparse data pass
-through, and tuning fits once for each resample. \code{tidy()} accepts a different \code{penalty}. An \code{offset()} in
+the model is fitted at exactly that value. \code{mixture} is \code{alpha}, and can be tuned too; without it the
+model is ridge. Case weights and sparse data pass through, and tuning the penalty fits once for each resample and
+\code{mixture}. \code{tidy()} accepts a different \code{penalty}. An \code{offset()} in
 the formula is refused, because parsnip does not pass it to the engine.
 }
 \examples{

@@ -72,13 +72,13 @@ for \code{+ labs()} or a theme.
 \item \code{"path"}: each slope along the path, the largest labelled. The slopes are standardised if the fit
 standardises its columns. If those at the smallest penalties are far larger than the rest, the axis has a
 signed logarithmic scale. With more than 500 slopes, the 500 largest are drawn over a band that shows the
-range of the rest.
+range of the rest. With \code{alpha} above 0, the first variables to enter are labelled, and numbered in that order.
 \item \code{"coef"}: bars of the slopes at one penalty, with 95\% intervals. At \code{lambda = 0}, those not significant
 at 5\% are marked. With more than 120 slopes, the 40 that are largest after standardising are drawn.
 \item \code{"risk"}: the slopes' squared bias, variance and their sum; see \code{\link[=ridge_moments]{ridge_moments()}}.
 \item \code{"residuals"}: residuals against fitted values at one penalty, binned if there are more than 20,000 rows.
 \item \code{"cv"}, for a \code{cv_ridge}: the error curve with a band of one standard error, and \code{lambda.min} and
-\code{lambda.1se} marked.
+\code{lambda.1se} marked. Several values of \code{alpha} get a curve each.
 }
 
 With several responses or classes, each of the first nine gets a panel.

@@ -10,7 +10,7 @@
   object,
   newdata = NULL,
   s = NULL,
-  type = c("link", "response", "class", "coefficients"),
+  type = c("link", "response", "class", "coefficients", "nonzero"),
   ...,
   newx = NULL,
   lambda = NULL,
@@ -37,11 +37,14 @@ terms must then be numeric columns or factors, and a level that the fit never sa
 (the default) or \code{"lambda.1se"}. For a \code{ridge_path} the default is its whole path.}
 
 \item{type}{For predictions: \code{"link"}, the linear predictor (for Cox, \code{x \%*\% beta} uncentred);
-\code{"response"}, the mean, probability or relative risk; \code{"class"}; or \code{"coefficients"}. For
-residuals: \code{"response"}, \code{"pearson"} or \code{"deviance"}, with the defaults of \code{\link[=lm]{lm()}} and \code{\link[=glm]{glm()}};
+\code{"response"}, the mean, probability or relative risk; \code{"class"}; \code{"coefficients"}, which is always
+a matrix; or \code{"nonzero"}, the positions of the predictors that have a slope, as a list if there are several
+penalties, and within a list of the classes if those are selected separately. For residuals:
+\code{"response"}, \code{"pearson"} or \code{"deviance"}, with the defaults of \code{\link[=lm]{lm()}} and \code{\link[=glm]{glm()}};
 for Cox, \code{"martingale"}.}
 
-\item{...}{Must be empty.}
+\item{...}{Must be empty, except that \code{coef()} and \code{predict()} accept glmnet's \code{exact}, with its \code{x} and \code{y}.
+They have nothing to do.}
 
 \item{newx}{Another name for \code{newdata}.}
 

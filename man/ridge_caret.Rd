@@ -4,11 +4,15 @@
 \alias{ridge_caret}
 \title{A ridge model for caret}
 \usage{
-ridge_caret()
+ridge_caret(alpha = NULL)
+}
+\arguments{
+\item{alpha}{\code{NULL} for ridge, or a numeric vector: the values of \code{alpha} in the default grid.}
 }
 \value{
-A list in caret's format for custom models. Its one parameter, \code{lambda}, is on the textbook
-scale unless \code{train()} is given another \code{lambda.scale} together with its own \code{tuneGrid}.
+A list in caret's format for custom models. Its parameter \code{lambda} is on the textbook scale unless
+\code{train()} is given another \code{lambda.scale} together with its own \code{tuneGrid}. With \code{alpha}, the parameters are
+\code{alpha} and \code{lambda}, on glmnet's scale, as for caret's \code{"glmnet"} method.
 }
 \description{
 Pass the result as the \code{method} of \code{caret::train()}. It fits once for each resample, and takes its

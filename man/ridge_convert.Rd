@@ -21,7 +21,8 @@ A numeric vector.
 \item \code{"textbook"}: the penalty of \code{\link[=ridge_fit]{ridge_fit()}} and \code{MASS::lm.ridge()}. With \code{standardize = FALSE}
 it is also scikit-learn's \code{alpha}.
 \item \code{"glmnet"}: for a gaussian fit, the textbook penalty times the response's standard deviation, divided by
-the total weight. For the other families, the textbook penalty divided by the total weight.
+the total weight. For the lasso and the other families, the textbook penalty divided by the total weight.
+A gaussian elastic net has no single conversion.
 \item \code{"k"}: the textbook penalty divided by \code{n} (the total weight), as in \code{ridge::linearRidge()}, lmridge and
 SAS.
 \item \code{"df"}: effective degrees of freedom, without the intercept.

@@ -2,7 +2,7 @@
 % Please edit documentation in R/ridge-fit.R
 \name{ridge_fit}
 \alias{ridge_fit}
-\title{Fit ridge regression}
+\title{Fit ridge regression, the lasso or the elastic net}
 \usage{
 ridge_fit(
   x,
@@ -28,7 +28,13 @@ ridge_fit(
   model = TRUE,
   sparse = FALSE,
   ties = c("efron", "breslow"),
-  threads = NULL
+  threads = NULL,
+  lower.limits = -Inf,
+  upper.limits = Inf,
+  exclude = NULL,
+  dfmax = NULL,
+  type.multinomial = c("ungrouped", "grouped"),
+  cox.ties = ties
 )
 }
 \arguments{
@@ -39,14 +45,15 @@ formula.}
 
 \item{family}{One of the names under Families, or \code{gaussian()}, \code{binomial()} or \code{poisson()}.}
 
-\item{lambda}{A numeric vector of penalties, none negative. The default path is log-spaced. It starts
+\item{lambda}{A numeric vector of penalties, none negative. Ridge's default path is log-spaced. It starts
 within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
 families other than gaussian it ends earlier if the fit explains more than 99.9\% of the deviance, as when
 classes separate, or if the data are large and the fit is clearly past its best penalty. On very large data
 it ends where the iterative solver becomes slow; see \code{vignette("large-data")}. A gaussian path on large,
 nearly singular wide data may end a few degrees of freedom short. Give \code{lambda.min.ratio} to go further.}
 
-\item{...}{Must be empty: an unknown argument is an error.}
+\item{...}{glmnet's \code{thresh}, \code{maxit}, \code{control}, \code{exact}, \code{parallel} and \code{trace.it} are accepted, and have
+nothing to do, except that a \code{dfmax} within \code{control} is used. Any other argument is an error.}
 
 \item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. For a gaussian fit, \code{data} may also be an
 Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that returns one data frame at a time;
@@ -75,13 +82,14 @@ excludes it.}
 \item{lambda.min.ratio}{A number between 0 and 1: the default path's smallest penalty, as a fraction of its
 largest. \code{lambda} and \code{df} override both this and \code{nlambda}, with a warning.}
 
-\item{df}{A numeric vector of effective degrees of freedom, in place of \code{lambda}.}
+\item{df}{A numeric vector of effective degrees of freedom, in place of \code{lambda}; for ridge without bounds.}
 
 \item{lambda.scale}{\code{"textbook"}, the scale above and that of \code{MASS::lm.ridge()}; or \code{"glmnet"}, on which
-every penalty that you give or get back means what it does in \code{glmnet(alpha = 0)}. See
+every penalty that you give or get back means what it does in \code{glmnet()}. See
 \code{vignette("porting")}.}
 
-\item{alpha}{\code{0}, which marks a call ported from glmnet and makes \code{"glmnet"} the default scale.}
+\item{alpha}{A number from 0, which is ridge, to 1, which is the lasso. Without it the model is ridge. Giving
+any \code{alpha} makes \code{"glmnet"} the default scale. \code{cv_ridge()} takes several, and compares them.}
 
 \item{model}{Logical: keep the data with the fit? They are shared, not copied. Without them a
 gaussian fit still solves at any penalty, but has no residuals or leverages.}
@@ -89,10 +97,21 @@ gaussian fit still solves at any penalty, but has no residuals or leverages.}
 \item{sparse}{Logical: build a sparse design from the formula or data frame, for factors with very
 many levels?}
 
-\item{ties}{\code{"efron"} or \code{"breslow"}: how a Cox model treats tied times (glmnet's \code{cox.ties}).}
+\item{ties, cox.ties}{\code{"efron"} or \code{"breslow"}: how a Cox model treats tied times. The second is glmnet's name.}
 
 \item{threads}{A whole number. The default is the option \code{exactridge.threads}, or else the cores
 available. \code{OMP_THREAD_LIMIT} caps it. Results do not depend on it.}
+
+\item{lower.limits, upper.limits}{Numeric vectors that bound the slopes, on the scale of \code{x}: one value for all
+the columns, one for each, or values named by columns or terms. An interval need not contain 0. They work at
+any \code{alpha} and at \code{lambda = 0}, so \code{lower.limits = 0} also gives non-negative ridge and least squares.}
+
+\item{exclude}{Column numbers, or names of columns or terms, whose slopes are held at zero.}
+
+\item{dfmax}{A whole number: the path ends before more predictors than this have a slope.}
+
+\item{type.multinomial}{\code{"ungrouped"} or \code{"grouped"}: whether the lasso selects a predictor for each class, or for
+all of them together. For ridge the two are the same.}
 }
 \value{
 A list of class \code{ridge_path}, safe to save with \code{\link[=saveRDS]{saveRDS()}}:
@@ -104,12 +123,14 @@ million coefficients, both are \code{NULL}, and \code{\link[=coef]{coef()}} comp
 \item \code{coefficients}: both together, where there is one penalty.
 \item \code{df}: the effective degrees of freedom, without the intercept; \code{NA} where computing them would take
 longer than the fit. \code{\link[=ridge_convert]{ridge_convert()}} and the methods that describe one model compute them when needed.
+For the lasso it is the number of slopes that are neither zero nor at a bound.
+\item \code{nzero}: the number of predictors that have a non-zero slope.
 \item \code{dev.ratio}: the fraction of the null deviance explained.
 \item \code{nobs}: the number of rows with positive weight.
 }
 }
 \description{
-Fits a whole path of penalties, or a single one, exactly. The gaussian fit minimises
+Fits a whole path of penalties, or a single one, exactly. Gaussian ridge minimises
 \deqn{\sum_i w_i (y_i - o_i - a - z_i'b)^2 + \lambda \sum_j f_j b_j^2,}{
 sum(w * (y - offset - a - z \%*\% b)^2) + lambda * sum(f * b^2),}
 where \code{z} is \code{x} centred by its weighted mean and, with \code{standardize = TRUE}, divided by its
@@ -140,6 +161,28 @@ tied if they agree to five digits and differ by at most 1.5e-8, or by at most 1.
 The terms \code{cluster()}, \code{tt()}, \code{frailty()}, \code{pspline()} and \code{ridge()} are refused.
 }
 
+\section{Lasso, elastic net and bounds}{
+
+With \code{alpha} above 0, every family minimises
+\deqn{L + \lambda \sum_j f_j (\alpha |b_j| + (1 - \alpha) b_j^2 / 2),}{
+  L + lambda * sum(f * (alpha * abs(b) + (1 - alpha) * b^2 / 2)),}
+where \code{L} is half the weighted residual sum of squares, or minus the log-likelihood. On glmnet's scale, which
+is then the default, \code{lambda} is multiplied by the total weight; for \code{family = "gaussian"} the squared term is
+also divided by the response's standard deviation. For several responses, and with
+\code{type.multinomial = "grouped"}, \code{abs(b)} is the length of a predictor's slopes, so they are all zero or none is.
+
+The accuracy is that of ridge, zeros are exact, and the optimality conditions are checked on every column.
+Where the solution is not unique, as with duplicated columns, one is returned, the same on every run.
+Selected columns so collinear that their condition number passes about 1e7 are an error at that penalty.
+
+The default path starts at the least penalty that gives the null model, and covers four decades, or two if
+there are no more rows than predictors; more if the columns' penalties are very uneven. It ends sooner
+once a likelihood explains 99.9\% of the deviance, or more than 2,500 slopes are non-zero.
+Time grows as the cube of that number, and memory as its square.
+
+These fits have no standard errors, intervals or leverages, and neither has ridge with bounds.
+}
+
 \section{Accuracy}{
 
 Gaussian coefficients are within 1e-8 of the true solution (relative error, in the Euclidean norm). If the
@@ -162,6 +205,10 @@ coef(path, s = 5)
 
 x <- as.matrix(mtcars[c("wt", "hp", "disp")])
 ridge_fit(x, mtcars$mpg, lambda = 5, penalty.factor = c(wt = 0))
+
+lasso <- ridge_fit(mpg ~ ., mtcars, alpha = 1)
+summary(lasso, s = 1)
+ridge_fit(mpg ~ wt + hp + qsec, mtcars, lambda = 0, upper.limits = 0)
 }
 \seealso{
 \code{\link[=cv_ridge]{cv_ridge()}} to choose the penalty; \code{\link[=coef.ridge_path]{coef.ridge_path()}}, \code{\link[=predict.ridge_path]{predict.ridge_path()}},

@@ -43,6 +43,9 @@ Binomial and Poisson fits follow \code{\link[=summary.glm]{summary.glm()}}, and 
 responses or classes give their coefficients and deviance. For all these, and for fits that keep no rows,
 the held-out performance is the measure that \code{\link[=cv_ridge]{cv_ridge()}} found at that penalty. Any held-out error is
 slightly optimistic at a penalty that was chosen to minimise it.
+
+A lasso, an elastic net or a fit with bounds lists the variables that it selected, in \code{selected} and
+\code{coefficients}. It has no standard errors, because the data chose which slopes are zero or at a bound.
 }
 \examples{
 path <- ridge_fit(mpg ~ wt + hp + disp, mtcars)

@@ -18,7 +18,8 @@
   conf.level = 0.95,
   ...,
   lambda = NULL,
-  exponentiate = FALSE
+  exponentiate = FALSE,
+  return_zeros = NULL
 )
 
 \method{augment}{ridge_path}(
@@ -93,6 +94,9 @@
 \item{exponentiate}{Logical: give the estimates and their intervals as odds, rate or hazard ratios? The
 standard errors stay on the scale of the link.}
 
+\item{return_zeros}{Logical: keep the slopes that are zero? By default only ridge without bounds does, so that
+other fits list the variables that they selected.}
+
 \item{data}{A data frame: the one that was fitted. The default is the response and the design.}
 
 \item{newdata}{A data frame or a matrix to predict.}
@@ -112,7 +116,7 @@ A tibble.
 \code{dev.ratio}, after \code{class} or \code{response} where there are several. A single model that has a covariance
 also gets \code{std.error} and, at \code{lambda = 0}, \code{statistic} and \code{p.value}, unless it has more than 2,500 rows
 and more than 2,500 predictors. For a \code{cv_ridge} and no \code{s}: its curve, with \code{lambda}, \code{estimate},
-\code{std.error}, \code{conf.low}, \code{conf.high} and \code{df}.
+\code{std.error}, \code{conf.low}, \code{conf.high} and \code{df}, and \code{nzero} unless it is plain ridge.
 \item \code{glance()}: one row that describes a model, a path or a cross-validation. A gaussian model's measures are
 those of \code{\link[=summary.ridge_path]{summary.ridge_path()}}, and \code{NA} where that has none.
 \item \code{augment()}: the data with \code{.fitted}; \code{.lower}, \code{.upper} and \code{.se.fit} if asked for; and, for the fitted

@@ -65,7 +65,7 @@ is the number of unpenalised coefficients. Such a fit has no intervals at \code{
 
 For the binomial, Poisson and Cox families the information matrix takes the place of the cross-products,
 \code{sigma} is 1 and the intervals are normal (Wald) intervals. Fits with several responses or classes have a
-deviance, but no covariance.
+deviance, but no covariance. Nor have the lasso, the elastic net and fits with bounds.
 }
 \examples{
 fit <- ridge_fit(mpg ~ wt + hp + disp, mtcars, lambda = 5)

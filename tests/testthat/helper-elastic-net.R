@@ -36,7 +36,8 @@ oracle_by_enumeration <- function(case, lambda) {
     signs <- c(-1, 1, 0, 0, 0)[state]
     b <- cbind(0, 0, 0, terms$lower, terms$upper)[cbind(seq_along(state), state)]
     free <- signs != 0
-    if (any(free) && all(is.finite(b))) b[free] <- solve(gram[free, free], (right - terms$l1 * signs - gram %*% b)[free])
+    rest <- right - terms$l1 * signs - gram %*% b
+    if (any(free) && all(is.finite(b))) b[free] <- solve(gram[free, free], rest[free])
     is_feasible <- all(is.finite(b) & b >= terms$lower & b <= terms$upper)
     c(if (is_feasible) sum(b * (gram %*% b / 2 - right) + terms$l1 * abs(b)) else Inf, b)
   }
@@ -45,8 +46,8 @@ oracle_by_enumeration <- function(case, lambda) {
   c(level - sum(slopes * terms$centre), slopes)
 }
 
-# How far coefficients are from optimal: the relative size of an exact Newton step on the free ones, and of the step that
-# any other would take alone.
+# How far coefficients are from optimal: the relative size of an exact Newton step on the free ones, and of the step
+# that any other would take alone.
 distance_to_optimum <- function(coefficients, case, lambda) {
   terms <- net_terms(case, lambda)
   coefficients <- if (case$family == "cox") rbind(0, as.matrix(coefficients)) else as.matrix(coefficients)
@@ -82,12 +83,14 @@ distance_to_optimum <- function(coefficients, case, lambda) {
   excess <- ifelse(norms > 0, abs(descent), pmax(pulls - l1, 0)) / pmax(diag(hessian), 1e-300)
   if (is_grouped) {
     is_same_group <- outer(c(row(theta)), c(row(theta)), `==`)
-    hessian <- hessian + is_same_group * c(ifelse(norms > 0, l1 / norms, 0)) * (diag(length(theta)) - tcrossprod(c(directions)))
+    across <- diag(length(theta)) - tcrossprod(c(directions))
+    hessian <- hessian + is_same_group * c(ifelse(norms > 0, l1 / norms, 0)) * across
   }
   step <- 0 * theta
   if (any(is_free)) {
     sizes <- sqrt(pmax(diag(hessian)[is_free], 1e-300))
-    step[is_free] <- MASS::ginv(hessian[is_free, is_free] / tcrossprod(sizes), 1e-13) %*% (descent[is_free] / sizes) / sizes
+    inverse <- MASS::ginv(hessian[is_free, is_free] / tcrossprod(sizes), 1e-13)
+    step[is_free] <- inverse %*% (descent[is_free] / sizes) / sizes
   }
   least <- if (is_linear) 1e-4 * sqrt(weighted.mean(rowSums(as.matrix(case$y)^2), terms$weights)) else 1e-2
   sqrt(sum(step[-1L, ]^2, excess[!is_free]^2)) / max(sqrt(sum(theta[-1L, ]^2)), least)
@@ -105,14 +108,21 @@ random_net <- function(seed, largest = 30L) {
   p <- pick(1L, 4L, largest %/% 3L, largest, 3L * largest, 5L * largest)
   condition <- pick(1, 1, 30, 1e3)
   is_linear <- family %in% c("gaussian", "mgaussian")
-  case <- if (is_linear) simulate(n, p, condition, pick(1, 1e-2), seed) else simulate_family(family, n, p, pick(0.5, 3), seed, condition)
+  case <- if (is_linear) {
+    simulate(n, p, condition, pick(1, 1e-2), seed)
+  } else {
+    simulate_family(family, n, p, pick(0.5, 3), seed, condition)
+  }
   if (family == "mgaussian") case$y <- cbind(case$y, case$x[, 1L] + rnorm(n), rnorm(n))
   if (p > 2L) case$x[, 2L] <- pick(case$x[, 2L], case$x[, 2L], case$x[, 1L], 0.1)
   case$is_sparse <- pick(TRUE, FALSE, FALSE)
   if (case$is_sparse) case$x[-(1:6), ] <- case$x[-(1:6), ] * (runif((n - 6L) * p) < 0.5)
   scales <- 10^pick(numeric(p), runif(p, -1, 1), runif(p, -4, 4))
   case$x <- case$x * rep(scales, each = n)
-  limits <- pick(NULL, NULL, NULL, list(0, Inf), list(-runif(p) / scales, runif(p) / scales), list(c(0.05 / scales[1L], rep(-Inf, p - 1L)), Inf))
+  limits <- pick(
+    NULL, NULL, NULL, list(0, Inf), list(-runif(p) / scales, runif(p) / scales),
+    list(c(0.05 / scales[1L], rep(-Inf, p - 1L)), Inf)
+  )
   case$family <- family
   case$settings <- list(
     alpha = if (is.null(limits)) pick(1, 1, 0.5, 0.05) else pick(1, 0.5, 0), lambda.scale = "textbook",

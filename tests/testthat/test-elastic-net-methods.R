@@ -3,7 +3,8 @@ cars_lasso <- ridge_fit(mpg ~ ., mtcars, alpha = 1)
 test_that("several values of alpha are scored on the same folds, and the best is returned", {
   for (case in list(list("gaussian", cars_y, "mse"), list("binomial", mtcars$vs, "auc"))) {
     run <- function(alpha) {
-      withr::with_seed(1, cv_ridge(cars_x, case[[2L]], case[[1L]], alpha = alpha, nfolds = 4L, type.measure = case[[3L]]))
+      withr::local_seed(1)
+      cv_ridge(cars_x, case[[2L]], case[[1L]], alpha = alpha, nfolds = 4L, type.measure = case[[3L]])
     }
     together <- run(c(0, 0.5, 1))
     alone <- lapply(c(0, 0.5, 1), run)
@@ -100,7 +101,9 @@ test_that("a glmnet analysis of baseball salaries runs with only the two functio
     plot(cv)
     slopes <- predict(trained, type = "coefficients", s = grid[78L])[1:20, ]
     list(
-      exact = c(dim(coef(trained)), trained$lambda[50L], coef(trained)[, 70L], slopes[slopes != 0], test_error(grid[75L])),
+      exact = c(
+        dim(coef(trained)), trained$lambda[50L], coef(trained)[, 70L], slopes[slopes != 0], test_error(grid[75L])
+      ),
       least_squares = c(
         test_error(0, exact = TRUE, x = x[half, ], y = y[half]),
         predict(trained, s = 0, exact = TRUE, type = "coefficients", x = x[half, ], y = y[half])[1:20, ]

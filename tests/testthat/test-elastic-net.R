@@ -11,7 +11,8 @@ test_that("published solutions are reproduced, with exact zeros and bounds", {
   }
   longley_at <- c(-2252.43176, -0.00255808664, 0, -0.0147444851, -0.00865168603, -0.159151096, 1.19911007)
   for (order in list(1:6, 6:1)) {
-    expect_solution(ridge_fit(longley[order], longley$Employed, lambda = 0.002, alpha = 1), longley_at[c(1L, 1L + order)])
+    fit <- ridge_fit(longley[order], longley$Employed, lambda = 0.002, alpha = 1)
+    expect_solution(fit, longley_at[c(1L, 1L + order)])
   }
   fit <- function(...) ridge_fit(cars_x, cars_y, ...)
   expect_solution(fit(lambda = 1, alpha = 1, penalty.factor = c(0, 1, 3)), c(37.2630223, -4.78414115, -0.0121388607, 0))
@@ -57,7 +58,8 @@ test_that("small problems equal the best of all choices of signs and bounds", {
 })
 
 test_that("random problems of every family are optimal, on the path, off it and in the folds", {
-  for (seed in 1:72) expect_lte(max(net_errors(seed, 20L)), 1, label = paste("seed", seed))
+  # The later seeds have nearly saturated fits, and duplicated groups.
+  for (seed in c(1:72, 3016L, 3142L, 3568L)) expect_lte(max(net_errors(seed, 20L)), 1, label = paste("seed", seed))
 })
 
 test_that("large problems are optimal by every route", {
@@ -141,7 +143,8 @@ test_that("duplicates, extreme units and an outlier change nothing that is uniqu
   expect_identical(doubled$df, plain$df)
   for (route in c("automatic", "iterative")) {
     withr::local_options(exactridge.route = route)
-    extreme <- ridge_fit(cars_x * rep(c(1e150, 1, 1e-100), each = 32L), 1e-90 * cars_y, alpha = 1, weights = rep(1e-9, 32L))
+    units <- rep(c(1e150, 1, 1e-100), each = 32L)
+    extreme <- ridge_fit(cars_x * units, 1e-90 * cars_y, alpha = 1, weights = rep(1e-9, 32L))
     expect_close(fitted(extreme), 1e-90 * fitted(plain))
     expect_close(ridge_fit(cars_x + 2^30, round(10 * cars_y) + 2^40, alpha = 1)$beta, 10 * plain$beta, 1e-6)
     spoilt <- replace(cars_x, 1L, 1e12)
@@ -170,7 +173,8 @@ test_that("a fit without its rows, a saved one and any number of threads give th
   }
   for (family in likelihoods) for (shape in list(c(2500L, 20L), c(60L, 400L))) {
     data <- simulate_family(family, shape[1L], shape[2L])
-    run <- function(threads) cv_ridge(data$x, data$y, family, alpha = 1, foldid = rep_len(1:7, shape[1L]), threads = threads)
+    folds <- rep_len(1:7, shape[1L])
+    run <- function(threads) cv_ridge(data$x, data$y, family, alpha = 1, foldid = folds, threads = threads)
     expect_identical(run(1L)[c("cvm", "lambda")], run(3L)[c("cvm", "lambda")])
   }
 })

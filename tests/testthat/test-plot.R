@@ -69,11 +69,12 @@ test_that("a lasso path numbers its variables as they enter, and every alpha get
   expect_false(is.unsorted(entries[sub(".* ", "", labels)]))
   cv <- cv_ridge(mpg ~ ., mtcars, alpha = c(0, 0.5, 1), foldid = cars_folds)
   expect_identical(length(unique(layer_of(built(cv), "GeomLine")$group)), 3L)
-  expect_identical(nrow(layer_of(built(path, "coef", s = 2), "GeomCol")), length(predict(path, s = 2, type = "nonzero")))
+  expect_identical(nrow(layer_of(built(path, "coef", s = 2), "GeomCol")), sum(coef(path, s = 2)[-1L] != 0))
   classes <- cv_ridge(Species ~ ., iris, "multinomial", alpha = 1, nfolds = 3L)
   calls <- alist(
-    plot(path, xvar = "df"), plot(path, xvar = "norm", label = "wt"), plot(path, "coef", s = 100), plot(cv, xvar = "df"),
-    plot(path, "residuals", s = 1), plot(classes), plot(classes, "path"), plot(classes, "coef"),
+    plot(path, xvar = "df"), plot(path, xvar = "norm", label = "wt"), plot(path, "coef", s = 100),
+    plot(cv, xvar = "df"), plot(path, "residuals", s = 1),
+    plot(classes), plot(classes, "path"), plot(classes, "coef"),
     plot(ridge_fit(cars_x, rep(1, 32L), alpha = 1)), plot(ridge_fit(cars_x, cars_y, upper.limits = 0))
   )
   for (call in calls) expect_silent(eval(call))
