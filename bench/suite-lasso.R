@@ -37,7 +37,8 @@ suite_net <- function() rows_of(unname(selection_cases), function(make) against_
 
 # Data on which nothing was tuned, and whose true slopes are not few.
 suite_selection <- function() {
-  cases <- c(real_data[names(real_data) != "digits"], list(
+  # On hpc_data one of glmnet's folds stops converging halfway, so the losses cannot be compared.
+  cases <- c(real_data[names(real_data) != "jobs"], list(
     \() simulated(1500, 1500, "power law"),
     \() named(simulated(3000, 300, "power law", "binomial", signal = 4), "strong signal"),
     \() named(simulated(2000, 100, "power law", "multinomial", signal = 4, outputs = 10L), "ten classes")
