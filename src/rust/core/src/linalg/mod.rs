@@ -5,6 +5,7 @@ pub mod band;
 pub mod cholesky;
 pub mod elementary;
 pub mod jacobi;
+pub mod lbfgs;
 pub mod low_rank;
 pub mod products;
 pub mod qr;

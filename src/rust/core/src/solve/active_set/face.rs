@@ -112,6 +112,15 @@ impl Local<'_> {
         pull - term.l1 - self.terms.noise(term)
     }
 
+    /// The rate at which the objective falls as a fixed parameter is freed, with its group if it has one.
+    #[inline(always)]
+    pub fn entry_rate(self, parameter: usize) -> f64 {
+        if self.terms.is_grouped {
+            return self.violation(self.terms.column_of(parameter));
+        }
+        self.term(parameter).descent(self.point.theta[parameter], self.point.gradient[parameter]).1
+    }
+
     /// The changes that `moves` make in the loss, to first order, and in the penalty. No difference cancels.
     pub fn changes(self, moves: &[(usize, f64)]) -> (f64, f64) {
         let (Point { theta, gradient, .. }, terms) = (self.point, self.terms);

@@ -314,17 +314,10 @@ impl Iteration {
 fn is_clear_of_entry(at: Local<'_>, length: f64) -> bool {
     let is_clear = |i: usize| {
         let (term, theta, column) = (at.term(i), at.point.theta[i], at.terms.column_of(i));
-        let rate = || {
-            if at.terms.is_grouped {
-                at.violation(column)
-            } else {
-                term.descent(theta, at.point.gradient[i]).1
-            }
-        };
         term.is_free(theta)
             || (at.terms.is_grouped && !at.is_zero(column))
             || term.lower == term.upper
-            || -rate() >= length * term.size * at.terms.scales.curvature
+            || -at.entry_rate(i) >= length * term.size * at.terms.scales.curvature
     };
     at.parameters().all(is_clear)
 }

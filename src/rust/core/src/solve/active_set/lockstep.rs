@@ -75,13 +75,11 @@ pub fn solve(rows: &Rows<'_>, members: Vec<Member<'_>>, lambdas: &[f64]) -> Atte
         let mut pending: Vec<&mut Team<'_, '_>> = teams.iter_mut().collect();
         while !pending.is_empty() {
             pending.par_iter_mut().with_max_len(1).for_each(|team| team.iterate(&all));
-            let iterations = pending
+            let mut iterations = pending
                 .iter()
                 .flat_map(|team| &team.members)
                 .map(|member| &member.continuation.iteration);
-            if let Some(failed) =
-                iterations.into_iter().find(|iteration| iteration.status == Status::Failed)
-            {
+            if let Some(failed) = iterations.find(|iteration| iteration.status == Status::Failed) {
                 return Err(Shortfall::Unconverged { lambda: failed.lambda }.into());
             }
             pending.retain(|team| team.design.is_some());

@@ -4,6 +4,7 @@
 
 use super::face::{Local, Moves, Step};
 use super::secants::Secants;
+use crate::linalg::lbfgs::Pair;
 use crate::solve::plan::cost::FACTORED_FACE;
 
 /// Below this share of the curvature, rounding keeps the squared penalty from proving the promised accuracy.
@@ -71,7 +72,7 @@ impl Projected {
 
     fn moves(&self, at: Local<'_>, gradient: &[f64], inverse: &[f64]) -> Moves {
         // The diagonal may be far from the curvature's size, which the last step has measured.
-        let gain = self.secants.latest().map_or(1.0, |([_, change], curvature)| {
+        let gain = self.secants.latest().map_or(1.0, |Pair { change, curvature, .. }| {
             curvature
                 / change
                     .iter()

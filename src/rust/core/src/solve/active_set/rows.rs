@@ -236,14 +236,9 @@ fn with_spares(at: Local<'_>, needed: &[usize]) -> Vec<usize> {
     let mut needed = needed.to_vec();
     needed.sort_unstable();
     let rate = |i: usize| {
-        let (term, column) = (at.term(i), at.terms.column_of(i));
-        let rate = if at.terms.is_grouped {
-            at.violation(column)
-        } else {
-            term.descent(at.point.theta[i], at.point.gradient[i]).1
-        };
+        let term = at.term(i);
         (term.lower < term.upper && needed.binary_search(&i).is_err())
-            .then_some((i, rate / term.size))
+            .then(|| (i, at.entry_rate(i) / term.size))
     };
     let mut others: Vec<(usize, f64)> = at.parameters().filter_map(rate).collect();
     others.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -2,12 +2,10 @@
 
 use super::hessian::Inverse;
 use crate::design::scaling::MAX_SHIFT;
+use crate::linalg::lbfgs::{History, Pair};
 use crate::linalg::simd::{add_scaled, dot, sum_pairs};
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-/// Pairs of steps and gradient changes that are remembered.
-pub const MEMORY: usize = 6;
 /// The relative size of a step under the full Hessian that keeps the promise of 1e-6, and the steps
 /// that may be spent on more digits.
 pub const TOLERANCE: f64 = 1e-7;
@@ -53,24 +51,17 @@ pub struct Lbfgs {
     gradient: Vec<f64>,
     /// The next trial is `theta + step`.
     step: Vec<f64>,
-    history: VecDeque<Pair>,
+    history: History,
     pub is_backtracking: bool,
     /// The steps taken since the slopes came within the tolerance.
     steps_near: usize,
     pub is_converged: bool,
 }
 
-struct Pair {
-    step: Vec<f64>,
-    change: Vec<f64>,
-    /// `step'change`
-    curvature: f64,
-}
-
 impl Lbfgs {
     pub fn new(mut theta: Vec<f64>, penalty: Vec<f64>, inverse: Arc<Inverse>) -> Self {
         zero_fixed(&mut theta, &penalty);
-        let (step, gradient, history) = (vec![0.0; theta.len()], Vec::new(), VecDeque::new());
+        let (step, gradient, history) = (vec![0.0; theta.len()], Vec::new(), History::default());
         Self {
             theta,
             penalty,
@@ -128,10 +119,9 @@ impl Lbfgs {
                 return self.step.iter_mut().for_each(|step| *step *= share);
             }
             if after > before {
-                self.history.truncate(MEMORY - 1);
                 let change =
                     gradient.iter().zip(&self.gradient).map(|(new, old)| new - old).collect();
-                self.history.push_front(Pair {
+                self.history.remember(Pair {
                     step: self.step.clone(),
                     change,
                     curvature: after - before,
@@ -146,12 +136,7 @@ impl Lbfgs {
     #[inline(always)]
     pub fn first_loop(&self, rest: &mut [f64]) -> Vec<f64> {
         rest.iter_mut().zip(&self.gradient).for_each(|(rest, gradient)| *rest = -gradient);
-        let mut alphas = Vec::with_capacity(MEMORY);
-        for pair in &self.history {
-            let share = dot(&pair.step, rest) / pair.curvature;
-            add_scaled(rest, -share, &pair.change);
-            alphas.push(share);
-        }
+        let alphas = self.history.first_loop(rest);
         rescale(rest, &self.rescaling);
         alphas
     }
@@ -164,16 +149,13 @@ impl Lbfgs {
         zero_fixed(&mut self.step, &self.penalty);
         // A diagonal may be far from the curvature's size, which the last step has measured.
         if let (Inverse::Diagonal(diagonal), Some(last)) =
-            (self.inverse.as_ref(), self.history.front())
+            (self.inverse.as_ref(), self.history.pairs.front())
         {
             let gain = last.curvature
                 / sum_pairs(&last.change, diagonal, |change, inverse| change * change * inverse);
             self.step.iter_mut().for_each(|step| *step *= gain);
         }
-        for (pair, share) in self.history.iter().zip(alphas).rev() {
-            let excess = dot(&pair.change, &self.step) / pair.curvature;
-            add_scaled(&mut self.step, share - excess, &pair.step);
-        }
+        self.history.second_loop(&mut self.step, alphas);
     }
 
     /// Takes the next step as the last, if it is small enough.
@@ -223,7 +205,7 @@ impl Lbfgs {
         self.steps_near += usize::from(is_near);
         if self.is_converged {
             add_scaled(&mut self.theta, 1.0, &self.step);
-            self.history.clear();
+            self.history.pairs.clear();
         }
     }
 }

@@ -4,9 +4,9 @@
 use super::continuation::Continuation;
 use crate::solve::plan::cost::HessianForm;
 
-use super::lbfgs::MEMORY;
 use crate::design::Design;
 use crate::family::Family;
+use crate::linalg::lbfgs::MEMORY;
 use crate::linalg::simd::LANES;
 
 /// Vectors as long as the parameters that one L-BFGS state holds, or passes through.
