@@ -71,11 +71,9 @@ autoplot.ridge_path <- function(object, type = NULL, xvar = c("lambda", "df", "n
   }
   axis <- path_axis(fit, check_choice(xvar, "xvar", c("lambda", "df", "norm")))
   marked <- if ((is_cv && !is.matrix(object$cvm)) || !is.null(s %||% lambda)) axis$at(penalty_of(object, s, lambda))
-  if (type == "cv" && !is.null(object$alphas) && axis$xvar == "lambda") {
-    return(plot_alphas(object) + mark_penalty(if (!is.null(s %||% lambda)) marked, "solid"))
-  }
+  curves <- if (is_cv && !is.null(object$alphas) && axis$xvar == "lambda") plot_alphas else plot_curve
   switch(type,
-    cv = plot_curve(object, axis) + mark_penalty(if (!is.null(s %||% lambda)) marked, "solid") +
+    cv = curves(object, axis) + mark_penalty(if (!is.null(s %||% lambda)) marked, "solid") +
       if (is.matrix(object$cvm)) panels(fit),
     path = plot_path(fit, axis, label) + mark_penalty(marked) + panels(fit),
     risk = plot_risk(fit, axis, beta, sigma) + mark_penalty(marked)

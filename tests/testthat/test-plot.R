@@ -79,3 +79,9 @@ test_that("a lasso path numbers its variables as they enter, and every alpha get
   )
   for (call in calls) expect_silent(eval(call))
 })
+
+test_that("each alpha's error bar stays on a logarithmic axis", {
+  cv <- cv_ridge(fat ~ ., tecator, alpha = c(0, 1), foldid = rep_len(1:5, 215L))
+  cv$alphas$cvlo[cv$alphas$is.min] <- -1
+  expect_equal(layer_of(built(cv), "GeomPointrange")$ymin, rep(log10(min(cv$cvm) / 4), 2L))
+})
