@@ -127,9 +127,10 @@ glance.ridge_path <- function(x, s = NULL, ..., lambda = NULL) {
     return(new_tibble(list(nulldev = fit$null.deviance, nlambda = length(fit$lambda), nobs = fit$nobs)))
   }
   lambda <- penalty_of(x, s)
+  models <- solve_at(fit, lambda)
   row <- list(
-    lambda = stats::median(lambda), df = df_at(fit, lambda), null.deviance = fit$null.deviance,
-    deviance = deviance_at(fit, lambda)
+    lambda = stats::median(lambda), df = df_at(fit, lambda, models), null.deviance = fit$null.deviance,
+    deviance = deviance_at(fit, lambda, models)
   )
   family <- family_of(fit$settings)
   criteria <- function(model) {
@@ -140,8 +141,10 @@ glance.ridge_path <- function(x, s = NULL, ..., lambda = NULL) {
     model <- model_at(fit, lambda, "`glance()`")
     row <- c(row, family$glance_columns(fit, model), criteria(model), df.residual = model$df_residual)
   } else if (!is_ridge(fit$settings)) {
-    row$nzero <- length(nonzero_slopes(fit, lambda)[[1L]])
-    if (supports(family, "likelihood") && !is.null(fit[["data"]])) row <- c(row, criteria(counted_model(fit, lambda)))
+    row$nzero <- length(nonzero_slopes(fit, lambda, models)[[1L]])
+    if (supports(family, "likelihood") && !is.null(fit[["data"]])) {
+      row <- c(row, criteria(counted_model(fit, lambda, models)))
+    }
   } else if (supports(family, "likelihood") && !supports(family, "covariance") && !is.null(fit[["data"]])) {
     # This likelihood needs no decomposition, so it can be given at any size.
     row <- c(row, criteria(NULL))

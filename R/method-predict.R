@@ -76,11 +76,12 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
 slope_types <- c("coefficients", "nonzero")
 
 predict_slopes <- function(fit, lambda, type, drop) {
+  models <- solve_at(fit, lambda)
   if (type == "coefficients") {
-    return(drop_penalty(coefficient_array(fit, solve_at(fit, lambda)), drop && !is.null(fit$outputs)))
+    return(drop_penalty(coefficient_array(fit, models), drop && !is.null(fit$outputs)))
   }
   positions <- function(outputs = TRUE) {
-    found <- nonzero_slopes(fit, lambda, outputs)
+    found <- nonzero_slopes(fit, lambda, models, outputs)
     if (drop && length(found) == 1L) found[[1L]] else found
   }
   is_common <- is.null(fit$outputs) || family_of(fit$settings)$is_grouped

@@ -1,6 +1,8 @@
 # How much of a long result a printout shows, so that it fits on a screen or two.
 print_limits <- list(rows = 20L, columns = 10L, values = 40L, lines = 10L, whole_table = 200L)
 
+printed_rows <- function(table) if (nrow(table) > print_limits$whole_table) print_limits$values else nrow(table)
+
 #' @export
 print.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   check_print_dots(...)

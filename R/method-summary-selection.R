@@ -1,25 +1,25 @@
 # The summary of a lasso, an elastic net or a bounded fit: the variables that it selected, and no standard errors.
 
 summarise_selection <- function(fit, lambda, level) {
-  estimates <- selected_coefficients(fit, lambda)
+  models <- solve_at(fit, lambda)
+  estimates <- selected_coefficients(fit, lambda, models)
   list(
     lambda = lambda,
     family = fit$settings$family,
-    selected = names(nonzero_slopes(fit, lambda)[[1L]]),
+    selected = names(nonzero_slopes(fit, lambda, models)[[1L]]),
     predictors = length(fit$predictors),
     coefficients = if (is.matrix(estimates)) estimates else cbind(Estimate = estimates),
-    effective.df = df_at(fit, lambda),
-    deviance = deviance_at(fit, lambda),
+    effective.df = df_at(fit, lambda, models),
+    deviance = deviance_at(fit, lambda, models),
     null.deviance = fit$null.deviance,
-    dev.ratio = solve_at(fit, lambda)$dev.ratio
+    dev.ratio = models$dev.ratio
   )
 }
 
 print_selection <- function(x, digits) {
   cat(sprintf("%d of %s selected:\n", length(x$selected), counted(x$predictors, "predictor")))
   table <- x$coefficients
-  rows <- if (nrow(table) > print_limits$whole_table) print_limits$values else nrow(table)
-  shown <- utils::head(table, c(rows, print_limits$columns))
+  shown <- utils::head(table, c(printed_rows(table), print_limits$columns))
   print(shown, digits = digits)
   print_omitted(length(table) - length(shown), "$coefficients")
   explained <- if (family_of(x)$is_least_squares) "R-squared" else "share of the deviance explained"

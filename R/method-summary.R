@@ -103,7 +103,7 @@ print_coefficients <- function(x, digits, ...) {
     return(print_estimates(x$coefficients, digits))
   }
   table <- if (x$lambda > 0) cbind(x$coefficients, x$conf.int) else x$coefficients
-  shown <- utils::head(table, if (nrow(table) > print_limits$whole_table) print_limits$values else Inf)
+  shown <- utils::head(table, printed_rows(table))
   if (x$lambda == 0) {
     stats::printCoefmat(shown, digits = digits, na.print = "NA", ...)
   } else {

@@ -2,8 +2,8 @@
 
 # Effective degrees of freedom. A path leaves them NA where they are expensive. They are then computed from the
 # model's decomposition, or else from a fit of that penalty alone.
-df_at <- function(fit, lambda) {
-  df <- solve_at(fit, lambda)$df
+df_at <- function(fit, lambda, models = solve_at(fit, lambda)) {
+  df <- models$df
   if (is.null(fit[["data"]]) || count_models(lambda) < length(lambda)) {
     return(df)
   }

@@ -22,30 +22,30 @@ check_is_ridge <- function(fit, purpose) {
 }
 
 # For each penalty, the positions of the predictors that have a slope for any of some outputs.
-nonzero_slopes <- function(fit, lambda, outputs = TRUE) {
-  is_used <- solve_at(fit, lambda)$beta != 0
+nonzero_slopes <- function(fit, lambda, models = solve_at(fit, lambda), outputs = TRUE) {
+  is_used <- models$beta != 0
   each <- ncol(is_used) / count_models(lambda)
   of_model <- function(k) {
     columns <- (k - 1L) * each + seq_len(each)[outputs]
     which(stats::setNames(rowSums(is_used[, columns, drop = FALSE]) > 0, fit$predictors))
   }
-  models <- seq_len(count_models(lambda))
-  stats::setNames(lapply(models, of_model), penalty_labels(models))
+  positions <- seq_len(count_models(lambda))
+  stats::setNames(lapply(positions, of_model), penalty_labels(positions))
 }
 
 # The coefficients at one penalty, without the predictors that have no slope.
-selected_coefficients <- function(fit, lambda) {
-  values <- coefficient_array(fit, solve_at(fit, lambda))
+selected_coefficients <- function(fit, lambda, models = solve_at(fit, lambda)) {
+  values <- coefficient_array(fit, models)
   intercepts <- nrow(values) - length(fit$predictors)
-  rows <- c(seq_len(intercepts), intercepts + nonzero_slopes(fit, lambda)[[1L]])
+  rows <- c(seq_len(intercepts), intercepts + nonzero_slopes(fit, lambda, models)[[1L]])
   values <- as.matrix(drop_penalty(values, TRUE))[rows, , drop = FALSE]
   if (is.null(fit$outputs)) stats::setNames(values[, 1L], rownames(values)) else values
 }
 
 # All that a likelihood needs of a model, where no decomposition describes it.
-counted_model <- function(fit, lambda) {
+counted_model <- function(fit, lambda, models = solve_at(fit, lambda)) {
   list(
-    df = df_at(fit, lambda), intercept = fit$settings$intercept, rss = deviance_at(fit, lambda),
+    df = df_at(fit, lambda, models), intercept = fit$settings$intercept, rss = deviance_at(fit, lambda, models),
     has_known_dispersion = family_of(fit$settings)$has_known_dispersion
   )
 }

@@ -31,12 +31,12 @@ working_weights <- function(fit, lambda) {
   replace(numeric(fit$data$x$nrow), positive_rows(fit$data), loss_at(fit, lambda)$curvature)
 }
 
-deviance_at <- function(fit, lambda) {
+deviance_at <- function(fit, lambda, models = solve_at(fit, lambda)) {
   if (count_models(lambda) < length(lambda) && !is.null(fit[["data"]])) {
     # With a penalty for each response, the model is at no one point of the path.
     return(sum(residuals_at(fit, lambda, "pearson")^2))
   }
-  fit$null.deviance * (1 - solve_at(fit, lambda)$dev.ratio)
+  fit$null.deviance * (1 - models$dev.ratio)
 }
 
 new_log_lik <- function(value, nobs, df) structure(value, nobs = nobs, df = df, class = "logLik")

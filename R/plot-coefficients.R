@@ -8,14 +8,15 @@ crowded_axis_labels <- 25L
 max_unrotated_width <- 50L
 
 plot_coefficients <- function(fit, lambda) {
-  slopes <- solve_at(fit, lambda)$beta
+  models <- solve_at(fit, lambda)
+  slopes <- models$beta
   count <- nrow(slopes)
   limits <- matrix(NA_real_, count, 2L)
   if (has_inference(fit)) {
     model <- model_at(fit, lambda, "The plot of coefficients")
     limits <- unname(utils::tail(coefficient_limits(model, estimates_at(fit, lambda), 0.95), count))
   }
-  selected <- if (!is_ridge(fit$settings)) unname(nonzero_slopes(fit, lambda)[[1L]])
+  selected <- if (!is_ridge(fit$settings)) unname(nonzero_slopes(fit, lambda, models)[[1L]])
   shown <- if (length(selected) > 0L) selected else seq_len(count)
   is_cut <- length(shown) > max_bars
   if (is_cut) shown <- order(-rowSums(standardised_slopes(fit, slopes)^2))[seq_len(max_named_bars)]
