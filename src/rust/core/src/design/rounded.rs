@@ -60,6 +60,7 @@ impl Rounded {
 
 impl RoundedProduct<'_> {
     /// Each entry of column `k`, with the bound on its error.
+    #[inline(always)]
     pub fn column(&self, k: usize) -> impl Iterator<Item = (f64, f64)> {
         let (norm, values) = (self.norms[k], self.values.col_as_slice(k).iter());
         values.zip(self.errors).map(move |(&value, error)| (f64::from(value) * norm, error * norm))

@@ -2,11 +2,16 @@
 
 use super::hessian::Hessian;
 use super::terms::{Term, Terms};
+use crate::linalg::simd::vectorised;
 use crate::runtime::control::Control;
+use crate::runtime::parallel::blocks;
 
 /// A step frees at most so many parameters or groups, or one for so many that are free already. On correlated columns
 /// most of a longer list would be fixed again at once.
 const MOST_ENTERING: (usize, usize) = (8, 2);
+
+/// The columns that a scan tests together.
+const SCANNED_RUN: usize = 32;
 
 pub struct Point {
     pub theta: Vec<f64>,
@@ -81,13 +86,35 @@ impl Local<'_> {
 
     /// A quick test that passes most of the columns that have no slope and no violation, and no other.
     #[inline(always)]
-    pub fn is_far(self, column: usize) -> bool {
-        let (Point { theta, gradient, .. }, l1) = (self.point, self.lambda * self.terms.l1(column));
-        if self.terms.outputs == 1 {
-            return (theta[column] == 0.0) & (gradient[column].abs() < l1);
-        }
+    fn is_far(self, column: usize) -> bool {
+        let (gradient, l1) = (&self.point.gradient, self.lambda * self.terms.l1[column]);
         gradient[self.terms.parameters(column)].iter().map(|g| g * g).sum::<f64>() < l1 * l1
             && self.is_zero(column)
+    }
+
+    /// The working columns that fail that test.
+    pub fn candidates(self) -> Vec<usize> {
+        let (Point { theta, gradient, .. }, l1) = (self.point, &self.terms.l1);
+        if self.working.len() < gradient.len() {
+            return self.working.iter().copied().filter(|&j| !self.is_far(j)).collect();
+        }
+        // With one output and all the columns, a run of them is passed at once.
+        let mut found = Vec::new();
+        vectorised(
+            #[inline(always)]
+            || {
+                for run in blocks(0..l1.len(), SCANNED_RUN) {
+                    let columns =
+                        theta[run.clone()].iter().zip(&gradient[run.clone()]).zip(&l1[run.clone()]);
+                    if !columns.fold(true, |all, ((&x, g), l1)| {
+                        all & (x == 0.0) & (g.abs() < self.lambda * l1)
+                    }) {
+                        found.extend(run.filter(|&j| !self.is_far(j)));
+                    }
+                }
+            },
+        );
+        found
     }
 
     /// For a column whose parameters are zero, the rate beyond rounding at which the objective falls as it enters.

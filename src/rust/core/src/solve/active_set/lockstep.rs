@@ -10,6 +10,7 @@ use super::iteration::{Iteration, Status};
 use super::rows::Rows;
 use crate::design::Design;
 use crate::design::rounded::RoundedProduct;
+use crate::linalg::simd::vectorised;
 use crate::penalty::layout::PathLayout;
 use crate::runtime::memory::zeros;
 use crate::runtime::parallel::for_column_tiles;
@@ -200,13 +201,24 @@ impl Member<'_> {
             .map(|i| (i, point.gradient[i]))
             .collect();
         for (output, k) in outputs.enumerate() {
-            for (j, (value, error)) in product.column(k).enumerate() {
-                let sign = if value.abs() > error {
-                    value
-                } else {
-                    0.0 - f64::from(terms.of_column(j, 1.0).upper > 0.0)
-                };
-                point.gradient[j * terms.outputs + output] = (value.abs() + error).copysign(sign);
+            let steepest =
+                product.column(k).map(|(value, error)| (value.abs() + error).copysign(value));
+            vectorised(
+                #[inline(always)]
+                || match terms.outputs {
+                    1 => point.gradient.iter_mut().zip(steepest).for_each(|(g, value)| *g = value),
+                    all => point.gradient[output..]
+                        .iter_mut()
+                        .step_by(all)
+                        .zip(steepest)
+                        .for_each(|(g, value)| *g = value),
+                },
+            );
+            // Where its sign is in doubt, the gradient is taken to pull the way that the bounds allow.
+            let columns = product.column(k).enumerate().take_while(|_| terms.has_bounds);
+            for (j, _) in columns.filter(|(_, (value, error))| value.abs() <= *error) {
+                let gradient = &mut point.gradient[j * terms.outputs + output];
+                *gradient = gradient.copysign(0.0 - f64::from(terms.of_column(j, 1.0).upper > 0.0));
             }
         }
         known.into_iter().for_each(|(i, value)| point.gradient[i] = value);
@@ -216,8 +228,7 @@ impl Member<'_> {
     fn screen(&self, rows: &Rows<'_>, columns: &[usize], lambda: f64) -> Vec<usize> {
         let at = Local { lambda, ..self.continuation.iteration.local(columns, rows.control) };
         let is_near = |&j: &usize| j < rows.intercept || !at.is_zero(j) || at.violation(j) > 0.0;
-        let mut near = Vec::new();
-        columns.iter().for_each(|&j| near.extend((!at.is_far(j)).then_some(j)));
+        let mut near = at.candidates();
         near.retain(is_near);
         near
     }

@@ -241,8 +241,10 @@ fn with_spares(at: Local<'_>, needed: &[usize]) -> Vec<usize> {
             .then(|| (i, at.entry_rate(i) / term.size))
     };
     let mut others: Vec<(usize, f64)> = at.parameters().filter_map(rate).collect();
-    others.sort_by(|a, b| b.1.total_cmp(&a.1));
     let count = SPARE_PARAMETERS.0 * at.terms.outputs + needed.len() / SPARE_PARAMETERS.1;
+    if count < others.len() {
+        others.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+    }
     needed.extend(others.iter().take(count).map(|&(i, _)| i));
     needed
 }

@@ -101,6 +101,9 @@ pub struct Scales {
 pub struct Terms {
     /// For each column, and for each unit of `λ`.
     columns: Vec<Term>,
+    /// Their `l1` alone, which a scan of all the columns reads far faster.
+    pub l1: Vec<f64>,
+    pub has_bounds: bool,
     /// The number of intercept columns, 0 or 1.
     pub intercept: usize,
     pub outputs: usize,
@@ -193,10 +196,14 @@ impl Terms {
             Term { l1: 0.0, l2: 0.0, lower: f64::NEG_INFINITY, upper: f64::INFINITY, size: 1.0 };
         let sizes = responses.iter().map(|y| moments.norm(y.index, model.intercept) / root_weight);
         let outputs = problem.reported_outputs();
+        let columns: Vec<Term> =
+            std::iter::repeat_n(ones, intercept).chain(predictors.iter().map(term)).collect();
         Self {
-            columns: std::iter::repeat_n(ones, intercept)
-                .chain(predictors.iter().map(term))
-                .collect(),
+            l1: columns.iter().map(|term| term.l1).collect(),
+            has_bounds: columns
+                .iter()
+                .any(|term| term.lower < term.upper && term.upper.min(-term.lower).is_finite()),
+            columns,
             intercept,
             outputs,
             has_squares: net.alpha < 1.0,
@@ -223,12 +230,6 @@ impl Terms {
     #[inline(always)]
     pub fn column_of(&self, parameter: usize) -> usize {
         if self.outputs == 1 { parameter } else { parameter / self.outputs }
-    }
-
-    /// For each unit of `λ`.
-    #[inline(always)]
-    pub fn l1(&self, column: usize) -> f64 {
-        self.columns[column].l1
     }
 
     /// An infinite `lambda` holds every penalised slope at its null value.
