@@ -6,6 +6,8 @@ suite_hard <- function() {
     \() simulated(5000, 5000, "power law"),
     \() simulated(2000, 20000, "genotypes"),
     \() named(simulated(1500, 1500, signal = 100), "hardly any noise"),
+    \() named(simulated(3300, 3000, signal = 100), "hardly any noise"),
+    \() named(simulated(5000, 5000, signal = 100), "hardly any noise"),
     \() named(simulated(1e4, 768, "power law", "binomial", signal = 4), "strong signal"),
     \() named(simulated(1500, 1500, "power law", "binomial", signal = 4), "strong signal"),
     \() named(simulated(5000, 384, "power law", "multinomial", signal = 4, outputs = 10L), "ten classes, strong signal")

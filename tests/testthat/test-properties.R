@@ -112,6 +112,26 @@ test_that("folds iterated together equal refitting, with weights, several respon
   }
 })
 
+test_that("nearly square folds with hardly any noise are iterated down a long path, and equal refitting", {
+  for (shape in list(c(200L, 200L), c(180L, 220L), c(260L, 200L))) {
+    data <- simulate(shape[1L], shape[2L], noise = 1e-3)
+    folds <- rep_len(1:10, shape[1L])
+    run <- function() cv_ridge(data$x, data$y, foldid = folds, keep = TRUE, nlambda = 8)
+    expect_route(cv <- run(), "projection", forced = "projection")
+    expect_gt(max(cv$lambda) / min(cv$lambda), 1e10)
+    expect_close(cv$fit.preval, oracle_held_out(data$x, data$y, cv$lambda, folds))
+  }
+})
+
+test_that("nearly duplicated rows, which leave a fold worse conditioned than expected, equal refitting", {
+  data <- simulate(200L, 220L, noise = 1e-3)
+  data$x[2L, ] <- data$x[1L, ] + 1e-4 * rev(data$x[2L, ])
+  folds <- rep_len(1:10, 200L)
+  withr::local_options(exactridge.route = "projection")
+  cv <- cv_ridge(data$x, data$y, foldid = folds, keep = TRUE, nlambda = 8)
+  expect_close(cv$fit.preval, oracle_held_out(data$x, data$y, cv$lambda, folds))
+})
+
 test_that("folds are not iterated past a direction that is tiny but real", {
   data <- simulate(200L, 20L)
   data$x[, 20L] <- data$x[, 1L] + 1e-6 * data$x[, 20L]

@@ -90,6 +90,11 @@ impl Cholesky {
         });
     }
 
+    /// `rows ← rows L'⁻¹`.
+    pub fn divide_rows(&self, rows: MatMut<'_, f64>, control: &Control) {
+        divide_rows(self.lower.as_ref(), rows, control);
+    }
+
     /// `sides ← L'⁻¹ sides`.
     pub fn divide_by_transpose(&self, sides: MatMut<'_, f64>) {
         solve_upper_triangular_in_place(self.lower.transpose(), sides, Par::Seq);
@@ -148,7 +153,6 @@ fn inverse_forms(lower: MatRef<'_, f64>, mut rows: Mat<f64>, control: &Control) 
     forms
 }
 
-/// `rows ← rows L'⁻¹`.
 fn divide_rows(lower: MatRef<'_, f64>, rows: MatMut<'_, f64>, control: &Control) {
     let order = lower.nrows();
     if order <= PANEL {

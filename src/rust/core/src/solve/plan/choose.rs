@@ -30,7 +30,7 @@ const EXPENSIVE_COMPONENTS: usize = 300;
 const NEARLY_SQUARE: usize = 2;
 /// Sparse splits iterate from this order on, since they would be decomposed many times.
 const SPARSE_SPLITS_ORDER: usize = 1000;
-/// A subspace that has cost so many times a factorisation is given up on.
+/// A subspace is given up on once it has cost a factorisation, and has so many times the typical dimensions.
 const PROJECTION_ALLOWANCE: f64 = 2.0;
 /// From so many rows, a split's own components cost more than the passes that they save.
 const SHARED_COMPONENTS: usize = 250;
@@ -373,17 +373,20 @@ impl Planner<'_> {
         let rows = trained.sum::<usize>().div_ceil(first.splits.len());
         let reads_rows =
             size.is_wide || !has_leaf_each(partition.groups(), size.rows, size.order());
-        let affordable = size.split_time(rows, reads_rows, aim) / size.direction_time();
+        let time = size.split_time(rows, reads_rows, aim)
+            - size.downdate_time(size.rows.saturating_sub(rows));
         let dimensions = match forced {
             Some(Forced::Projection) => size.order(),
-            None if affordable > size.typical_dimensions() => {
-                (PROJECTION_ALLOWANCE * affordable) as usize
+            None if time > size.typical_dimensions() * size.direction_time() => {
+                size.dimensions_within(time).max(PROJECTION_ALLOWANCE * size.typical_dimensions())
+                    as usize
             }
             _ => return None,
         };
         Some(ProjectionPlan {
             dimensions,
             steps: size.preconditioner_steps(),
+            lacking: size.rows.saturating_sub(rows),
             ends_early: forced.is_none(),
         })
     }

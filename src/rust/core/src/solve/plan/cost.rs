@@ -62,6 +62,8 @@ const COPY_TIME: usize = 60;
 const PASS_TIME: f64 = 5.0;
 const PRECONDITIONER_TIME: f64 = 3.0;
 const SUBSPACE_TIME: f64 = 4000.0;
+/// What each dimension that the subspace already has adds to the last of those.
+const DIMENSION_TIME: f64 = 120.0;
 /// The dimensions that a response's path typically takes, on data that are so many times wider than tall
 /// and on other data.
 const WIDE_DIMENSIONS: (usize, f64) = (4, 35.0);
@@ -219,6 +221,19 @@ impl Size {
         PASS_TIME * self.cells() as f64
             + PRECONDITIONER_TIME * self.preconditioner_steps() as f64 * self.square()
             + SUBSPACE_TIME * self.order() as f64
+    }
+
+    /// The time to adapt a preconditioner to a training set that lacks so many `rows`.
+    pub fn downdate_time(self, rows: usize) -> f64 {
+        let (lacking, order) = (rows as f64, self.order() as f64);
+        let product = if self.is_wide { 0.0 } else { lacking * order * (2.0 * order + lacking) };
+        product + lacking * lacking * (order + lacking / 3.0)
+    }
+
+    /// The dimensions that a subspace reaches in this `time`.
+    pub fn dimensions_within(self, time: f64) -> f64 {
+        let (first, growth) = (self.direction_time(), DIMENSION_TIME * self.order() as f64);
+        ((first * first + 2.0 * growth * time).sqrt() - first) / growth
     }
 
     /// The wider the data, the more a better preconditioner is worth beside a pass.

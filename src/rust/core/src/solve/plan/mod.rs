@@ -85,6 +85,8 @@ pub struct ProjectionPlan {
     pub dimensions: usize,
     /// The Chebyshev steps in each application of the preconditioner.
     pub steps: usize,
+    /// The rows that a training set lacks, on average.
+    pub lacking: usize,
     /// Whether the default path may end once it is past its best.
     pub ends_early: bool,
 }

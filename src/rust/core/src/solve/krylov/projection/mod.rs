@@ -6,6 +6,7 @@
 
 mod operator;
 mod preconditioner;
+pub mod spectrum;
 mod subspace;
 
 use crate::data::Data;
@@ -13,29 +14,27 @@ use crate::design::Design;
 use crate::design::regression::Regression;
 use crate::design::scaling::Scaling;
 use crate::design::streamed::Streamed;
-use crate::linalg::column;
+use crate::linalg::{column, scale_rows};
 use crate::runtime::control::Control;
-use crate::runtime::memory::zeros;
-use crate::solve::direct::TRUSTED_ERROR;
+use crate::runtime::memory::{copy, zeros};
 use crate::solve::direct::normal::NormalEquations;
 use crate::solve::plan::ProjectionPlan;
 use faer::{Mat, MatRef};
 use operator::{Operator, pass};
 use preconditioner::{Downdate, Preconditioner, Sides};
 use rayon::prelude::*;
+use spectrum::ExpectedSpectrum;
 use std::ops::Range;
 use std::sync::Arc;
 use subspace::{Residuals, Subspace};
-
-/// Keeps a penalty at a limit from being rounded past it.
-const ROUNDING_MARGIN: f64 = 1.01;
 
 /// What the splits share of the fit to all the rows.
 pub struct Projection<'a> {
     data: Data<'a>,
     scaling: Scaling,
     normal: Arc<NormalEquations>,
-    preconditioner: Preconditioner,
+    preconditioners: Vec<Preconditioner>,
+    spectrum: ExpectedSpectrum,
     /// The most dimensions that a subspace may have.
     budget: usize,
     control: &'a Control,
@@ -44,7 +43,8 @@ pub struct Projection<'a> {
 /// One training set's normal equations.
 pub struct ProjectedSystem {
     operator: Operator,
-    downdate: Option<Downdate>,
+    /// One for each preconditioner.
+    downdates: Vec<Downdate>,
     pub subspace: Subspace,
     /// The size of its matrix, relative to that of all the rows.
     size: f64,
@@ -63,21 +63,23 @@ impl<'a> Projection<'a> {
         data: &Data<'a>,
         scaling: Scaling,
         normal: Arc<NormalEquations>,
+        spectrum: ExpectedSpectrum,
         lambda: f64,
         plan: ProjectionPlan,
         control: &'a Control,
     ) -> Option<Self> {
         let (matrix, shift) = (normal.matrix.as_ref()?.as_ref(), scaling.shift(lambda));
-        if !is_attainable(&normal, shift) {
+        if shift < spectrum.least_shift(spectrum.least) {
             return None;
         }
-        let preconditioner =
-            Preconditioner::new(matrix, normal.spectrum(), shift, plan.steps, control)?;
+        let preconditioners =
+            Preconditioner::for_path(matrix, spectrum, shift, plan.steps, control)?;
         Some(Self {
             data: data.clone(),
             scaling,
             normal,
-            preconditioner,
+            preconditioners,
+            spectrum,
             budget: plan.dimensions,
             control,
         })
@@ -87,37 +89,39 @@ impl<'a> Projection<'a> {
         self.normal.sides.dual.is_some()
     }
 
-    /// A penalty just above the least that it serves.
-    pub fn least_lambda(&self) -> f64 {
-        self.scaling.lambda(
-            (ROUNDING_MARGIN * self.normal.sides.rounding / TRUSTED_ERROR
-                - self.normal.spectrum().0)
-                .max(0.0),
-        )
-    }
-
     pub fn serves(&self, lambda: f64) -> bool {
-        is_attainable(&self.normal, self.scaling.shift(lambda))
+        self.scaling.shift(lambda) >= self.spectrum.least_shift(self.spectrum.least)
     }
 
     /// `sets` are the training and test rows. `None` where the training set is too unlike all the rows.
     pub fn system(&self, regression: Regression<'_>, sets: [&[u32]; 2]) -> Option<ProjectedSystem> {
         let (full, own, data) = (&self.scaling, &regression.basis.scaling, &self.data);
-        let (y, mut size) =
-            (regression.responses(regression.all_rows()), own.trace() / full.trace());
-        let (operator, sides) = if self.is_dual() {
-            size *= data.rows.len() as f64 / sets[0].len() as f64;
-            (Operator::dual(full, own, data, sets, regression.basis.intercept)?, y)
+        let y = regression.responses(regression.all_rows());
+        let lacking: Vec<u32> =
+            data.rows.iter().copied().filter(|row| sets[0].binary_search(row).is_err()).collect();
+        let (preconditioners, control) = (self.preconditioners.iter(), self.control);
+        let size = own.trace() / full.trace() * data.rows.len() as f64 / sets[0].len() as f64;
+        let (operator, sides, downdates) = if self.is_dual() {
+            let operator = Operator::dual(full, own, data, sets, regression.basis.intercept)?;
+            let lacking = data.positions(&lacking);
+            let downdates =
+                preconditioners.map(|at_pole| at_pole.without_unknowns(&lacking, control));
+            (operator, y, downdates.collect::<Option<_>>()?)
         } else {
-            (Operator::primal(full, own, data, sets[0])?, regression.transpose_times(y.as_ref()))
+            let operator = Operator::primal(full, own, data, sets[0])?;
+            let roots: Vec<f64> = lacking.iter().map(|&row| data.weight(row).sqrt()).collect();
+            let mut rows = Streamed::new(data, lacking.into(), 0, full.penalised.clone()).block(
+                0..roots.len(),
+                0..full.penalised.len(),
+                control,
+            );
+            scale_rows(rows.as_mut(), &roots);
+            let downdates =
+                preconditioners.map(|at_pole| at_pole.without_rows(rows.as_ref(), control));
+            (operator, regression.transpose_times(y.as_ref()), downdates.collect::<Option<_>>()?)
         };
-        let (least, greatest) = self.normal.spectrum();
-        let downdate = match self.is_dual() {
-            true => Some(self.preconditioner.downdate(&operator.positions, self.control)?),
-            false => None,
-        };
-        let subspace = Subspace::new(sides, (size * least, size * greatest));
-        (size > 0.0).then_some(ProjectedSystem { operator, downdate, subspace, size })
+        let subspace = Subspace::new(sides, self.spectrum.times(size));
+        (size > 0.0).then_some(ProjectedSystem { operator, downdates, subspace, size })
     }
 
     /// Grows each system's subspace until it serves that system's decreasing shifts. Returns which do.
@@ -129,9 +133,10 @@ impl<'a> Projection<'a> {
             (active, residuals) = (active.into_par_iter())
                 .filter_map(|((system, shifts), has_converged)| {
                     let worst = system.subspace.worst_residuals(&shifts, self.control);
-                    *has_converged = worst.shifts.is_empty();
+                    let (is_solved, least) = (worst.shifts.is_empty(), shifts[shifts.len() - 1]);
+                    *has_converged = is_solved && system.subspace.is_accurate(least, self.control);
                     let most = self.budget.min(system.operator.positions.len());
-                    let goes_on = !*has_converged
+                    let goes_on = !is_solved
                         && worst.vectors.is_all_finite()
                         && system.subspace.dimension() < most;
                     goes_on.then_some((((system, shifts), has_converged), worst))
@@ -149,15 +154,19 @@ impl<'a> Projection<'a> {
 
     fn extend(&self, mut systems: Vec<&mut ProjectedSystem>, residuals: &[Residuals]) {
         let control = self.control;
-        let sides: Vec<Sides<'_>> = (systems.iter().zip(residuals))
-            .map(|(system, worst)| Sides {
-                vectors: worst.vectors.as_ref(),
-                shifts: worst.shifts.iter().map(|shift| shift / system.size).collect(),
-                positions: &system.operator.positions,
-                downdate: system.downdate.as_ref(),
-            })
-            .collect();
-        let directions = self.preconditioner.apply(&sides, control);
+        let mut directions: Vec<_> =
+            residuals.iter().map(|worst| copy(worst.vectors.as_ref())).collect();
+        for (k, preconditioner) in self.preconditioners.iter().enumerate() {
+            let sides: Vec<Sides<'_>> = (systems.iter().zip(residuals))
+                .map(|(system, worst)| Sides {
+                    vectors: worst.vectors.as_ref(),
+                    shifts: worst.shifts.iter().map(|shift| shift / system.size).collect(),
+                    operator: &system.operator,
+                    downdate: &system.downdates[k],
+                })
+                .collect();
+            preconditioner.apply(&sides, &mut directions, control);
+        }
         let directions: Vec<Mat<f64>> = (systems.par_iter().zip(directions))
             .map(|(system, directions)| {
                 system.subspace.orthonormalise(directions.as_ref(), control)
@@ -195,11 +204,6 @@ impl<'a> Projection<'a> {
         )| { system.operator.after(directions.as_ref(), output.get(.., span)) };
         systems.iter_mut().zip(directions).zip(spans).map(after).collect()
     }
-}
-
-/// Whether rounding lets a residual show that a solution at this shift is accurate.
-fn is_attainable(normal: &NormalEquations, shift: f64) -> bool {
-    normal.sides.rounding <= TRUSTED_ERROR * (normal.spectrum().0 + shift)
 }
 
 /// Consecutive ranges of these lengths.

@@ -103,6 +103,14 @@ impl Operator {
         if let Kind::Dual(dual) = &self.kind { Some(dual.test_images.as_ref()) } else { None }
     }
 
+    /// Each unknown's position, and the factor by which the training set's scale multiplies its row and column.
+    pub fn scaled_positions(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.positions.iter().map(|&i| match &self.kind {
+            Kind::Primal { scales, .. } => (i, scales[i]),
+            Kind::Dual(_) => (i, 1.0),
+        })
+    }
+
     /// Writes what `Z`, or in the dual `Z'`, must multiply.
     pub fn before(&self, vector: &[f64], out: &mut [f64]) {
         let targets = self.positions.iter().zip(vector);

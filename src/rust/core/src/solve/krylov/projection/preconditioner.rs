@@ -1,85 +1,106 @@
-//! The inverse `B` of the normal equations of all the rows, at one shift: the pole.
+//! The inverse `B` of the normal equations of all the rows, at one shift: the pole. A long path has
+//! several poles, each for the shifts around it.
 //!
-//! In the dual, a training set's matrix is nearly the same one without some rows and columns `h`. The
-//! inverse of that is `B − B[:, h] B[h, h]⁻¹ B[h, :]`. At `δ` from the pole the inverse is
-//! `(I + δ B)⁻¹ B`, which a few Chebyshev steps approximate.
+//! A training set lacks some rows `h`. In the dual its inverse is nearly `B − B[:, h] B[h, h]⁻¹ B[h, :]`, and in the
+//! primal `B + B Zₕ' (I − Zₕ B Zₕ')⁻¹ Zₕ B`. At `δ` from the pole the inverse is `(I + δ B)⁻¹ B`, which a few
+//! Chebyshev steps approximate.
 
+use super::operator::Operator;
+use super::spans;
+use super::spectrum::ExpectedSpectrum;
 use crate::linalg::cholesky::Cholesky;
-use crate::linalg::products::product;
-use crate::linalg::simd::{add_scaled, vectorised};
-use crate::linalg::{column, column_mut, scale_columns, select_rows};
+use crate::linalg::products::{add_lower_product, multiply, product};
+use crate::linalg::{column, scale_columns, select_columns, select_rows};
 use crate::runtime::control::Control;
 use crate::runtime::memory::{copy, zeros};
-use faer::{Mat, MatRef, unzip, zip};
+use faer::{Accum, Mat, MatRef, unzip, zip};
 use rayon::prelude::*;
+use std::ops::Range;
 
 /// With the least eigenvalue added to each, the pole is so many times the least shift. It serves shifts
 /// up to so many times itself, times the square of the steps; larger ones do better without it.
 const REACH: f64 = 3.0;
 
+/// The ratio between poles; and the most from the last to the top of the spectrum, times the square of the steps.
+const POLE_RATIOS: (f64, f64) = (40.0, 400.0);
+/// Too few eigenvalues exceed so many times their mean to slow the iteration, so that counts as the top.
+const TOP_OVER_MEAN: f64 = 20.0;
+
 pub struct Preconditioner {
     inverse: Mat<f64>,
     /// With the least eigenvalue added.
     pole: f64,
-    /// The matrix's least and greatest eigenvalues, roughly.
-    spectrum: (f64, f64),
+    /// The shifts that it is used for, with the same added.
+    served: Range<f64>,
+    spectrum: ExpectedSpectrum,
     /// The products with `B` in each application.
     steps: usize,
 }
 
-/// The unknowns `h` that a training set lacks, and the factor of `B[h, h]`.
+/// What a training set's inverse adds to `B`: `sign · root root'`.
 pub struct Downdate {
-    lacking: Vec<usize>,
-    factor: Cholesky,
+    root: Mat<f64>,
+    sign: f64,
 }
 
-/// Vectors on some `positions` of the unknowns, each with its shift.
+/// A training set's vectors, each with its shift.
 pub struct Sides<'a> {
     pub vectors: MatRef<'a, f64>,
     pub shifts: Vec<f64>,
-    pub positions: &'a [usize],
-    pub downdate: Option<&'a Downdate>,
+    pub operator: &'a Operator,
+    pub downdate: &'a Downdate,
 }
 
 impl Preconditioner {
-    /// For shifts from `shift` up; `None` if the matrix cannot be factored.
-    pub fn new(
+    /// One for each pole, for shifts from `shift` up; `None` if the matrix cannot be factored.
+    pub fn for_path(
         lower: MatRef<'_, f64>,
-        spectrum: (f64, f64),
+        spectrum: ExpectedSpectrum,
         shift: f64,
         steps: usize,
         control: &Control,
-    ) -> Option<Self> {
-        let (pole, mut matrix) = (REACH * (spectrum.0 + shift), copy(lower));
-        matrix
-            .diagonal_mut()
-            .column_vector_mut()
-            .iter_mut()
-            .for_each(|entry| *entry += pole - spectrum.0);
-        Some(Self {
-            inverse: Cholesky::new(matrix, control)?.inverse(control),
-            pole,
-            spectrum,
-            steps,
-        })
+    ) -> Option<Vec<Self>> {
+        let ((ratio, last_ratio), gain) = (POLE_RATIOS, (steps * steps) as f64);
+        let mean = lower.diagonal().column_vector().sum() / lower.nrows() as f64;
+        let is_last =
+            |pole: f64| last_ratio * gain * pole >= spectrum.greatest.min(TOP_OVER_MEAN * mean);
+        let first = REACH * (spectrum.least + shift);
+        let at_pole = |pole: f64| {
+            let mut matrix = copy(lower);
+            (0..matrix.nrows()).for_each(|k| matrix[(k, k)] += pole - spectrum.least);
+            let lowest = if pole == first { 0.0 } else { pole / ratio * ratio.sqrt() };
+            let served = lowest..pole * if is_last(pole) { REACH * gain } else { ratio.sqrt() };
+            let inverse = Cholesky::new(matrix, control)?.inverse(control);
+            Some(Self { inverse, pole, served, spectrum, steps })
+        };
+        std::iter::successors(Some(first), |&pole| (!is_last(pole)).then_some(ratio * pole))
+            .map(at_pole)
+            .collect()
     }
 
-    /// For a training set that has only these increasing `positions`.
-    pub fn downdate(&self, positions: &[usize], control: &Control) -> Option<Downdate> {
-        let lacking: Vec<usize> =
-            (0..self.inverse.nrows()).filter(|i| positions.binary_search(i).is_err()).collect();
-        let corner = Mat::from_fn(lacking.len(), lacking.len(), |i, j| {
-            self.inverse[(lacking[i], lacking[j])]
-        });
-        Some(Downdate { factor: Cholesky::new(corner, control)?, lacking })
+    /// In the dual, for a training set that lacks the rows at these positions.
+    pub fn without_unknowns(&self, lacking: &[usize], control: &Control) -> Option<Downdate> {
+        let mut root = select_columns(self.inverse.as_ref(), lacking);
+        Cholesky::new(select_rows(root.as_ref(), lacking), control)?
+            .divide_rows(root.as_mut(), control);
+        Some(Downdate { root, sign: -1.0 })
     }
 
-    /// Each training set's inverse times its sides. All of them share the products with `B`.
-    pub fn apply(&self, all: &[Sides<'_>], control: &Control) -> Vec<Mat<f64>> {
-        let highest = REACH * self.pole * (self.steps * self.steps) as f64 - self.spectrum.0;
+    /// In the primal, for a training set that lacks these weighted `rows`.
+    pub fn without_rows(&self, rows: MatRef<'_, f64>, control: &Control) -> Option<Downdate> {
+        let mut root = product(self.inverse.as_ref(), rows.transpose(), control);
+        let mut middle = zeros(rows.nrows(), rows.nrows());
+        middle.diagonal_mut().fill(1.0);
+        add_lower_product(middle.as_mut(), rows, root.as_ref(), -1.0, control);
+        Cholesky::new(middle, control)?.divide_rows(root.as_mut(), control);
+        Some(Downdate { root, sign: 1.0 })
+    }
+
+    /// Each training set's inverse times the sides that it serves. All of them share the products with `B`.
+    pub fn apply(&self, all: &[Sides<'_>], results: &mut [Mat<f64>], control: &Control) {
         let of_set = |(set, sides): (usize, &Sides<'_>)| -> Vec<(usize, usize)> {
             (0..sides.shifts.len())
-                .filter(|&k| sides.shifts[k] <= highest)
+                .filter(|&k| self.served.contains(&(sides.shifts[k] + self.spectrum.least)))
                 .map(|k| (set, k))
                 .collect()
         };
@@ -87,22 +108,24 @@ impl Preconditioner {
         let (chosen, mut embedded) =
             (by_set.concat(), zeros(self.inverse.nrows(), by_set.iter().map(Vec::len).sum()));
         for (j, &(set, k)) in chosen.iter().enumerate() {
-            let (Sides { vectors, positions, .. }, target) =
+            let (Sides { vectors, operator, .. }, target) =
                 (&all[set], embedded.col_as_slice_mut(j));
-            positions.iter().zip(column(*vectors, k)).for_each(|(&i, &x)| target[i] = x);
+            operator
+                .scaled_positions()
+                .zip(column(*vectors, k))
+                .for_each(|((i, scale), x)| target[i] = x / scale);
         }
         let sets: Vec<_> =
             all.iter().zip(&by_set).map(|(sides, own)| (sides.downdate, own.len())).collect();
         let shifts: Vec<f64> = chosen.iter().map(|&(set, k)| all[set].shifts[k]).collect();
         let solved =
             self.chebyshev(&shifts, &embedded, |vectors| self.times(vectors, &sets, control));
-        let mut results: Vec<Mat<f64>> = all.iter().map(|sides| copy(sides.vectors)).collect();
         for (j, (set, k)) in chosen.into_iter().enumerate() {
-            results[set]
-                .col_mut(k)
-                .copy_from(select_rows(solved.subcols(j, 1), all[set].positions).col(0));
+            let targets = results[set].col_as_slice_mut(k).iter_mut();
+            targets
+                .zip(all[set].operator.scaled_positions())
+                .for_each(|(x, (i, scale))| *x = solved[(i, j)] / scale);
         }
-        results
     }
 
     /// `(I + δ B)⁻¹ B sides`, with each column's `δ` given by its shift.
@@ -112,7 +135,7 @@ impl Preconditioner {
         sides: &Mat<f64>,
         times: impl Fn(&Mat<f64>) -> Mat<f64>,
     ) -> Mat<f64> {
-        let ((least, greatest), at) = (self.spectrum, self.pole);
+        let (ExpectedSpectrum { least, greatest }, at) = (self.spectrum, self.pole);
         let mut residuals = times(sides);
         // For each column: δ, the centre and half-width of the spectrum of I + δ B, and the recurrence's ratio.
         let start = |shift: &f64| {
@@ -146,34 +169,19 @@ impl Preconditioner {
     fn times(
         &self,
         vectors: &Mat<f64>,
-        sets: &[(Option<&Downdate>, usize)],
+        sets: &[(&Downdate, usize)],
         control: &Control,
     ) -> Mat<f64> {
-        let inverse = &self.inverse;
-        let mut images = product(inverse.as_ref(), vectors.as_ref(), control);
+        let mut images = product(self.inverse.as_ref(), vectors.as_ref(), control);
         let (mut rest, mut parts) = (images.as_mut(), Vec::new());
-        for &(downdate, count) in sets {
+        for (&(downdate, _), span) in sets.iter().zip(spans(sets.iter().map(|set| set.1))) {
             let part;
-            (part, rest) = rest.split_at_col_mut(count);
-            parts.extend(downdate.map(|downdate| (part, downdate)));
+            (part, rest) = rest.split_at_col_mut(span.len());
+            parts.push((part, vectors.get(.., span), downdate));
         }
-        parts.into_par_iter().for_each(|(mut images, Downdate { lacking, factor })| {
-            let mut weights = select_rows(images.as_ref(), lacking);
-            factor.solve(weights.as_mut());
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (i, &j) in lacking.iter().enumerate() {
-                        for k in 0..weights.ncols() {
-                            add_scaled(
-                                column_mut(images.as_mut(), k),
-                                -weights[(i, k)],
-                                inverse.col_as_slice(j),
-                            );
-                        }
-                    }
-                },
-            );
+        parts.into_par_iter().for_each(|(images, vectors, Downdate { root, sign })| {
+            let weights = product(root.transpose(), vectors, control);
+            multiply(images, Accum::Add, root.as_ref(), weights.as_ref(), *sign, control);
         });
         images
     }

@@ -1,5 +1,6 @@
 //! Galerkin solutions of `(A + s I) x = r`, for all shifts `s`, in one growing subspace `V`.
 
+use super::spectrum::ExpectedSpectrum;
 use crate::linalg::products::{multiply, product, project_out};
 use crate::linalg::qr::Qr;
 use crate::linalg::reduction::Reduction;
@@ -14,6 +15,8 @@ use faer::{Accum, Mat, MatRef};
 const BLOCK: usize = 8;
 /// Shifts within this distance, in their logarithm, have much the same residual.
 const NEIGHBOURHOOD: f64 = 0.7;
+/// Multiples of this share spread evenly over the unit interval.
+const GOLDEN_SHARE: f64 = 0.618;
 /// The least Ritz value is above the least eigenvalue, so only this share of it is relied on.
 const TRUSTED_SHARE: f64 = 0.1;
 /// An arbitrary side of entries about 1 is solved to this residual. It could not be if `A` were singular,
@@ -28,8 +31,7 @@ pub struct Subspace {
     images: Mat<f64>,
     projected: Mat<f64>,
     reduction: Option<Reduction>,
-    /// Roughly, the least and greatest eigenvalues of `A`.
-    spectrum: (f64, f64),
+    spectrum: ExpectedSpectrum,
 }
 
 /// Residuals that call for new directions, each with its shift.
@@ -39,7 +41,7 @@ pub struct Residuals {
 }
 
 impl Subspace {
-    pub fn new(mut sides: Mat<f64>, spectrum: (f64, f64)) -> Self {
+    pub fn new(mut sides: Mat<f64>, spectrum: ExpectedSpectrum) -> Self {
         let order = sides.nrows();
         append_columns(&mut sides, Mat::from_fn(order, 1, |i, _| ((i * i) as f64).cos()).as_ref());
         let [basis, images] = [(); 2].map(|()| zeros(order, 0));
@@ -94,17 +96,33 @@ impl Subspace {
 
     /// Where a shift lies among those that matter: all beyond the spectrum act alike.
     fn position(&self, shift: f64) -> f64 {
-        (shift.min(self.spectrum.1) + self.spectrum.0).ln()
+        (shift.min(self.spectrum.greatest) + self.spectrum.least).ln()
+    }
+
+    /// Whether this shift is too small to bound the error without the least eigenvalue.
+    fn needs_probe(&self, shift: f64) -> bool {
+        shift < self.spectrum.least_shift(0.0).max(TRUSTED_SHARE * self.spectrum.least)
+    }
+
+    fn least_ritz_value(&self, control: &Control) -> f64 {
+        self.reduction.as_ref().map_or(0.0, |reduction| reduction.band.least_eigenvalue(control))
+    }
+
+    /// Once no residual is left: whether rounding in the products with `A` cannot spoil a solution at this shift.
+    pub fn is_accurate(&self, shift: f64, control: &Control) -> bool {
+        !self.needs_probe(shift)
+            || shift >= self.spectrum.least_shift(self.least_ritz_value(control))
     }
 
     /// The worst residuals at some decreasing shifts; none once every solution is within the tolerance.
     pub fn worst_residuals(&self, shifts: &[f64], control: &Control) -> Residuals {
         // An error is at most the residual over the least eigenvalue of A + s I.
-        let needs_probe = shifts[shifts.len() - 1] < TRUSTED_SHARE * self.spectrum.0;
-        let least = (self.reduction.as_ref().filter(|_| needs_probe))
-            .map_or(0.0, |reduction| TRUSTED_SHARE * reduction.band.least_eigenvalue(control));
-        let mut spread = shifts.to_vec();
-        spread.dedup_by(|a, b| self.position(*b) - self.position(*a) < NEIGHBOURHOOD);
+        let needs_probe = self.needs_probe(shifts[shifts.len() - 1]);
+        let least = if needs_probe { TRUSTED_SHARE * self.least_ritz_value(control) } else { 0.0 };
+        // One shift from each neighbourhood. Those move from round to round, or the rest would lag behind.
+        let (mut spread, phase) =
+            (shifts.to_vec(), (GOLDEN_SHARE * self.dimension() as f64).fract());
+        spread.dedup_by_key(|shift| (self.position(*shift) / NEIGHBOURHOOD + phase).floor());
         spread.push(shifts[shifts.len() - 1]);
         let mut worst = self.worst_among(&spread, least, control);
         if worst.shifts.is_empty() {

@@ -13,6 +13,7 @@ use crate::penalty::path::{Grid, PathEnd, log_spaced, rounded};
 use crate::runtime::memory::fits;
 use crate::solve::attempt::{Attempt, Shortfall, Stop};
 use crate::solve::krylov::projection::Projection;
+use crate::solve::krylov::projection::spectrum::ExpectedSpectrum;
 use crate::solve::plan::RowSvd;
 use crate::solve::plan::cost::{DIRECT_ORDER, Size, are_rows_useful};
 use crate::solve::plan::job::Job;
@@ -30,6 +31,8 @@ const GRADED: f64 = 1e8;
 const FINE_BATCH: usize = 3 * 99 + 1;
 /// So many penalties along a default path miss no dip in GCV.
 const GCV_PENALTIES: usize = 96;
+/// Keeps a penalty at a limit from being rounded past it.
+const ROUNDING_MARGIN: f64 = 1.01;
 /// The square matrices that a cached training set holds.
 const CACHED_MATRICES: f64 = 2.0;
 
@@ -49,15 +52,14 @@ pub fn prepare<'a>(
         known.as_ref().map_or_else(|| job.summary(), |trees| Ok(trees[0].total.clone()))?;
     let mut full = fit_all_rows(&job, summary, grid)?;
     let complete = (full.path.end == PathEnd::Complete).then(|| full.path.last());
-    let projection = projection(&mut full).map(Arc::new);
+    let (projection, served) = projection(&mut full).unzip();
+    let projection = projection.map(Arc::new);
     let trees = known.map_or_else(|| trees(&mut job, projection.is_some()), Ok)?;
     // A plateau is followed to where the shrinkage ends, unless that would take a large factorisation of each split.
-    let served = projection
-        .as_ref()
-        .filter(|_| Size::of(job.problem).order() > DIRECT_ORDER)
-        .map(|projection| projection.least_lambda());
-    let effort =
-        Effort { plateau_floor: served.or(complete).unwrap_or(0.0), ..effort(&full, resamplings) };
+    let effort = Effort {
+        plateau_floor: served.flatten().into_iter().chain(complete).fold(0.0, f64::max),
+        ..effort(&full, resamplings)
+    };
     let capacity = capacity(&job, grid, resamplings);
     let solver = |(resampling, tree)| {
         let mut solver = SeparateSplits::new(&job, resampling, tree, capacity);
@@ -68,33 +70,34 @@ pub fn prepare<'a>(
 }
 
 /// The plan's projection, if it can serve the path. That then ends once it is past its best, since the least
-/// penalties take the longest.
-fn projection<'a>(full: &mut LeastSquaresFit<'a>) -> Option<Projection<'a>> {
-    let (job, solver) = (&full.job, &full.solver);
+/// penalties take the longest. Where factorising each split would take long, it also ends at the least penalty that
+/// the projection serves, which is returned.
+fn projection<'a>(full: &mut LeastSquaresFit<'a>) -> Option<(Projection<'a>, Option<f64>)> {
+    let (job, solver, size) = (&full.job, &full.solver, Size::of(full.job.problem));
     let (plan, normal) = (job.route.projection?, solver.normal_equations()?.clone());
-    let end = (job.is_open_ended && plan.ends_early)
-        .then(|| {
-            solver.overfitted_from(&log_spaced(
-                full.path.lambdas[0],
-                full.path.last(),
-                GCV_PENALTIES,
-            ))
-        })
-        .flatten();
-    let path = full
-        .path
-        .clone()
-        .ending_by(end.map_or(0.0, rounded), PathEnd::Overfitted { possible_fall: 0.0 });
+    let (scaling, mut path) = (solver.basis.scaling.clone(), full.path.clone());
+    let spectrum = ExpectedSpectrum::new(&normal, size.rows, plan.lacking, job.control);
+    let least = (size.order() > DIRECT_ORDER)
+        .then(|| rounded(scaling.lambda(ROUNDING_MARGIN * spectrum.least_shift(spectrum.least))));
+    if job.is_open_ended && plan.ends_early {
+        let best = solver.overfitted_from(&log_spaced(path.lambdas[0], path.last(), GCV_PENALTIES));
+        // Below the least eigenvalue, further penalties cost nothing more.
+        let best = best.filter(|&lambda| scaling.shift(lambda) > spectrum.least);
+        path = path
+            .ending_by(best.map_or(0.0, rounded), PathEnd::Overfitted { possible_fall: 0.0 })
+            .ending_by(least.unwrap_or(0.0), PathEnd::Budget);
+    }
     let projection = Projection::new(
         job.data.as_ref()?,
-        solver.basis.scaling.clone(),
+        scaling,
         normal,
+        spectrum,
         path.last(),
         plan,
         job.control,
     )?;
     full.path = path;
-    Some(projection)
+    Some((projection, least))
 }
 
 /// Finds out whether the route will do before any split is paid for.
