@@ -137,7 +137,7 @@ glance.ridge_path <- function(x, s = NULL, ..., lambda = NULL) {
     value <- family$log_likelihood(fit, lambda, model)
     list(logLik = as.vector(value), AIC = stats::AIC(value), BIC = stats::BIC(value))
   }
-  if (has_inference(fit)) {
+  if (has_inference(fit) && is.null(fit$outputs)) {
     model <- model_at(fit, lambda, "`glance()`")
     row <- c(row, family$glance_columns(fit, model), criteria(model), df.residual = model$df_residual)
   } else if (!is_ridge(fit$settings)) {
@@ -145,7 +145,7 @@ glance.ridge_path <- function(x, s = NULL, ..., lambda = NULL) {
     if (supports(family, "likelihood") && !is.null(fit[["data"]])) {
       row <- c(row, criteria(counted_model(fit, lambda, models)))
     }
-  } else if (supports(family, "likelihood") && !supports(family, "covariance") && !is.null(fit[["data"]])) {
+  } else if (supports(family, "likelihood") && !is.null(fit$outputs) && !is.null(fit[["data"]])) {
     # This likelihood needs no decomposition, so it can be given at any size.
     row <- c(row, criteria(NULL))
   }

@@ -4,6 +4,7 @@
 #' @rawNamespace S3method(lmtest::coeftest, cv_ridge, coeftest_ridge)
 coeftest_ridge <- function(x, vcov. = NULL, df = NULL, ...) { # nolint: object_name_linter.
   if (!is.function(vcov.) && !identical(...names(), "save")) check_no_dots(...)
+  check_one_output(fit_of(x), "`coeftest()`")
   lmtest::coeftest.default(x, vcov., df %||% reference_df(x), ...)
 }
 
@@ -11,6 +12,7 @@ coeftest_ridge <- function(x, vcov. = NULL, df = NULL, ...) { # nolint: object_n
 #' @rawNamespace S3method(lmtest::coefci, cv_ridge, coefci_ridge)
 coefci_ridge <- function(x, parm = NULL, level = 0.95, vcov. = NULL, df = NULL, ...) { # nolint: object_name_linter.
   if (!is.function(vcov.)) check_no_dots(...)
+  check_one_output(fit_of(x), "`coefci()`")
   lmtest::coefci.default(x, parm, level, vcov., df %||% reference_df(x), ...)
 }
 

@@ -8,8 +8,8 @@
 #' * `"kfold"` equals refitting on each training set, centred and scaled from that set alone. The
 #'   same seed gives the same folds as `cv.glmnet()`.
 #' * `"loo"` is computed in closed form. It equals refitting without each row in turn, with the scale of each
-#'   column held at its full-data value. (`nfolds = n` also rescales the columns.) For the binomial and
-#'   Poisson families it is an approximation, by one Newton step from the full fit, which underestimates the
+#'   column held at its full-data value. (`nfolds = n` also rescales the columns.) For the other families
+#'   of [glm()] it is an approximation, by one Newton step from the full fit, which underestimates the
 #'   error if classes separate or one row dominates the fit. Its search therefore stops at the end of the
 #'   default path if the fit there is saturated, and otherwise at most two decades (factors of ten) below it.
 #'   Where the approximation is poor, use `nfolds = n`.

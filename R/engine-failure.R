@@ -15,9 +15,18 @@ signal_failure <- function(failure, problem) {
       failure$least, failure$most, failure$requested
     ),
     separation = abort(
-      "unavailable", "No finite coefficients maximise the likelihood: %s separate the data. %s",
+      "unavailable", "No finite coefficients maximise the likelihood: %s separate the data, above all %s. %s",
       if (failure$lambda == 0) "at `lambda = 0` the predictors" else "the unpenalised predictors",
+      quoted((problem$names %||% problem$data$names)[failure$columns]),
       if (failure$lambda == 0) "Use a positive penalty." else "Give them a positive `penalty.factor`."
+    ),
+    edge = abort(
+      "unavailable", paste(
+        "At lambda = %g the best fit has a mean on the edge of what this link allows, such as a rate of 0 or a",
+        "probability of 1, which this kind of fit cannot reach; see `?ridge_fit`.",
+        "Use a larger penalty, or another link."
+      ),
+      failure$lambda
     ),
     unconverged = if (is.finite(failure$lambda)) {
       abort(
@@ -31,6 +40,13 @@ signal_failure <- function(failure, problem) {
         )
       )
     },
+    dependent = abort(
+      "needs_rows", paste(
+        "These columns are linearly dependent, or nearly so. Read in chunks, this family then needs lambda >= %g.",
+        "Use larger penalties, or drop columns."
+      ),
+      failure$least
+    ),
     too_large = abort(
       "unavailable", paste(
         "The data have too many rows and columns to decompose, which this needs.",

@@ -1,6 +1,7 @@
 # A problem is what the engine solves:
 #   data           a design's rows, or NULL
 #   summary        the summary of those rows, or NULL; one of the two must be present
+#   source         for a likelihood in chunks, what reads them; `data` are then a sample
 #   settings       as a fit saves them; see docs/saved-format.md
 #   names          the predictors' names, for error messages
 #   discards_rows  whether the fit will lack its rows, so that its summary alone must serve for new penalties
@@ -20,8 +21,8 @@ new_problem <- function(spec, design) {
   ))
   is_chunked <- !is.null(design$summary)
   list(
-    data = if (!is_chunked) design$data, settings = settings, summary = design$summary, names = design$data$names,
-    discards_rows = is_chunked || !spec$keeps_data
+    data = if (!is_chunked || !is.null(design$source)) design$data, source = design$source, settings = settings,
+    summary = design$summary, names = design$data$names, discards_rows = is_chunked || !spec$keeps_data
   )
 }
 

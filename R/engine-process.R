@@ -29,7 +29,7 @@ new_progress_bar <- function(has_total) {
   )
 }
 
-# The engine calls tick() on R's thread while it works, and stops when the answer is FALSE. The
+# The engine calls tick() on R's thread while it works, and stops when that, or any guarded callback, gives FALSE. The
 # condition that stopped it is signalled again once the workers have let go of R's memory.
 new_progress_monitor <- function() {
   ticks <- 0L
@@ -54,9 +54,14 @@ new_progress_monitor <- function() {
     stopped_by <<- condition
     FALSE
   }
-  list(
-    tick = function(share, models) tryCatch(allowInterrupts(advance(share, models)), interrupt = halt, error = halt),
-    close = close,
-    resignal = function() if (inherits(stopped_by, "error")) stop(stopped_by) else rlang::interrupt()
-  )
+  guarded <- function(callback) {
+    force(callback)
+    function(...) tryCatch(allowInterrupts(callback(...)), interrupt = halt, error = halt)
+  }
+  resignal <- function() {
+    # A callback cannot see the frames of the user's call.
+    if (inherits(stopped_by, "exactridge_error")) stop(replace(stopped_by, "call", list(user_call())))
+    if (inherits(stopped_by, "error")) stop(stopped_by) else rlang::interrupt()
+  }
+  list(tick = guarded(advance), guarded = guarded, close = close, resignal = resignal)
 }

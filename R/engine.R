@@ -63,11 +63,37 @@ engine_loss <- function(problem, weights, eta) {
   call_engine(\(input) .Call(wrap__loss_at, input), arguments, work = 0)
 }
 
+# At each event time, for a linear predictor of zero. It has gradients for the leading columns that have `centres`.
+engine_baseline <- function(problem, eta, centres) {
+  data <- problem$data
+  arguments <- list(
+    likelihood = engine_likelihood(problem), x = data$x, weights = data$weights, eta = eta, centres = centres
+  )
+  call_engine(\(input) .Call(wrap__baseline_hazard, input), arguments)
+}
+
+engine_class_covariance <- function(problem, eta, lambda, type) {
+  arguments <- c(engine_problem(problem), list(eta = eta, lambda = lambda, is_sampling = type == "sampling"))
+  call_engine(\(input) .Call(wrap__class_covariance, input), arguments, NULL, problem)
+}
+
 # A summary for each fold of a chunk that has weight.
 engine_summarise <- function(data, labels, threads) {
   arguments <- list(x = data$x, y = response_columns(data), weights = data$weights, labels = labels)
   call_engine(\(input) .Call(wrap__summarise_chunk, input), arguments, threads, list(data = data))
 }
+
+# A chunk's part of the sums that the engine has asked for.
+engine_sums <- function(data, labels, pipeline) {
+  likelihood <- list(y = data$y, offset = data$offset %||% numeric(data$x$nrow))
+  arguments <- list(
+    likelihood = c(likelihood, family_of(pipeline$family)$for_engine(pipeline$mean)), x = data$x,
+    weights = data$weights, labels = labels, query = pipeline$query, measure = pipeline$measure
+  )
+  call_engine(\(input) .Call(wrap__sum_chunk, input), arguments, pipeline$threads)
+}
+
+engine_checksum <- function(x, threads) call_engine(\(input) .Call(wrap__checksum_rows, input), list(x = x), threads)
 
 # One summary for each list of summaries.
 engine_merge <- function(groups, predictors, threads) {
@@ -93,8 +119,7 @@ engine_likelihood <- function(problem) {
   offset <- matrix(as.double(data$offset %||% 0), data$x$nrow, max(length(data$outputs), 1L))
   parts <- list(y = as.matrix(data$y), offset = offset)
   if (!is.null(data$weights)) parts <- lapply(parts, function(part) part[data$weights > 0, , drop = FALSE])
-  family <- family_of(problem$settings)
-  c(parts, name = family$name, family$parameters)
+  c(parts, family_of(problem$settings)$for_engine(mean_response(data)))
 }
 
 engine_problem <- function(problem) {
@@ -106,7 +131,8 @@ engine_problem <- function(problem) {
     x = data$x,
     y = if (!is.null(data) && is.null(likelihood)) response_columns(data),
     weights = data$weights,
-    summary = if (is.null(likelihood)) problem$summary,
+    summary = if (is.null(likelihood) || !is.null(problem$source)) problem$summary,
+    source = problem$source,
     discards_rows = problem$discards_rows,
     intercept = settings$intercept,
     standardize = settings$standardize,
@@ -127,6 +153,7 @@ call_engine <- function(routine, arguments, threads = NULL, problem = NULL, work
     monitor <- new_progress_monitor()
     on.exit(monitor$close())
     arguments <- c(arguments, threads = thread_count(threads), tick = monitor$tick)
+    if (!is.null(arguments$source)) arguments$source$read <- monitor$guarded(arguments$source$read)
   }
   # Interrupts and time limits must wait for tick(), which alone can catch them and signal them again.
   result <- if (is.null(arguments$tick)) routine(arguments) else suspendInterrupts(routine(arguments))

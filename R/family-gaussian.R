@@ -1,7 +1,6 @@
 family_gaussian <- function() {
   new_least_squares_family(
     name = "gaussian",
-    link = "identity",
     multivariate = "mgaussian",
     read_response = read_numbers,
     glmnet_scale = "per_weight_and_response",

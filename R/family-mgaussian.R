@@ -1,6 +1,7 @@
 family_mgaussian <- function() {
   new_least_squares_family(
-    name = "mgaussian", read_response = read_responses, is_grouped = TRUE, features = c("chunks", "per.response")
+    name = "mgaussian", read_response = read_responses, is_grouped = TRUE,
+    features = c("chunks", "covariance", "per.response"), model = responses_model, covariance = responses_covariance
   )
 }
 

@@ -6,11 +6,13 @@ family_multinomial <- function(type.multinomial = c("ungrouped", "grouped")) {
     is_grouped = type == "grouped",
     read_response = read_classes,
     measures = c("deviance", "class", "mse", "mae"),
-    features = "likelihood",
+    features = c("covariance", "likelihood"),
     mean = softmax,
     residual_types = "response",
     residuals = function(fit, lambda, type) response_residuals(fit, softmax(linear_predictor(fit, fit$data, lambda))),
-    log_likelihood = multinomial_log_likelihood
+    log_likelihood = multinomial_log_likelihood,
+    model = classes_model,
+    covariance = classes_covariance
   )
 }
 

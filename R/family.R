@@ -2,12 +2,13 @@
 #
 # To add one, write its constructor in R/family-<name>.R and list it here. The constructor's arguments are the
 # family's parameters. A fit saves only the name and the parameters, from which family_of() rebuilds the list.
+# Family objects are read by R/family-object.R.
 family_constructors <- function() {
   list(
     gaussian = family_gaussian,
     mgaussian = family_mgaussian,
-    binomial = family_binomial,
-    poisson = family_poisson,
+    binomial = \() family_glm("binomial", list(link = "logit", variance = "binomial"), list()),
+    poisson = \() family_glm("poisson", list(link = "log", variance = "power", parameter = 1), list()),
     multinomial = family_multinomial,
     cox = family_cox
   )
@@ -17,13 +18,15 @@ family_constructors <- function() {
 new_family <- function(
   name,
   parameters = list(),
-  # The link of the stats::family() object that stands for this family, if there is one.
-  link = NULL,
+  # What Rust needs to build it, given the mean response.
+  for_engine = function(mean) c(list(name = name), parameters),
   # The family that takes over when the response is a matrix, if another does.
   multivariate = NULL,
 
   # function(y, name, design): see R/input-response.R.
   read_response,
+  # For a likelihood that can be read in chunks; see response_rule().
+  response_rule = NULL,
   # Special terms of a formula: the first may change the terms, and the second may refuse their values.
   prepare_terms = identity,
   check_variables = function(variables) NULL,
@@ -55,6 +58,8 @@ new_family <- function(
   # The inverse link, on an array of rows by outputs by penalties, and its derivative.
   mean,
   mean_derivative = NULL,
+  # The linear predictors that give a valid mean.
+  link_range = c(-Inf, Inf),
   # function(table, link): the inverse link as a dplyr expression, if it can be one.
   lazy_mean = NULL,
   # The values of `type` in residuals(), the default first, and function(fit, lambda, type).
@@ -68,12 +73,19 @@ new_family <- function(
   log_likelihood = NULL,
   # function(fit, lambda, purpose): the model from which standard errors come; see R/model-decomposition.R.
   model = likelihood_model,
+  covariance = function(fit, model, type) model$variance * unscaled_covariance(model, type),
+  # function(fit): elements that a fit of one penalty gains before it loses its rows.
+  in_place_of_rows = function(fit) NULL,
 
   # For summary(): function(fit, lambda, level) gives its elements, function(table) adapts its table of tests at
   # `lambda = 0`, and function(x, digits) prints its last lines. The last two serve summarise_likelihood().
   summarise = summarise_likelihood,
   summary_columns = identity,
   print_summary = print_deviances,
+  # function(fit, lambda): further elements of the summary of any model that is not least squares.
+  summary_elements = function(fit, lambda) NULL,
+  # What the exponential of a slope is called, if it has a meaning.
+  ratio_label = NULL,
   # function(fit, model): further columns of glance().
   glance_columns = function(fit, model) NULL,
   # For printouts and plots.
@@ -90,6 +102,9 @@ family_cache <- new.env(parent = emptyenv())
 # The family that `settings` name, with whichever of its parameters they hold.
 family_of <- function(settings) {
   name <- settings$family
+  if (!is.null(settings[["link_variance"]])) {
+    return(family_glm(name, settings[["link_variance"]]))
+  }
   family <- family_cache[[name]]
   if (is.null(family)) {
     constructor <- family_constructors()[[name]]
@@ -102,28 +117,24 @@ family_of <- function(settings) {
 # `family` is the user's argument, and `parameters` are the family parameters that the user gave.
 check_family <- function(family, parameters = list()) {
   constructors <- family_constructors()
+  if (rlang::is_string(family, glm_family_names)) family <- getExportedValue("stats", family)
   if (is.function(family)) family <- with_context("argument", "`family` could not be called", family())
   is_object <- inherits(family, "family")
-  name <- if (is_object) check_family_object(family) else check_choice(family, "family", names(constructors))
+  settings <- if (is_object) {
+    read_family_object(family)
+  } else {
+    list(family = check_choice(family, "family", names(constructors)))
+  }
   for (parameter in names(parameters)) {
     owners <- names(Filter(\(constructor) parameter %in% names(formals(constructor)), constructors))
-    if (!name %in% owners) abort("argument", "`%s` is for `family = %s`.", parameter, quoted(owners, "\""))
+    if (!settings$family %in% owners) {
+      abort("argument", "`%s` is for `family = %s`.", parameter, quoted(owners, "\""))
+    }
   }
-  family <- family_of(c(list(family = name), parameters))
+  family <- family_of(c(settings, parameters))
   # glmnet never scales the response of a family that is given as an object.
   if (is_object) family$glmnet_scale <- "per_weight"
   family
-}
-
-check_family_object <- function(family) {
-  is_known <- isTRUE(family$family %in% names(family_constructors()))
-  if (!is_known || !isTRUE(family_of(family["family"])$link == family$link)) {
-    abort(
-      "argument", "`family` must be gaussian(), binomial() or poisson() with its default link, not %s(\"%s\").",
-      family$family, family$link
-    )
-  }
-  family$family
 }
 
 family_for_response <- function(family, y) {

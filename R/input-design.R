@@ -4,7 +4,8 @@
 #   blueprint  what prediction needs to build x again
 #   extras     the other arguments with a value for each row, after dropping rows
 #   na.action  the rows dropped
-# Data that are read in chunks have summaries in place of rows; see R/source-chunk-design.R.
+# Data that are read in chunks have summaries in place of rows; see R/source-chunk-design.R. A likelihood also has a
+# `source`, and the `levels` of any classes; see R/source-chunk-likelihood.R.
 new_design <- function(spec) {
   design <- if (is.null(spec$input$formula)) matrix_design(spec) else formula_design(spec)
   if (identical(design$data$x$nrow, 0L)) refuse_no_rows()
@@ -15,6 +16,7 @@ new_design <- function(spec) {
   }
   design$family <- family_for_response(spec$family, design$data$y)
   design$data <- read_response(design)
+  if (!is.null(design$levels)) design$data$levels <- design$levels
   design
 }
 

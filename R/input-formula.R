@@ -51,6 +51,10 @@ frame_design <- function(formula, data, extras, na_action, spec) {
   blueprint <- new_blueprint(terms, kept$variables, columns, length(row_names), runs, spec$input$contrasts)
   blueprint$formula <- bare_formula(if (is.null(runs)) terms else formula, environment(blueprint$terms))
   blueprint$sparse <- spec$input$sparse
+  if (length(attr(terms, "strata")) > 0L) {
+    strata <- rlang::new_quosure(attr(terms, "variables")[c(1L, 1L + attr(terms, "strata"))], environment(terms))
+    blueprint$strata <- row_expression(strata, names(columns), length(row_names))
+  }
   coded <- code_columns(blueprint, kept$variables, kept$hidden, length(kept$row_names))
   offset <- add_offsets(c(kept$variables[attr(terms, "offset")], kept$extras["offset"]))
   has_response <- attr(terms, "response") == 1L

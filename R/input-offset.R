@@ -24,10 +24,15 @@ check_offset_shape <- function(offset, outputs, name) {
   }
 }
 
-# The `offset` argument of a formula fit, kept so that new rows can supply it. `offset` is its expression, and
-# `offset_columns` are the names in it that must come from those rows: everything except functions and short
-# constants. So the training values are neither saved nor reused. An offset given as bare values gives NULL.
 offset_blueprint <- function(quosure, column_names, rows) {
+  kept <- row_expression(quosure, column_names, rows)
+  if (!is.null(kept)) list(offset = kept$quosure, offset_columns = kept$columns)
+}
+
+# An expression with a value for each row, kept so that new rows can supply it. `columns` are the names in it that must
+# come from those rows: everything except functions and short constants. So the training values are neither saved nor
+# reused. Bare values give NULL.
+row_expression <- function(quosure, column_names, rows) {
   expr <- rlang::quo_squash(quosure)
   if (!is.name(expr) && !(is.call(expr) && identical(strip_call(expr), expr))) {
     return(NULL)
@@ -41,7 +46,7 @@ offset_blueprint <- function(quosure, column_names, rows) {
   columns <- Filter(function(name) name %in% column_names || is_by_row(name), sources)
   if (length(columns) > 0L) {
     env <- minimal_environment(expr, env, c(columns, ".data", ".env"))
-    list(offset = rlang::new_quosure(expr, env), offset_columns = columns)
+    list(quosure = rlang::new_quosure(expr, env), columns = columns)
   }
 }
 

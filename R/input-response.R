@@ -24,12 +24,12 @@ read_numbers <- function(y, name, design) {
   list(y = if (NCOL(y) > 1L) unclass(y) else if (is.object(y) || !is.null(dim(y))) as.vector(unclass(y)) else y)
 }
 
-# Numbers from 0 to `most`, as doubles of the same shape.
-read_bounded <- function(y, name, rule, most = Inf) {
+# Numbers that keep a response_rule(), as doubles of the same shape.
+read_bounded <- function(y, name, rule) {
   y <- read_numbers(y, name)$y
-  bad <- which(!is.finite(y) | y < 0 | y > most)[1L]
+  bad <- which(!is.finite(y) | !rule$accepts(y))[1L]
   if (!is.na(bad)) {
-    abort("data", "`%s` must be %s, but row %d is %s.", name, rule, (bad - 1L) %% NROW(y) + 1L, format(y[bad]))
+    abort("data", "`%s` must be %s, but row %d is %s.", name, rule$text, (bad - 1L) %% NROW(y) + 1L, format(y[bad]))
   }
   if (is.matrix(y)) y + 0 else as.double(y)
 }
@@ -37,10 +37,10 @@ read_bounded <- function(y, name, rule, most = Inf) {
 read_classes <- function(y, name, design) {
   if (!is.atomic(y)) refuse(name, "a vector of classes or a matrix of counts", y)
   if (NCOL(y) > 1L) {
-    counts <- read_bounded(y, name, "finite and not negative")
+    counts <- read_bounded(y, name, response_rule("power", 1))
     trials <- rowSums(counts)
     response <- list(y = unname(counts / ifelse(trials > 0, trials, 1)), trials = unname(trials))
-    levels <- if (any(is_blank(colnames(y) %||% NA))) as.character(seq_len(ncol(y))) else colnames(y)
+    levels <- count_levels(y)
   } else {
     if (anyNA(y)) abort("data", "`%s` must not be missing, but row %d is.", name, which(is.na(y))[1L])
     classes <- factor(y)
@@ -53,6 +53,8 @@ read_classes <- function(y, name, design) {
   check_classes_occur(colSums(response$y * (design$data$weights %||% 1)) > 0, levels, name)
   c(response, list(levels = levels, outputs = levels))
 }
+
+count_levels <- function(y) if (any(is_blank(colnames(y) %||% NA))) as.character(seq_len(ncol(y))) else colnames(y)
 
 check_classes_occur <- function(occurs, levels, name) {
   if (sum(occurs) < 2L) {

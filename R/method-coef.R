@@ -35,7 +35,7 @@ estimated_names <- function(fit) c(if (fit$settings$intercept) "(Intercept)", fi
 
 estimates_at <- function(fit, lambda) {
   models <- solve_at(fit, lambda)
-  stats::setNames(c(if (fit$settings$intercept) models$a0, models$beta), estimated_names(fit))
+  stats::setNames(as.vector(rbind(if (fit$settings$intercept) models$a0, models$beta)), coefficient_names(fit))
 }
 
 # Slopes for each standard deviation of their column.

@@ -9,9 +9,13 @@
 #' is then the penalised residual sum of squares divided by `n - m`, on `n - m` degrees of freedom, where `m`
 #' is the number of unpenalised coefficients. Such a fit has no intervals at `lambda = 0`.
 #'
-#' For the binomial, Poisson and Cox families the information matrix takes the place of the cross-products,
-#' `sigma` is 1 and the intervals are normal (Wald) intervals. Fits with several responses or classes have a
-#' deviance, but no covariance. Nor have the lasso, the elastic net and fits with bounds.
+#' For the other families the expected information takes the place of the cross-products. Where [glm()] estimates a
+#' dispersion, so does this, from Pearson's residuals, and the intervals use t. Otherwise they are normal (Wald)
+#' intervals. The quasi families and Tweedie's have no likelihood, so theirs is `NA`.
+#'
+#' With several responses or classes the coefficients are named `output:term`. Those of the classes sum to zero, and
+#' have a covariance if there are at most 2,500 slopes in all. The lasso, the elastic net and fits with bounds have
+#' none.
 #'
 #' @inheritParams coef.ridge_path
 #' @param s One penalty. It is required for a path of several.
@@ -37,8 +41,9 @@ vcov.ridge_path <- function(object, s = NULL, type = c("posterior", "sampling"),
   if (!identical(...names(), "complete")) check_no_dots(...)
   type <- check_choice(type, "type", c("posterior", "sampling"))
   model <- one_model(object, s, lambda, "`vcov()`")
-  covariance <- model$variance * unscaled_covariance(model, type)
-  dimnames(covariance) <- rep(list(estimated_names(fit_of(object))), 2L)
+  fit <- fit_of(object)
+  covariance <- family_of(fit$settings)$covariance(fit, model, type)
+  dimnames(covariance) <- rep(list(coefficient_names(fit)), 2L)
   covariance
 }
 
@@ -55,7 +60,12 @@ confint.ridge_path <- function(object, parm, level = 0.95, s = NULL, ..., lambda
   with_context("argument", "`parm` must name or number coefficients", limits[parm, , drop = FALSE])
 }
 
-standard_errors <- function(model) sqrt(model$variance) * sqrt(unscaled_variances(model, "posterior"))
+standard_errors <- function(model) {
+  if (!is.null(model[["covariance"]])) {
+    return(sqrt(diag(model$covariance)))
+  }
+  as.vector(outer(sqrt(unscaled_variances(model, "posterior")), sqrt(model$variance)))
+}
 
 coefficient_limits <- function(model, estimates, level) {
   half <- t_quantile(model, level) * standard_errors(model)

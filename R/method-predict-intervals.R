@@ -1,6 +1,7 @@
 # Standard errors and intervals of predictions.
 
 predict_uncertainty <- function(fit, rows, lambda, wanted, weights) {
+  check_one_output(fit, "`se.fit` or `interval`")
   model <- model_at(fit, lambda, "`se.fit` or `interval`")
   family <- family_of(fit$settings)
   if (wanted$type == "class" || wanted$interval %in% c("prediction", "jackknife")) {
@@ -22,7 +23,7 @@ predict_uncertainty <- function(fit, rows, lambda, wanted, weights) {
   }
   if (wanted$type == "response") {
     variances <- variances * family$mean_derivative(estimate)^2
-    result <- family$mean(result)
+    result <- if (is.matrix(result)) mean_interval(result, family) else family$mean(result)
   }
   result <- stats::napredict(rows$na.action, result)
   if (!wanted$se.fit) {
@@ -30,6 +31,14 @@ predict_uncertainty <- function(fit, rows, lambda, wanted, weights) {
   }
   errors <- stats::napredict(rows$na.action, stats::setNames(sqrt(variances), names(estimate)))
   list(fit = result, se.fit = errors, df = model$df_residual, residual.scale = sqrt(model$variance))
+}
+
+# An interval ends where the link's range does, and some links decrease.
+mean_interval <- function(links, family) {
+  range <- family$link_range
+  ends <- family$mean(pmin(pmax(links[, -1L, drop = FALSE], range[1L]), range[2L]))
+  links[] <- c(family$mean(links[, 1L]), pmin(ends[, 1L], ends[, 2L]), pmax(ends[, 1L], ends[, 2L]))
+  links
 }
 
 new_weights <- function(weights, rows) {

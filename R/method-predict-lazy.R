@@ -3,7 +3,7 @@
 predict_lazily <- function(fit, newdata, lambda, type, newoffset) {
   if (!is.null(newoffset)) abort("argument", "A lazy table takes no `newoffset`: its offset must be a column.")
   from_link <- switch(type, link = \(table, link) link, response = family_of(fit$settings)$lazy_mean)
-  if (is.null(from_link)) abort("unavailable", "A lazy table gets only links and single means. Collect it first.")
+  if (is.null(from_link)) abort("unavailable", "For this model a lazy table has no \"%s\". Collect it first.", type)
   offset <- if (fit$blueprint$needs_newoffset) offset_column(fit$blueprint)
   columns <- lazy_columns(fit$blueprint, newdata, offset)
   table <- describe_lazy(newdata, columns, fit$blueprint[["kinds"]])

@@ -10,7 +10,8 @@
 #' @param type For predictions: `"link"`, the linear predictor (for Cox, `x %*% beta` uncentred);
 #'   `"response"`, the mean, probability or relative risk; `"class"`; `"coefficients"`, which is always
 #'   a matrix; or `"nonzero"`, the positions of the predictors that have a slope, as a list if there are several
-#'   penalties, and within a list of the classes if those are selected separately. For residuals:
+#'   penalties, and within a list of the classes if those are selected separately; or, for Cox at one penalty,
+#'   `"survival"`, the probability of surviving past each of `times`, as rows by times. For residuals:
 #'   `"response"`, `"pearson"` or `"deviance"`, with the defaults of [lm()] and [glm()];
 #'   for Cox, `"martingale"`.
 #' @param newx Another name for `newdata`.
@@ -25,6 +26,8 @@
 #' @param level A number between 0 and 1: the coverage of `interval`.
 #' @param weights A numeric vector: the weights of the new rows, for a prediction interval. They default to 1,
 #'   and for the fit's own rows to their weights.
+#' @param times A numeric vector. A time past the longest follow-up gets the survival there, with a warning.
+#' @param newstrata A vector: the strata of `newdata`, as the fit labels them. A formula fit finds them in `newdata`.
 #' @return A vector with a value for each row, or a matrix with a column for each penalty. Several
 #'   responses or classes add a middle dimension. With
 #'   `interval`, a matrix with columns `fit`, `lwr` and `upr`; with `se.fit`, a list as from
@@ -36,28 +39,32 @@
 #' head(residuals(fit))
 #' @export
 predict.ridge_path <- function(object, newdata = NULL, s = NULL,
-                               type = c("link", "response", "class", "coefficients", "nonzero"), ...,
+                               type = c("link", "response", "class", "coefficients", "nonzero", "survival"), ...,
                                newx = NULL, lambda = NULL, newoffset = NULL, drop = TRUE, se.fit = FALSE,
                                interval = c("none", "confidence", "prediction", "jackknife"),
-                               level = 0.95, weights = NULL) {
+                               level = 0.95, weights = NULL, times = NULL, newstrata = NULL) {
   fit <- fit_of(object)
   check_solving_dots(fit, ...)
-  type <- check_choice(if (missing(type)) "link" else type, "type", c(prediction_types(fit), slope_types))
+  curves <- if (supports(family_of(fit$settings), "survival")) "survival"
+  type <- check_choice(if (missing(type)) "link" else type, "type", c(prediction_types(fit), slope_types, curves))
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction", "jackknife"))
   is_uncertain <- check_flag(se.fit, "se.fit") || interval != "none"
   # ggplot2 passes `level` whether or not it asks for an interval.
   level <- check_fraction(level, "level")
   check_prediction_request(type, is_uncertain, interval, weights, newoffset, drop)
+  check_survival_request(type, is_uncertain, times, newstrata)
   if (type %in% slope_types) {
     return(predict_slopes(fit, penalties_of(object, s, lambda), type, drop))
   }
-  if (!is.null(newdata) && !is.null(newx)) abort("argument", "Give `newdata` or `newx`, not both.")
-  newdata <- newdata %||% newx
+  newdata <- one_newdata(newdata, newx)
   if (is_lazy(newdata)) {
     if (is_uncertain) abort("unavailable", "A lazy table gets no standard errors or intervals.")
     return(predict_lazily(fit, newdata, penalty_of(object, s, lambda), type, newoffset))
   }
   rows <- new_rows(fit, newdata, newoffset)
+  if (type == "survival") {
+    return(predict_survival(fit, rows, penalty_of(object, s, lambda), times, newdata, newstrata))
+  }
   if (is_uncertain) {
     wanted <- list(type = type, se.fit = se.fit, interval = interval, level = level)
     return(predict_uncertainty(fit, rows, penalty_of(object, s, lambda), wanted, weights))
@@ -66,10 +73,22 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
   values <- switch(type,
     link = link,
     response = family_of(fit$settings)$mean(link),
-    class = likeliest_class(link, fit$levels)
+    class = likeliest_class(if (is.matrix(link)) family_of(fit$settings)$mean(link) - 0.5 else link, fit$levels)
   )
   values <- pad_rows(drop_penalty(values, drop), rows$na.action)
   if (type == "class" && !is.matrix(values)) factor(values, fit$levels) else values
+}
+
+one_newdata <- function(newdata, newx) {
+  if (!is.null(newdata) && !is.null(newx)) abort("argument", "Give `newdata` or `newx`, not both.")
+  newdata %||% newx
+}
+
+check_survival_request <- function(type, is_uncertain, times, newstrata) {
+  if (type != "survival" && !is.null(times %||% newstrata)) {
+    abort("argument", "`times` and `newstrata` go only with `type = \"survival\"`.")
+  }
+  if (type == "survival" && is_uncertain) abort("argument", "For the uncertainty of survival, use `survfit()`.")
 }
 
 # glmnet's spellings of what needs no new rows.
@@ -103,7 +122,8 @@ check_prediction_request <- function(type, is_uncertain, interval, weights, newo
   }
 }
 
-# The likeliest class for each row and penalty; a tie goes to the first.
+# The likeliest class for each row and penalty; a tie goes to the first. Two classes have one score, and a positive one
+# favours the second.
 likeliest_class <- function(link, levels) {
   slices <- if (is.matrix(link)) list(0 * link, link) else output_slices(link)
   top <- do.call(pmax, slices)

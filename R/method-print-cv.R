@@ -89,6 +89,8 @@ describe_search <- function(cv) {
     "GCV collapses near interpolation, so the path stops at df = 0.9 (n - 1)."
   } else if (end == "budget" && cv$limit != "floor") {
     sprintf("To save time, penalties below %.3g were not searched.", min(cv$lambda))
+  } else if (end == "edge") {
+    sprintf("Below lambda = %.3g some fitted mean would reach the edge of the link's range.", min(cv$lambda))
   } else if (end == "saturated" && cv$limit == "floor") {
     "The fit there leaves practically none of the training deviance."
   }

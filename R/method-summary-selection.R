@@ -3,9 +3,8 @@
 summarise_selection <- function(fit, lambda, level) {
   models <- solve_at(fit, lambda)
   estimates <- selected_coefficients(fit, lambda, models)
-  list(
+  c(family_elements(fit, lambda), list(
     lambda = lambda,
-    family = fit$settings$family,
     selected = names(nonzero_slopes(fit, lambda, models)[[1L]]),
     predictors = length(fit$predictors),
     coefficients = if (is.matrix(estimates)) estimates else cbind(Estimate = estimates),
@@ -13,7 +12,7 @@ summarise_selection <- function(fit, lambda, level) {
     deviance = deviance_at(fit, lambda, models),
     null.deviance = fit$null.deviance,
     dev.ratio = models$dev.ratio
-  )
+  ))
 }
 
 print_selection <- function(x, digits) {
@@ -29,6 +28,7 @@ print_selection <- function(x, digits) {
     "usual formulas do not hold.",
     "",
     sprintf("Training %s: %s", explained, formatC(x$dev.ratio, digits = digits, width = 1L)),
+    describe_events(x),
     describe_dropped(x$na.action),
     ""
   ))

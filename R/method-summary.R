@@ -8,8 +8,9 @@
 #' A design of rank `n`, intercept included, can fit even pure noise perfectly. Its summary therefore has no
 #' residual standard error and no adjusted R-squared.
 #'
-#' Binomial and Poisson fits follow [summary.glm()], and Cox fits `survival::coxph()`. Fits with several
-#' responses or classes give their coefficients and deviance. For all these, and for fits that keep no rows,
+#' Generalised linear models follow [summary.glm()], and Cox fits `survival::coxph()`. Under a logit or log link, and
+#' for Cox, odds, rate or hazard ratios follow, with their intervals. Fits with several responses or classes give
+#' their coefficients, standard errors and deviance. For all these, and for fits that keep no rows,
 #' the held-out performance is the measure that [cv_ridge()] found at that penalty. Any held-out error is
 #' slightly optimistic at a penalty that was chosen to minimise it.
 #'
@@ -20,6 +21,9 @@
 #' @param s One penalty.
 #' @return For a path, a list with `path`: a data frame with a row for each penalty. For one model, a list:
 #' * `lambda`, `effective.df`, `coefficients` (four columns at `lambda = 0`, else two) and `conf.int`.
+#'   With several responses or classes, `coefficients` has a column for each, and those columns are in `table`.
+#' * `ratios`: the exponentials of the slopes and of their limits, where those are ratios.
+#' * `dispersion`: where [glm()] estimates one. `n`, `nevent`, `concordance`: for Cox, as from `coxph()`.
 #' * `loo`, `loo.rmse`, `loo.r.squared`: at a positive penalty, the leave-one-out mean squared error, its
 #'   square root, and the matching R-squared: one minus its ratio to the null model's training error.
 #' * `cvm`, `cvsd`: for a `cv_ridge`, the cross-validated measure and its standard error. With `groups`,
@@ -93,6 +97,7 @@ print.summary.ridge_path <- function(x, digits = max(3L, getOption("digits") - 3
     return(invisible(x))
   }
   print_coefficients(x, digits, ...)
+  if (!is.null(x$ratios)) print_ratios(x$ratios, digits)
   if (is_lm) print_r_squared(x, digits) else family_of(x)$print_summary(x, digits)
   invisible(x)
 }
@@ -102,13 +107,14 @@ print_coefficients <- function(x, digits, ...) {
   if (is.null(x$conf.int)) {
     return(print_estimates(x$coefficients, digits))
   }
-  table <- if (x$lambda > 0) cbind(x$coefficients, x$conf.int) else x$coefficients
+  element <- if (is.null(x[["table"]])) "coefficients" else "table"
+  table <- cbind(x[[element]], if (x$lambda > 0) x$conf.int)
   shown <- utils::head(table, printed_rows(table))
   if (x$lambda == 0) {
     stats::printCoefmat(shown, digits = digits, na.print = "NA", ...)
   } else {
     stats::printCoefmat(shown, digits = digits, cs.ind = 1:4, tst.ind = integer(), has.Pvalue = FALSE, ...)
   }
-  print_omitted(nrow(table) - nrow(shown), "$coefficients")
+  print_omitted(nrow(table) - nrow(shown), paste0("$", element))
   if (x$lambda > 0) cat("---\nNo p-values: shrinkage biases the estimates, so the usual tests would mislead.\n")
 }

@@ -64,6 +64,7 @@ least_squares_model <- function(fit, lambda, purpose) at_penalty(decompose(fit, 
 has_inference <- function(fit) {
   is_large <- min(fit$nobs, length(fit$predictors)) > engine_direct_order()
   family <- family_of(fit$settings)
+  if (!family$is_least_squares && !is.null(fit$outputs)) is_large <- !has_few_coefficients(fit)
   has_information <- family$is_least_squares || !is.null(fit[["data"]])
   supports(family, "covariance") && is_ridge(fit$settings) && !is_large && has_information
 }

@@ -17,7 +17,7 @@ pearson_dispersion <- function(fit, model) sum(residuals_at(fit, model$lambda, "
 # Without the offset, for the rows of positive weight.
 fitted_eta <- function(fit, lambda) linear_predictor(fit, fit$data["x"], lambda)[positive_rows(fit$data)]
 
-# The `loss`, and its `gradient` and `curvature` in the linear predictor of each row of positive weight.
+# The `loss`, and its `gradient` and `information` in the linear predictor of each row of positive weight.
 loss_at <- function(fit, lambda) {
   weights <- fit$data$weights[positive_rows(fit$data)] %||% rep(1, fit$nobs)
   engine_loss(problem_of(fit), weights, fitted_eta(fit, lambda))
@@ -28,7 +28,7 @@ working_weights <- function(fit, lambda) {
   if (family_of(fit$settings)$is_least_squares) {
     return(fit$data$weights %||% 1)
   }
-  replace(numeric(fit$data$x$nrow), positive_rows(fit$data), loss_at(fit, lambda)$curvature)
+  replace(numeric(fit$data$x$nrow), positive_rows(fit$data), loss_at(fit, lambda)$information)
 }
 
 deviance_at <- function(fit, lambda, models = solve_at(fit, lambda)) {

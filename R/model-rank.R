@@ -21,6 +21,7 @@ design_rank <- function(problem, coefficients) {
   settings <- problem$settings
   settings$intercept <- centres_columns(settings)
   settings[c("family", "scale")] <- list("gaussian", "textbook")
+  settings$link_variance <- NULL
   zeros <- list(x = data$x, y = numeric(data$x$nrow), weights = data$weights)
   result <- engine_fit(list(data = zeros, settings = settings), list(lambda = 0))
   outputs <- coefficients / max(result$full_rank, 1)

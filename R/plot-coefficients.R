@@ -11,10 +11,11 @@ plot_coefficients <- function(fit, lambda) {
   models <- solve_at(fit, lambda)
   slopes <- models$beta
   count <- nrow(slopes)
-  limits <- matrix(NA_real_, count, 2L)
-  if (has_inference(fit)) {
+  limits <- matrix(NA_real_, length(slopes), 2L)
+  if (has_inference(fit) && length(lambda) == 1L) {
     model <- model_at(fit, lambda, "The plot of coefficients")
-    limits <- unname(utils::tail(coefficient_limits(model, estimates_at(fit, lambda), 0.95), count))
+    is_slope <- c(if (fit$settings$intercept) FALSE, rep(TRUE, count))
+    limits <- unname(coefficient_limits(model, estimates_at(fit, lambda), 0.95))[is_slope, , drop = FALSE]
   }
   selected <- if (!is_ridge(fit$settings)) unname(nonzero_slopes(fit, lambda, models)[[1L]])
   shown <- if (length(selected) > 0L) selected else seq_len(count)
@@ -23,7 +24,7 @@ plot_coefficients <- function(fit, lambda) {
   bars <- by_panel(fit, function(k) {
     data.frame(
       term = fit$predictors[shown], position = factor(seq_along(shown)), estimate = unname(slopes[shown, k]),
-      lower = limits[shown, 1L], upper = limits[shown, 2L]
+      lower = limits[(k - 1L) * count + shown, 1L], upper = limits[(k - 1L) * count + shown, 2L]
     )
   })
   is_tested <- all(lambda == 0) && !all(is.na(bars$lower))

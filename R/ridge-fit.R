@@ -7,8 +7,8 @@
 #' weighted standard deviation (denominator `sum(w)`). Coefficients are returned on the scale of `x`.
 #'
 #' @section Families:
-#' The other families minimise `-sum(w * loglik) + lambda / 2 * sum(f * b^2)`, to within 1e-6 of the optimum.
-#' If there is no finite optimum, as at `lambda = 0` on separated data, the fit stops with an error. The fit
+#' The other families minimise half the deviance plus `lambda / 2 * sum(f * b^2)`, to within 1e-6 of the optimum.
+#' If there is no finite optimum, as at `lambda = 0` on separated data, an error names the columns. The fit
 #' is less accurate if a column separates the data and its penalty is less than 1e-14 times its sum of
 #' squares. That can happen at the smallest penalties when the columns' scales differ by a factor of a
 #' million.
@@ -20,7 +20,19 @@
 #' | `"binomial"` | Two classes or numeric codes (the second is the success); proportions; or two columns of counts. |
 #' | `"poisson"` | Counts or rates, with a mean between 1e-8 and 1e50. |
 #' | `"multinomial"` | Classes, or a column of counts for each. |
-#' | `"cox"` | A right-censored `survival::Surv()`. Strata come from `strata()` or `glmnet::stratifySurv()`. |
+#' | `"cox"` | A right-censored or start-stop `survival::Surv()`, with any `strata()` or `glmnet::stratifySurv()`. |
+#' | A family object | As for [glm()], with a mean between 1e-15 and 1e15. |
+#'
+#' The object may be any family of stats with any of its links, `MASS::negative.binomial(theta)`, or a Tweedie family
+#' of statmod or mgcv with a fixed power. Its functions must be the ones that its name says. Where the deviance is not
+#' convex, as for `inverse.gaussian("log")`, the optimum is the one that the path leads to from the null model.
+#'
+#' Some links give a valid mean only within a range: the identity, the inverse and the other powers, and the log of a
+#' probability. They need an intercept, or an offset within that range. Every training row's mean stays within it, and
+#' cross-validation scores a held-out row that falls outside as if it lay on the edge. The optimum itself can lie on the
+#' edge, with a fitted rate of 0 or probability of 1, and then the standard errors are not to be trusted. Such an
+#' optimum is not found from chunks, by `method = "loo"`, or for ridge on data too large for a full Hessian. There a
+#' default path ends before it, and a given penalty is an error.
 #'
 #' With two columns of counts, a formula takes the first as the successes, as [glm()] does. The `x` and `y`
 #' interface takes the second, as glmnet does.
@@ -63,7 +75,7 @@
 #' @param x A numeric matrix, a sparse matrix of the Matrix package, or a data frame of predictors; or a formula.
 #' @param y The response. If `x` is a formula, `y` may be its data, and if `x` is a data frame, `y` may be a
 #'   formula.
-#' @param family One of the names under Families, or `gaussian()`, `binomial()` or `poisson()`.
+#' @param family One of the names under Families, or a family object such as `Gamma("log")`.
 #' @param ties,cox.ties `"efron"` or `"breslow"`: how a Cox model treats tied times. The second is glmnet's name.
 #' @param lambda A numeric vector of penalties, none negative. Ridge's default path is log-spaced. It starts
 #'   within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
@@ -73,14 +85,15 @@
 #'   nearly singular wide data may end a few degrees of freedom short. Give `lambda.min.ratio` to go further.
 #' @param ... glmnet's `thresh`, `maxit`, `control`, `exact`, `parallel` and `trace.it` are accepted, and have
 #'   nothing to do, except that a `dfmax` within `control` is used. Any other argument is an error.
-#' @param formula,data A formula and a data frame, as in [lm()]. For a gaussian fit, `data` may also be an
-#'   Arrow dataset, a dbplyr or sparklyr table, or a `function(reset)` that returns one data frame at a time;
-#'   see `vignette("large-data")`.
+#' @param formula,data A formula and a data frame, as in [lm()]. Except for multinomial and Cox fits, `data` may
+#'   also be an Arrow dataset, a dbplyr or sparklyr table, or a `function(reset)` that returns one data frame at a
+#'   time; see `vignette("large-data")`.
 #' @param sparse Logical: build a sparse design from the formula or data frame, for factors with very
 #'   many levels?
 #' @param weights,offset Numeric vectors with a value for each row, looked up in `data` first. Weights are
-#'   used as given, not rescaled; a zero weight drops its row. A binomial, Poisson or multinomial offset must
-#'   lie within 100 of its median (for Poisson, of its maximum), or within 100 of 0 if there is no intercept.
+#'   used as given, not rescaled; a zero weight drops its row. Except for gaussian and Cox fits, the offsets must
+#'   lie within 100 of a typical one (of 0, if there is no intercept); under a power link, within 100 times the link
+#'   of the mean response.
 #' @param subset,na.action As in [lm()]. They need a formula.
 #' @param contrasts A named list, as in [lm()]; or `"full"` to keep every level of each factor, which
 #'   makes predictions independent of the reference level.
@@ -107,7 +120,8 @@
 #' @param type.multinomial `"ungrouped"` or `"grouped"`: whether the lasso selects a predictor for each class, or for
 #'   all of them together. For ridge the two are the same.
 #' @param model Logical: keep the data with the fit? They are shared, not copied. Without them a
-#'   gaussian fit still solves at any penalty, but has no residuals or leverages.
+#'   gaussian fit still solves at any penalty, but has no residuals or leverages. A Cox fit of one penalty still
+#'   gives survival curves; see [survfit.ridge_path()].
 #' @param threads A whole number. The default is the option `exactridge.threads`, or else the cores
 #'   available. `OMP_THREAD_LIMIT` caps it. Results do not depend on it.
 #' @return A list of class `ridge_path`, safe to save with [saveRDS()]:

@@ -33,6 +33,7 @@ new_ridge_path <- function(result, design, problem, call) {
   if (length(labels) == 1L) {
     models <- if (is.null(fit$beta)) solve_at(fit, fit$lambda) else list(a0 = result$intercepts, beta = result$slopes)
     fit$coefficients <- drop_penalty(coefficient_array(fit, models), TRUE)
+    if (problem$discards_rows) fit <- c(fit, design$family$in_place_of_rows(replace(fit, "data", list(design$data))))
   }
   class(fit) <- "ridge_path"
   fit

@@ -11,7 +11,7 @@ chunked_design <- function(source, spec) {
   for (text in total$warnings) warn("%s", text)
   if (length(total$summaries) == 0L) refuse_empty(total)
   coded <- code_columns(pipeline$blueprint, pipeline$variables, list(), 1L)
-  list(
+  design <- list(
     data = list(names = coded$names, y = pipeline$variables[[1L]]),
     blueprint = c(pipeline$blueprint, list(term_of = coded$term_of, formula = bare_formula(pipeline$blueprint$terms))),
     extras = pipeline$extras,
@@ -23,6 +23,11 @@ chunked_design <- function(source, spec) {
     response = names(pipeline$variables)[1L],
     intercept = attr(pipeline$terms, "intercept") == 1L
   )
+  if (pipeline$is_least_squares) {
+    return(design)
+  }
+  check_chunked_folds(length(total$summaries))
+  with_likelihood_source(design, source, pipeline, total, spec$validation$measure)
 }
 
 refuse_empty <- function(total) {

@@ -8,7 +8,7 @@ read_pass <- function(source, pipeline, rows = NULL) {
   if (!is.null(rows) && pass$total$rows != rows) {
     abort(
       "data", paste(
-        "This model reads `data` twice, but got %s and then %s. It must give the same rows each time:",
+        "This model reads `data` more than once, but got %s and then %s. It must give the same rows each time:",
         "a function must rewind at `reset = TRUE`, and an Arrow reader cannot, so pass what it reads from."
       ),
       counted(rows, "row"), counted(pass$total$rows, "row")
@@ -77,6 +77,9 @@ merge_totals <- function(total, part, pipeline) {
     new <- part[[name]]
     total[[name]] <- if (is.null(old)) new else switch(name,
       summaries = merge_fold_summaries(c(old, new), pipeline),
+      sample = merge_samples(old, new, pipeline),
+      sums = Map(`+`, old, new),
+      checksum = (old + new) %% checksum_modulus,
       declared = Map(union, old, new),
       seen = check_level_count(Map(union, old, new)),
       groups = list_groups(c(old, new), pipeline$nfolds),

@@ -19,7 +19,8 @@ new_pipeline <- function(source, spec) {
     terms = terms, extras = extras, na_action = input$na_action, contrasts = input$contrasts,
     columns = columns_of(expressions), computed = columns_of(Filter(is.call, expressions)),
     nfolds = if (has_folds) spec$validation$nfolds else 1L, split = if (has_folds) chunk_split(extras),
-    draws_folds = FALSE, threads = spec$threads, task = "count_unusable"
+    family = c(list(family = spec$family$name), spec$family$parameters),
+    is_least_squares = spec$family$is_least_squares, draws_folds = FALSE, threads = spec$threads, task = "count_unusable"
   )
 }
 
@@ -41,13 +42,14 @@ complete_pipeline <- function(pipeline, chunk, is_sample = FALSE) {
   if (length(kept$row_names) == 0L) {
     return(pipeline)
   }
-  read_numbers(kept$variables[[1L]], names(kept$variables)[1L])
+  check_chunk_response(pipeline, kept$variables[[1L]], names(kept$variables)[1L])
   pipeline$kinds <- vapply(columns, column_kind, "")
   pipeline$predvars <- prediction_calls(terms, suppressWarnings(chunk_variables(terms, columns)))
   first_row <- function(values) frame_columns(new_frame(values, .set_row_names(NROW(values[[1L]])))[1L, , drop = FALSE])
   pipeline$example <- first_row(columns)
   pipeline$variables <- first_row(kept$variables)
-  pipeline$categorical <- which(vapply(pipeline$variables, column_kind, "") == "categorical" & used_variables(terms))
+  is_read <- used_variables(terms) | seq_along(pipeline$variables) == 1L
+  pipeline$categorical <- which(vapply(pipeline$variables, column_kind, "") == "categorical" & is_read)
   lists_labels <- length(pipeline$categorical) > 0L || identical(pipeline$split, "groups")
   with_task(pipeline, if (lists_labels) "list_labels" else "summarise_chunk")
 }
@@ -60,7 +62,10 @@ with_task <- function(pipeline, task) {
     pipeline$blueprint <- new_blueprint(terms, variables, pipeline$example, 1L, NULL, pipeline$contrasts)
     pipeline$predictors <- length(code_columns(pipeline$blueprint, pipeline$variables, list(), 1L)$names)
     if (pipeline$predictors == 0L) refuse_no_predictors()
+    if (!pipeline$is_least_squares) check_chunked_predictors(pipeline$predictors)
     pipeline$draws_folds <- identical(pipeline$split, "random")
+    # One seed gives every pass the same folds.
+    if (pipeline$draws_folds) pipeline$seed <- draw_seed()
   }
   pipeline
 }

@@ -1,37 +1,51 @@
 # From chunks of rows to a summary of each fold.
 
-summarise_chunk <- function(pipeline, chunk, before) {
-  summarise <- function(...) summarise_rows(pipeline, prepare_chunk(pipeline, chunk, ...), before)
+summarise_chunk <- function(pipeline, chunk, before) visit_rows(pipeline, chunk, before, summarise_rows)
+
+# Codes a chunk's usable rows, and calls task(pipeline, data, folds, before) on them.
+visit_rows <- function(pipeline, chunk, before, task) {
+  visit <- function(...) {
+    kept <- prepare_chunk(pipeline, chunk, ...)
+    if (length(kept$row_names) == 0L) {
+      return(row_counts(kept))
+    }
+    data <- chunk_data(pipeline, kept, before)
+    folds <- chunk_folds(pipeline, kept, before)
+    c(row_counts(kept), list(sizes = folds$sizes), task(pipeline, data, folds, before))
+  }
   # Where the engine reads every value, a chunk is searched for missing ones only after the engine finds one.
-  reads_all <- is.null(pipeline$extras$weights) && all(used_variables(pipeline$terms)[-1L])
+  reads_all <- pipeline$is_least_squares && is.null(pipeline$extras$weights) && all(used_variables(pipeline$terms)[-1L])
   found <- function(error) NULL
   unchecked <- if (reads_all) {
-    tryCatch(summarise(skips_doubles = TRUE), exactridge_error_data = found, exactridge_error_argument = found)
+    tryCatch(visit(skips_doubles = TRUE), exactridge_error_data = found, exactridge_error_argument = found)
   }
-  unchecked %||% summarise()
+  unchecked %||% visit()
 }
 
-summarise_rows <- function(pipeline, kept, before) {
+chunk_data <- function(pipeline, kept, before) {
   rows <- length(kept$row_names)
-  if (rows == 0L) {
-    return(row_counts(kept))
-  }
   weights <- kept$extras$weights
   if (NCOL(weights) > 1L) refuse("weights", "a vector", weights)
   offset <- add_offsets(c(kept$variables[attr(pipeline$terms, "offset")], kept$extras["offset"]))
   data <- code_columns(pipeline$blueprint, kept$variables, list(), rows)
   data$row_names <- row_numbers(kept, before)
   data$y <- kept$variables[[1L]]
-  check_offset_shape(offset, if (NCOL(data$y) > 1L) seq_len(ncol(data$y)), "offset")
+  check_offset_shape(offset, if (NCOL(data$y) > 1L && pipeline$is_least_squares) seq_len(ncol(data$y)), "offset")
   data$offset <- drop(check_offset(check_row_values(offset, "offset", data$row_names)))
   data$weights <- if (!is.null(weights)) as.double(check_row_values(weights, "weights", data$row_names, least = 0))
-  folds <- chunk_folds(pipeline, kept, before)
-  has_weight <- tabulate(if (is.null(weights)) folds$numbers else folds$numbers[weights > 0], length(folds$labels)) > 0L
+  if (pipeline$is_least_squares) data else read_chunk_response(pipeline, data, names(kept$variables)[1L])
+}
+
+summarise_rows <- function(pipeline, data, folds, before) {
+  has_weight <- tabulate(folds$numbers[positive_rows(data)], length(folds$labels)) > 0L
   summaries <- if (any(has_weight)) engine_summarise(data, folds$numbers, pipeline$threads) else list()
   names(summaries) <- folds$labels[has_weight]
-  c(row_counts(kept), list(
-    summaries = summaries, folds = folds$labels, sizes = folds$sizes, log_weights = sum_log_weights(weights)
-  ))
+  c(
+    list(summaries = summaries, folds = folds$labels, log_weights = sum_log_weights(data$weights)),
+    if (!pipeline$is_least_squares) {
+      list(sample = sample_chunk(pipeline, data, folds, before), checksum = checksum_chunk(pipeline, data, folds))
+    }
+  )
 }
 
 # The kept rows' positions in the whole data.

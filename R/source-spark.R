@@ -30,7 +30,6 @@ map_partitions <- function(data, pipeline) {
     # Spark would compile rand(seed) anew for each seed.
     data <- dplyr::mutate(data, id = !!quote(as.double(monotonically_increasing_id())))
     columns <- c(columns, id_column)
-    pipeline$seed <- draw_seed()
   }
   worker <- function(chunk, context) utils::getFromNamespace("run_on_executor", "exactridge")(chunk, context)
   environment(worker) <- baseenv()

@@ -7,9 +7,7 @@ family_features <- local({
   list(
     # Fitting from data that are read in chunks.
     chunks = function(name, purpose) {
-      abort(
-        "argument", "Data that are read in chunks can be fitted only as gaussian, not as %s. Collect them first.", name
-      )
+      abort("argument", "Data that are read in chunks cannot be fitted as %s. Collect them first.", name)
     },
     # A penalty for each response.
     per.response = function(name, purpose) abort("argument", "`per.response` needs a matrix of gaussian responses."),
@@ -17,6 +15,8 @@ family_features <- local({
     covariance = unavailable,
     influence = unavailable,
     likelihood = unavailable,
+    # Survival curves and concordance.
+    survival = unavailable,
     # The exact results of the linear model, such as its moments, criteria and leave-one-out error.
     linear_theory = function(name, purpose) {
       abort("unavailable", "%s is for the gaussian family, not \"%s\".", purpose, name)
@@ -39,6 +39,8 @@ check_supports <- function(family, feature, purpose = NULL) {
 chunk_support <- list(
   methods = c("kfold", "gcv", "reml"),
   measures = "mse",
+  # A likelihood reads the rows again, with a model for each fold and penalty, and returns Hessians.
+  likelihood = list(measures = c("deviance", "class", "mse", "mae"), max_folds = 100L, max_predictors = 1000L),
   na_actions = c("na.omit", "na.exclude", "na.fail", "na.pass"),
   max_folds = 1000L
 )
@@ -50,9 +52,25 @@ max_folds <- function(input, method) {
 check_chunk_support <- function(spec) {
   check_supports(spec$family, "chunks")
   refuse_in_chunks(if (spec$input$sparse) "sparse = TRUE")
+  if (!spec$family$is_least_squares) {
+    penalty <- spec$penalty
+    refuse_in_chunks(c(
+      if (any(penalty$alpha > 0)) "alpha > 0", if (!is.null(penalty$limits)) "lower.limits` or `upper.limits",
+      if (!is.null(penalty$path$df)) "df"
+    ), sprintf("For the %s family they have ridge without bounds, at given or default penalties.", spec$family$name))
+  }
   if (!any(vapply(mget(chunk_support$na_actions, asNamespace("stats")), identical, NA, spec$input$na_action))) {
     abort("argument", "`na.action` must be na.omit, na.exclude, na.fail or na.pass for data that are read in chunks.")
   }
+}
+
+check_chunked_predictors <- function(count) check_chunked_limit(count, "max_predictors", "predictors")
+
+check_chunked_folds <- function(count) check_chunked_limit(count, "max_folds", "folds")
+
+check_chunked_limit <- function(count, limit, noun) {
+  most <- chunk_support$likelihood[[limit]]
+  if (count > most) abort("argument", "Read in chunks, this family may have at most %d %s, not %d.", most, noun, count)
 }
 
 check_validation_support <- function(spec) {
@@ -72,11 +90,13 @@ check_validation_support <- function(spec) {
     abort("argument", "%s compares rows held out together, so it needs `method = \"kfold\"`.", label)
   }
   if (!is.null(spec$input$source)) {
+    if (!family$is_least_squares) check_chunked_folds(validation$nfolds)
+    measures <- if (family$is_least_squares) chunk_support$measures else chunk_support$likelihood$measures
     refuse_in_chunks(c(
       if (validation$keep) "keep = TRUE",
       if (validation$repeats > 1L) "repeats",
       if (!method %in% chunk_support$methods) sprintf("method = \"%s\"", method),
-      if (!measure %in% chunk_support$measures) sprintf("type.measure = \"%s\"", measure)
+      if (!measure %in% measures) sprintf("type.measure = \"%s\"", measure)
     ))
   }
   check_method_uses(method, c(
@@ -97,11 +117,8 @@ check_method_uses <- function(method, arguments) {
   if (length(unused) > 0L) abort("argument", "`method = \"%s\"` cannot use %s.", method, quoted(unused))
 }
 
-refuse_in_chunks <- function(requests) {
+refuse_in_chunks <- function(requests, hint = "See `vignette(\"large-data\")` for what they have.") {
   if (length(requests) > 0L) {
-    abort(
-      "needs_rows", "`%s` needs rows in memory. Data read in chunks have k-fold squared error, GCV and REML.",
-      requests[1L]
-    )
+    abort("needs_rows", "`%s` needs rows in memory, and these data are read in chunks. %s", requests[1L], hint)
   }
 }

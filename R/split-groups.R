@@ -35,6 +35,6 @@ grouped_chunk_folds <- function(pipeline, kept, before) {
     groups$folds <- engine_hash_folds(as.character(groups$labels), groups$seed, pipeline$nfolds)
   }
   numbers <- groups$folds[match(labels, groups$labels)]
-  if (anyNA(numbers)) abort("data", "This model reads `data` twice, but its `groups` changed in between.")
+  if (anyNA(numbers)) abort("data", "This model reads `data` more than once, but its `groups` changed in between.")
   list(numbers = numbers, labels = seq_len(pipeline$nfolds))
 }

@@ -39,24 +39,25 @@ spreads_rare_outcome <- function(design, folds) {
   length(rare) < 2L || any(rare != rare[1L])
 }
 
-# Chunks on Spark know nothing of each other, so there each takes its seed from a hash of its first row's identifier.
+# A chunk takes its seed from a hash of where it starts. Chunks on Spark know nothing of each other, so there that is
+# the first row's identifier.
 random_chunk_folds <- function(pipeline, kept, before) {
   rows <- length(kept$row_names)
+  seed <- engine_hash_folds(label_text(kept$extras$id[1L] %||% before$rows), pipeline$seed, .Machine$integer.max)
   numbers <- if (is.null(kept$extras$id)) {
-    draw_even_folds(rows, before$sizes %||% numeric(pipeline$nfolds))
+    draw_even_folds(rows, before$sizes %||% numeric(pipeline$nfolds), seed)
   } else {
-    seed <- engine_hash_folds(label_text(kept$extras$id[1L]), pipeline$seed, .Machine$integer.max)
     engine_draw_folds(rows, seed, pipeline$nfolds)
   }
   list(numbers = numbers, labels = seq_len(pipeline$nfolds), sizes = as.double(tabulate(numbers, pipeline$nfolds)))
 }
 
 # The rows left over from an even division go to the smallest folds so far, so that none stays empty.
-draw_even_folds <- function(rows, sizes) {
+draw_even_folds <- function(rows, sizes, seed) {
   count <- length(sizes)
-  drawn <- engine_draw_folds(rows, draw_seed(), count)
+  drawn <- engine_draw_folds(rows, seed, count)
   folds <- integer(count)
-  folds[order(tabulate(drawn, count), decreasing = TRUE)] <- order(sizes, sample.int(count))
+  folds[order(tabulate(drawn, count), decreasing = TRUE)] <- order(sizes, engine_draw_folds(count, seed, count))
   folds[drawn]
 }
 

@@ -51,7 +51,7 @@ cv_ridge(
 \item{y}{The response. If \code{x} is a formula, \code{y} may be its data, and if \code{x} is a data frame, \code{y} may be a
 formula.}
 
-\item{family}{One of the names under Families, or \code{gaussian()}, \code{binomial()} or \code{poisson()}.}
+\item{family}{One of the names under Families, or a family object such as \code{Gamma("log")}.}
 
 \item{lambda}{A numeric vector of penalties, none negative. Ridge's default path is log-spaced. It starts
 within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
@@ -87,13 +87,14 @@ curves then have a column for each response, and \code{lambda.min} and \code{lam
 
 \item{ties, cox.ties}{\code{"efron"} or \code{"breslow"}: how a Cox model treats tied times. The second is glmnet's name.}
 
-\item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. For a gaussian fit, \code{data} may also be an
-Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that returns one data frame at a time;
-see \code{vignette("large-data")}.}
+\item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. Except for multinomial and Cox fits, \code{data} may
+also be an Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that returns one data frame at a
+time; see \code{vignette("large-data")}.}
 
 \item{weights, offset}{Numeric vectors with a value for each row, looked up in \code{data} first. Weights are
-used as given, not rescaled; a zero weight drops its row. A binomial, Poisson or multinomial offset must
-lie within 100 of its median (for Poisson, of its maximum), or within 100 of 0 if there is no intercept.}
+used as given, not rescaled; a zero weight drops its row. Except for gaussian and Cox fits, the offsets must
+lie within 100 of a typical one (of 0, if there is no intercept); under a power link, within 100 times the link
+of the mean response.}
 
 \item{subset, na.action}{As in \code{\link[=lm]{lm()}}. They need a formula.}
 
@@ -124,7 +125,8 @@ every penalty that you give or get back means what it does in \code{glmnet()}. S
 any \code{alpha} makes \code{"glmnet"} the default scale. \code{cv_ridge()} takes several, and compares them.}
 
 \item{model}{Logical: keep the data with the fit? They are shared, not copied. Without them a
-gaussian fit still solves at any penalty, but has no residuals or leverages.}
+gaussian fit still solves at any penalty, but has no residuals or leverages. A Cox fit of one penalty still
+gives survival curves; see \code{\link[=survfit.ridge_path]{survfit.ridge_path()}}.}
 
 \item{sparse}{Logical: build a sparse design from the formula or data frame, for factors with very
 many levels?}
@@ -173,8 +175,8 @@ path. The error at \code{lambda.min} is then within 0.1\% of the minimum over al
 \item \code{"kfold"} equals refitting on each training set, centred and scaled from that set alone. The
 same seed gives the same folds as \code{cv.glmnet()}.
 \item \code{"loo"} is computed in closed form. It equals refitting without each row in turn, with the scale of each
-column held at its full-data value. (\code{nfolds = n} also rescales the columns.) For the binomial and
-Poisson families it is an approximation, by one Newton step from the full fit, which underestimates the
+column held at its full-data value. (\code{nfolds = n} also rescales the columns.) For the other families
+of \code{\link[=glm]{glm()}} it is an approximation, by one Newton step from the full fit, which underestimates the
 error if classes separate or one row dominates the fit. Its search therefore stops at the end of the
 default path if the fit there is saturated, and otherwise at most two decades (factors of ten) below it.
 Where the approximation is poor, use \code{nfolds = n}.

@@ -10,7 +10,7 @@
   object,
   newdata = NULL,
   s = NULL,
-  type = c("link", "response", "class", "coefficients", "nonzero"),
+  type = c("link", "response", "class", "coefficients", "nonzero", "survival"),
   ...,
   newx = NULL,
   lambda = NULL,
@@ -19,7 +19,9 @@
   se.fit = FALSE,
   interval = c("none", "confidence", "prediction", "jackknife"),
   level = 0.95,
-  weights = NULL
+  weights = NULL,
+  times = NULL,
+  newstrata = NULL
 )
 
 \method{fitted}{ridge_path}(object, s = NULL, ..., lambda = NULL, drop = TRUE)
@@ -39,7 +41,8 @@ terms must then be numeric columns or factors, and a level that the fit never sa
 \item{type}{For predictions: \code{"link"}, the linear predictor (for Cox, \code{x \%*\% beta} uncentred);
 \code{"response"}, the mean, probability or relative risk; \code{"class"}; \code{"coefficients"}, which is always
 a matrix; or \code{"nonzero"}, the positions of the predictors that have a slope, as a list if there are several
-penalties, and within a list of the classes if those are selected separately. For residuals:
+penalties, and within a list of the classes if those are selected separately; or, for Cox at one penalty,
+\code{"survival"}, the probability of surviving past each of \code{times}, as rows by times. For residuals:
 \code{"response"}, \code{"pearson"} or \code{"deviance"}, with the defaults of \code{\link[=lm]{lm()}} and \code{\link[=glm]{glm()}};
 for Cox, \code{"martingale"}.}
 
@@ -67,6 +70,10 @@ rows is at least \code{2 * level - 1}, and in practice about \code{level}.}
 
 \item{weights}{A numeric vector: the weights of the new rows, for a prediction interval. They default to 1,
 and for the fit's own rows to their weights.}
+
+\item{times}{A numeric vector. A time past the longest follow-up gets the survival there, with a warning.}
+
+\item{newstrata}{A vector: the strata of \code{newdata}, as the fit labels them. A formula fit finds them in \code{newdata}.}
 }
 \value{
 A vector with a value for each row, or a matrix with a column for each penalty. Several

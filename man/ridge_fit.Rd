@@ -43,7 +43,7 @@ ridge_fit(
 \item{y}{The response. If \code{x} is a formula, \code{y} may be its data, and if \code{x} is a data frame, \code{y} may be a
 formula.}
 
-\item{family}{One of the names under Families, or \code{gaussian()}, \code{binomial()} or \code{poisson()}.}
+\item{family}{One of the names under Families, or a family object such as \code{Gamma("log")}.}
 
 \item{lambda}{A numeric vector of penalties, none negative. Ridge's default path is log-spaced. It starts
 within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
@@ -55,13 +55,14 @@ nearly singular wide data may end a few degrees of freedom short. Give \code{lam
 \item{...}{glmnet's \code{thresh}, \code{maxit}, \code{control}, \code{exact}, \code{parallel} and \code{trace.it} are accepted, and have
 nothing to do, except that a \code{dfmax} within \code{control} is used. Any other argument is an error.}
 
-\item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. For a gaussian fit, \code{data} may also be an
-Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that returns one data frame at a time;
-see \code{vignette("large-data")}.}
+\item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. Except for multinomial and Cox fits, \code{data} may
+also be an Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that returns one data frame at a
+time; see \code{vignette("large-data")}.}
 
 \item{weights, offset}{Numeric vectors with a value for each row, looked up in \code{data} first. Weights are
-used as given, not rescaled; a zero weight drops its row. A binomial, Poisson or multinomial offset must
-lie within 100 of its median (for Poisson, of its maximum), or within 100 of 0 if there is no intercept.}
+used as given, not rescaled; a zero weight drops its row. Except for gaussian and Cox fits, the offsets must
+lie within 100 of a typical one (of 0, if there is no intercept); under a power link, within 100 times the link
+of the mean response.}
 
 \item{subset, na.action}{As in \code{\link[=lm]{lm()}}. They need a formula.}
 
@@ -92,7 +93,8 @@ every penalty that you give or get back means what it does in \code{glmnet()}. S
 any \code{alpha} makes \code{"glmnet"} the default scale. \code{cv_ridge()} takes several, and compares them.}
 
 \item{model}{Logical: keep the data with the fit? They are shared, not copied. Without them a
-gaussian fit still solves at any penalty, but has no residuals or leverages.}
+gaussian fit still solves at any penalty, but has no residuals or leverages. A Cox fit of one penalty still
+gives survival curves; see \code{\link[=survfit.ridge_path]{survfit.ridge_path()}}.}
 
 \item{sparse}{Logical: build a sparse design from the formula or data frame, for factors with very
 many levels?}
@@ -138,8 +140,8 @@ weighted standard deviation (denominator \code{sum(w)}). Coefficients are return
 }
 \section{Families}{
 
-The other families minimise \code{-sum(w * loglik) + lambda / 2 * sum(f * b^2)}, to within 1e-6 of the optimum.
-If there is no finite optimum, as at \code{lambda = 0} on separated data, the fit stops with an error. The fit
+The other families minimise half the deviance plus \code{lambda / 2 * sum(f * b^2)}, to within 1e-6 of the optimum.
+If there is no finite optimum, as at \code{lambda = 0} on separated data, an error names the columns. The fit
 is less accurate if a column separates the data and its penalty is less than 1e-14 times its sum of
 squares. That can happen at the smallest penalties when the columns' scales differ by a factor of a
 million.\tabular{ll}{
@@ -149,9 +151,21 @@ million.\tabular{ll}{
    \code{"binomial"} \tab Two classes or numeric codes (the second is the success); proportions; or two columns of counts. \cr
    \code{"poisson"} \tab Counts or rates, with a mean between 1e-8 and 1e50. \cr
    \code{"multinomial"} \tab Classes, or a column of counts for each. \cr
-   \code{"cox"} \tab A right-censored \code{survival::Surv()}. Strata come from \code{strata()} or \code{glmnet::stratifySurv()}. \cr
+   \code{"cox"} \tab A right-censored or start-stop \code{survival::Surv()}, with any \code{strata()} or \code{glmnet::stratifySurv()}. \cr
+   A family object \tab As for \code{\link[=glm]{glm()}}, with a mean between 1e-15 and 1e15. \cr
 }
 
+
+The object may be any family of stats with any of its links, \code{MASS::negative.binomial(theta)}, or a Tweedie family
+of statmod or mgcv with a fixed power. Its functions must be the ones that its name says. Where the deviance is not
+convex, as for \code{inverse.gaussian("log")}, the optimum is the one that the path leads to from the null model.
+
+Some links give a valid mean only within a range: the identity, the inverse and the other powers, and the log of a
+probability. They need an intercept, or an offset within that range. Every training row's mean stays within it, and
+cross-validation scores a held-out row that falls outside as if it lay on the edge. The optimum itself can lie on the
+edge, with a fitted rate of 0 or probability of 1, and then the standard errors are not to be trusted. Such an
+optimum is not found from chunks, by \code{method = "loo"}, or for ridge on data too large for a full Hessian. There a
+default path ends before it, and a given penalty is an error.
 
 With two columns of counts, a formula takes the first as the successes, as \code{\link[=glm]{glm()}} does. The \code{x} and \code{y}
 interface takes the second, as glmnet does.

@@ -21,6 +21,9 @@
 For a path, a list with \code{path}: a data frame with a row for each penalty. For one model, a list:
 \itemize{
 \item \code{lambda}, \code{effective.df}, \code{coefficients} (four columns at \code{lambda = 0}, else two) and \code{conf.int}.
+With several responses or classes, \code{coefficients} has a column for each, and those columns are in \code{table}.
+\item \code{ratios}: the exponentials of the slopes and of their limits, where those are ratios.
+\item \code{dispersion}: where \code{\link[=glm]{glm()}} estimates one. \code{n}, \code{nevent}, \code{concordance}: for Cox, as from \code{coxph()}.
 \item \code{loo}, \code{loo.rmse}, \code{loo.r.squared}: at a positive penalty, the leave-one-out mean squared error, its
 square root, and the matching R-squared: one minus its ratio to the null model's training error.
 \item \code{cvm}, \code{cvsd}: for a \code{cv_ridge}, the cross-validated measure and its standard error. With \code{groups},
@@ -39,8 +42,9 @@ For a path of several penalties and no \code{s}, it summarises the path.
 A design of rank \code{n}, intercept included, can fit even pure noise perfectly. Its summary therefore has no
 residual standard error and no adjusted R-squared.
 
-Binomial and Poisson fits follow \code{\link[=summary.glm]{summary.glm()}}, and Cox fits \code{survival::coxph()}. Fits with several
-responses or classes give their coefficients and deviance. For all these, and for fits that keep no rows,
+Generalised linear models follow \code{\link[=summary.glm]{summary.glm()}}, and Cox fits \code{survival::coxph()}. Under a logit or log link, and
+for Cox, odds, rate or hazard ratios follow, with their intervals. Fits with several responses or classes give
+their coefficients, standard errors and deviance. For all these, and for fits that keep no rows,
 the held-out performance is the measure that \code{\link[=cv_ridge]{cv_ridge()}} found at that penalty. Any held-out error is
 slightly optimistic at a penalty that was chosen to minimise it.
 

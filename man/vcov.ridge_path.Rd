@@ -63,9 +63,13 @@ If the design, intercept included, has rank \code{n}, those degrees of freedom c
 is then the penalised residual sum of squares divided by \code{n - m}, on \code{n - m} degrees of freedom, where \code{m}
 is the number of unpenalised coefficients. Such a fit has no intervals at \code{lambda = 0}.
 
-For the binomial, Poisson and Cox families the information matrix takes the place of the cross-products,
-\code{sigma} is 1 and the intervals are normal (Wald) intervals. Fits with several responses or classes have a
-deviance, but no covariance. Nor have the lasso, the elastic net and fits with bounds.
+For the other families the expected information takes the place of the cross-products. Where \code{\link[=glm]{glm()}} estimates a
+dispersion, so does this, from Pearson's residuals, and the intervals use t. Otherwise they are normal (Wald)
+intervals. The quasi families and Tweedie's have no likelihood, so theirs is \code{NA}.
+
+With several responses or classes the coefficients are named \code{output:term}. Those of the classes sum to zero, and
+have a covariance if there are at most 2,500 slopes in all. The lasso, the elastic net and fits with bounds have
+none.
 }
 \examples{
 fit <- ridge_fit(mpg ~ wt + hp + disp, mtcars, lambda = 5)

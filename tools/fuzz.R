@@ -9,6 +9,7 @@ checks <- list(
   gaussian = function(seed) case_errors(random_case(seed, largest)),
   search = function(seed) search_errors(random_case(seed, largest)),
   likelihood = likelihood_errors,
+  glm = glm_errors,
   chunked = chunked_errors,
   net = function(seed) net_errors(seed, largest)
 )

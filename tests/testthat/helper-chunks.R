@@ -43,6 +43,17 @@ expect_as_in_memory <- function(source) {
   expect_equal(suppressWarnings(lasso(source))$alphas, suppressWarnings(lasso(stored))$alphas, tolerance = 1e-8)
 }
 
+# It takes several passes, in which drawn folds must stay the same.
+expect_logistic_as_in_memory <- function(source) {
+  run <- function(data, ...) {
+    arguments <- list(y > 0 ~ near + big + offset(z), data, family = "binomial", lambda = c(50, 1), ...)
+    suppressWarnings(do.call(cv_ridge, arguments))
+  }
+  expected <- run(stored, foldid = quote(part))
+  expect_close(run(source, foldid = quote(part))$cvm, expected$cvm, 1e-6)
+  expect_close(coef(run(source)$fit), coef(expected$fit), 1e-6)
+}
+
 expect_same_fit <- function(formula, source, data = dplyr::collect(source), ...) {
   fit <- ridge_fit(formula, source, lambda = 1, ...)
   expected <- ridge_fit(formula, data, lambda = 1, ...)

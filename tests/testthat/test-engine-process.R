@@ -150,8 +150,8 @@ test_that("many fits leak nothing, and garbage collection disturbs none", {
       gc()
       scan("/proc/self/statm", quiet = TRUE)[2L] * 4096
     }
-    warm <- resident(2500L)
-    growth <- resident(1000L) - warm
+    # A leak grows in every stretch, whereas a table that doubles does so in one.
+    growth <- median(diff(replicate(6L, resident(250L))))
     run <- function() {
       cv <- cv_ridge(x[1:9, 1:2], x[1:9, 3L], method = "loo", nlambda = 3, keep = TRUE)
       list(cv, predict(cv, x[1:2, 1:2], s = 1, se.fit = TRUE))
@@ -162,6 +162,6 @@ test_that("many fits leak nothing, and garbage collection disturbs none", {
     gctorture2(0L)
     list(growth = growth, is_same = identical(calm, tortured))
   })
-  expect_lt(outcome$growth, 1e7)
+  expect_lt(outcome$growth, 250 * 1e4)
   expect_true(outcome$is_same)
 })

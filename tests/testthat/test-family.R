@@ -153,9 +153,8 @@ test_that("unusable responses are refused", {
   expect_refused(fit(-mtcars$carb, "poisson"), "not negative", "data")
   expect_refused(fit(cars_y + 1:32 / 100, "multinomial"), "must hold classes", "data")
   expect_refused(fit(cars_y, "cox"), "right-censored", "data")
-  expect_refused(fit(survival::Surv(0 * cars_y, cars_y, mtcars$am), "cox"), "not counting", "data")
+  expect_refused(fit(survival::Surv(cars_y, mtcars$am, type = "left"), "cox"), "not left", "data")
   expect_refused(fit(survival::Surv(cars_y, mtcars$am), "gaussian"), "family = \"cox\"")
-  expect_refused(fit(mtcars$am, binomial("probit")), "default link")
   expect_refused(ridge_fit(survival::Surv(time, status) ~ age + survival::cluster(sex), lung, "cox"), "not supported")
 })
 
@@ -266,7 +265,7 @@ test_that("every family declares known methods, measures and features, and has w
     expect_identical(setdiff(family$measures, names(measure_labels)), character())
     expect_identical(setdiff(family$features, names(family_features)), character())
     expect_identical(is.function(family$log_likelihood), supports(family, "likelihood"))
-    if (supports(family, "covariance")) expect_true(is.function(family$mean_derivative))
+    if (supports(family, "influence")) expect_true(is.function(family$mean_derivative))
     if (any(family$measures %in% ranking_measures)) expect_true(is.function(family$event_times))
   }
 })

@@ -7,6 +7,7 @@ test_that("Arrow datasets, tables and queries are read", {
   query <- dplyr::filter(arrow::open_dataset(folders[1L]), .data$w >= 0)
   for (source in c(lapply(folders[1:2], arrow::open_dataset), list(arrow::arrow_table(stored), query))) {
     expect_as_in_memory(source)
+    expect_logistic_as_in_memory(source)
   }
   expect_close(
     coef(ridge_fit(y ~ near + kind, arrow::open_csv_dataset(folders[3L])), s = 1),

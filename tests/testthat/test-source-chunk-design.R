@@ -20,7 +20,7 @@ test_that("ill-conditioned, extreme and many-response chunks keep the promise", 
 
 test_that("what chunks cannot give is refused, and a failing source gives its own error", {
   chunks <- in_chunks(mtcars, 10L)
-  expect_refused(ridge_fit(am ~ wt, chunks, "binomial"), "only as gaussian")
+  expect_refused(ridge_fit(gear ~ wt, chunks, "multinomial"), "cannot be fitted as")
   expect_refused(cv_ridge(mpg ~ wt, chunks, method = "loo"), "needs rows in memory", "needs_rows")
   expect_refused(residuals(ridge_fit(mpg ~ wt, chunks)), "from chunks", "needs_rows")
   expect_refused(ridge_fit(mpg ~ wt, chunks, weights = cars_weights), "must come from the columns")
@@ -70,7 +70,7 @@ test_that("a column has the type that it has in the whole data", {
     }
   }
   for (pieces in orders[1:2]) expect_silent(expect_same_fit(mpg ~ I(a * a), hand_out(pieces), doubles))
-  expect_refused(ridge_fit(mpg ~ I(a * a), hand_out(orders[[1L]], rewinds = FALSE)), "reads `data` twice", "data")
+  expect_refused(ridge_fit(mpg ~ I(a * a), hand_out(orders[[1L]], rewinds = FALSE)), "more than once", "data")
   mixed <- mpg ~ factor(ifelse(cyl > 4, 0, k))
   expect_refused(ridge_fit(mixed, in_chunks(whole, 2L)), "depend on the chunk", "data")
 })

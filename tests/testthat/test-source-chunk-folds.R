@@ -20,7 +20,7 @@ test_that("drawn folds are of equal size, and independent of the row, its neighb
 test_that("short chunks leave no fold empty", {
   for (size in c(1L, 3L, 7L)) {
     expect_identical(cv_ridge(mpg ~ wt, in_chunks(mtcars, size))$nfolds, 10L)
-    sizes <- Reduce(\(sizes, k) sizes + tabulate(draw_even_folds(size, sizes), 10L), 1:33, numeric(10L))
+    sizes <- Reduce(\(sizes, k) sizes + tabulate(draw_even_folds(size, sizes, k), 10L), 1:33, numeric(10L))
     expect_identical(diff(range(sizes)), 1)
   }
 })

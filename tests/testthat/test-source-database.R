@@ -2,6 +2,7 @@ for (name in names(local_databases)) {
   test_that(paste(name, "tables give the collected result"), {
     table <- copy_table(local_databases[[name]](), stored)
     expect_as_in_memory(table)
+    expect_logistic_as_in_memory(table)
     expect_lazy_predictions(table)
     expect_refused(ridge_fit(y ~ log(w), table), "must be finite", "data")
     expect_refused(predict(ridge_fit(y ~ log(code), table), table, s = 1), "`log\\(code\\)`", "unavailable")

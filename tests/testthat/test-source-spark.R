@@ -9,6 +9,7 @@ test_that("Spark summarises each partition on its executor", {
   state <- function() list(search(), DBI::dbListTables(spark), sparklyr::spark_session_config(spark))
   before <- state()
   expect_as_in_memory(table)
+  expect_logistic_as_in_memory(table)
   expect_lazy_predictions(table)
   drawn <- vapply(c(1, 1, 2), \(seed) withr::with_seed(seed, cv_ridge(y ~ near, table, lambda = 1)$cvm), 0)
   expect_close(drawn[1L], drawn[2L], 1e-12)

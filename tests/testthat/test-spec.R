@@ -63,7 +63,8 @@ test_that("bad arguments are refused by name", {
 
 test_that("a bad argument is refused before a source is read", {
   unread <- function(reset) stop("The source was read.")
-  expect_refused(ridge_fit(y ~ x, unread, "poisson"), "only as gaussian")
+  expect_refused(ridge_fit(y ~ x, unread, "multinomial"), "cannot be fitted as")
+  expect_refused(ridge_fit(y ~ x, unread, "poisson", alpha = 1), "`alpha > 0`", "needs_rows")
   expect_refused(ridge_fit(y ~ x, unread, threads = 0), "`threads`")
   expect_refused(ridge_fit(y ~ x, unread, penalty.factor = -1), "`penalty.factor`")
   expect_refused(cv_ridge(y ~ x, unread, nfolds = 1), "`nfolds`")

@@ -31,7 +31,7 @@ test_that("an argument that would have no effect is refused by name", {
   expect_refused(predict(cv, type = "coefficients", se.fit = TRUE), "cannot use `se.fit`")
   expect_refused(predict(cv, se.fit = TRUE, drop = FALSE), "`drop` must be TRUE")
   expect_refused(summary(cv$fit, level = 0.9), "`level`.*needs `s`")
-  expect_refused(summary(ridge_fit(cars_x, cbind(cars_y, 1:32), lambda = 1), level = 0.9), "no intervals for `level`")
+  expect_refused(summary(ridge_fit(cars_x, cars_y, lambda = 1, alpha = 1), level = 0.9), "no intervals for `level`")
   expect_refused(tidy(cv, exponentiate = TRUE), "error curve, which cannot use `exponentiate`")
   expect_refused(augment(cv, newdata = cars_x, type.residuals = "pearson"), "`type.residuals`")
   expect_refused(augment(cv, type.predict = "coefficients"), "`type.predict` must be one of")

@@ -117,18 +117,22 @@ pub fn request(arguments: Value<'_>, problem: &Problem<'_>) -> Request {
             "bic" => Scheme::Criterion(Criterion::Bic),
             other => panic!("unknown method {other}"),
         },
-        measure: arguments.get("measure").choice([
-            ("deviance", Measure::Deviance),
-            ("mse", Measure::Squared),
-            ("mae", Measure::Absolute),
-            ("class", Measure::Misclassified),
-            ("auc", Measure::Discordance),
-            ("C", Measure::Discordance),
-        ]),
+        measure: measure(arguments),
         is_per_response: arguments.get("per_response").flag(),
         grid: grid(arguments),
         keeps_predictions: arguments.get("keep").flag(),
     }
+}
+
+pub fn measure(arguments: Value<'_>) -> Measure {
+    arguments.get("measure").choice([
+        ("deviance", Measure::Deviance),
+        ("mse", Measure::Squared),
+        ("mae", Measure::Absolute),
+        ("class", Measure::Misclassified),
+        ("auc", Measure::Discordance),
+        ("C", Measure::Discordance),
+    ])
 }
 
 fn resamplings(arguments: Value<'_>, problem: &Problem<'_>) -> Vec<Resampling> {
@@ -136,9 +140,10 @@ fn resamplings(arguments: Value<'_>, problem: &Problem<'_>) -> Vec<Resampling> {
     groups(arguments, problem).into_iter().map(rule).collect()
 }
 
-/// The groups of each repeat: from each row's label, or as summaries where there are no rows.
+/// The groups of each repeat: from each row's label, or as summaries where the rows are read in chunks.
 fn groups(arguments: Value<'_>, problem: &Problem<'_>) -> Vec<Groups> {
-    let Some(data) = &problem.data else {
+    let Some(data) = problem.data.as_ref().filter(|_| arguments.get("folds").present().is_some())
+    else {
         let summaries = arguments.get("summaries").items().map(summary::read).collect();
         return vec![Groups::of_summaries(summaries, problem.model.predictors())];
     };

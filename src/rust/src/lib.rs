@@ -8,19 +8,27 @@ mod family;
 mod input;
 mod output;
 mod runtime;
+mod source;
 mod storage;
 mod summary;
 mod value;
 
 use exactridge_core::data::assignment;
+use exactridge_core::data::checksum::checksum;
+use exactridge_core::data::column::ScaledColumn;
+use exactridge_core::data::moments::Mean;
 use exactridge_core::data::storage::Storage;
 use exactridge_core::data::summary::chunk;
 use exactridge_core::design::predict;
+use exactridge_core::design::streamed::Streamed;
+use exactridge_core::family::cox::Cox;
 use exactridge_core::infer::shrinkage::Shrinkage;
-use exactridge_core::infer::{decomposition, likelihood};
+use exactridge_core::infer::{classes, decomposition, likelihood};
+use exactridge_core::linalg::select_rows;
 use exactridge_core::runtime::control::Control;
 use exactridge_core::runtime::memory::copy;
 use exactridge_core::solve::direct::spectrum::Spectrum;
+use exactridge_core::solve::newton::chunked::sums::chunk_sums;
 use exactridge_core::solve::plan::cost::DIRECT_ORDER;
 use exactridge_core::{solve, validate};
 use extendr_api::prelude::*;
@@ -37,8 +45,8 @@ const TASK_ENTRIES: usize = 1 << 18;
 fn fit_path(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let (rows, grid) = (Rows::new(arguments), input::grid(arguments));
-        let mut problem = input::problem(arguments, &rows, arguments.get("alpha").number())?;
-        let fit = run(arguments, |control| {
+        let problem = input::problem(arguments, &rows, arguments.get("alpha").number())?;
+        let fit = source::run_on(arguments, problem, |mut problem, control| {
             problem.prepare_for(&grid, control);
             solve::fit(&problem, &grid, control)
         })??;
@@ -52,9 +60,9 @@ fn validate_path(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let (rows, mut request) = (Rows::new(arguments), None);
         let of_alpha = |&alpha: &f64| {
-            let mut problem = input::problem(arguments, &rows, alpha)?;
+            let problem = input::problem(arguments, &rows, alpha)?;
             let request = &*request.get_or_insert_with(|| input::request(arguments, &problem));
-            let result = run(arguments, |control| {
+            let result = source::run_on(arguments, problem, |mut problem, control| {
                 problem.prepare_for(&request.grid, control);
                 validate::validate(&problem, request, control)
             })??;
@@ -94,17 +102,60 @@ fn shrinkage_at(arguments: Robj) -> Robj {
     })
 }
 
-/// A likelihood's loss at `eta`, and its first two derivatives there.
+/// A likelihood's loss at `eta`, its gradient and each row's information.
 #[extendr]
 fn loss_at(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let family = family::likelihood(arguments).expect("a likelihood is given");
         let mut eta = copy(arguments.get("eta").matrix());
         let weights = arguments.get("weights").reals();
-        let curvature = family.curvature(weights, eta.as_ref()).diagonal;
+        let information = family.information(weights, eta.as_ref());
         let loss = family.loss_and_gradient(0, weights, eta.as_mut());
-        let [gradient, curvature] = [&eta, &curvature].map(|values| values.col_as_slice(0));
-        Ok(list!(loss = loss, gradient = gradient, curvature = curvature).into())
+        let [gradient, information] = [&eta, &information].map(|values| values.col_as_slice(0));
+        Ok(list!(loss = loss, gradient = gradient, information = information).into())
+    })
+}
+
+/// A Cox model's baseline hazard at `eta`, with its derivatives in the slopes of the columns that have `centres`.
+#[extendr]
+fn baseline_hazard(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let (rows, likelihood) = (Rows::new(arguments), arguments.get("likelihood"));
+        let ([y, offset], data) =
+            (family::rows(likelihood), rows.data().expect("a baseline has rows"));
+        let (cox, eta) =
+            (Cox::new(y, offset, family::ties(likelihood)), arguments.get("eta").reals());
+        let centres = arguments.get("centres").reals().iter().enumerate();
+        let columns = centres
+            .map(|(j, &base)| ScaledColumn::centred(j, Mean { base, offset: 0.0 }))
+            .collect();
+        let baseline = run(arguments, |control| {
+            let weights: Vec<f64> =
+                data.rows.iter().map(|&row| data.weight(row) / data.units.weight).collect();
+            cox.baseline(
+                &weights,
+                eta,
+                &Streamed::new(&data, data.rows.clone(), 0, columns),
+                control,
+            )
+        })?;
+        Ok(output::baseline(&baseline))
+    })
+}
+
+/// The covariance of the coefficients of several classes, at the linear predictors `eta`.
+#[extendr]
+fn class_covariance(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let (rows, eta) = (Rows::new(arguments), arguments.get("eta").matrix());
+        let (lambda, is_sampling) =
+            (arguments.get("lambda").number(), arguments.get("is_sampling").flag());
+        let problem = input::problem(arguments, &rows, 0.0)?;
+        let found = run(arguments, |control| {
+            classes::covariance_at(&problem, eta, lambda, is_sampling, control)
+        })??;
+        Ok(list!(covariance = output::matrix(found.matrix.as_ref()), df = found.degrees_of_freedom)
+            .into())
     })
 }
 
@@ -131,6 +182,36 @@ fn summarise_chunk(arguments: Robj) -> Robj {
         let data = rows.data().expect("a chunk has rows");
         let summaries = run(arguments, |control| chunk::summarise_chunk(data, labels, control))??;
         Ok(List::from_values(summaries.iter().map(summary::write)).into())
+    })
+}
+
+/// A chunk's answer to a likelihood's `query`.
+#[extendr]
+fn sum_chunk(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let (rows, likelihood) = (Rows::new(arguments), arguments.get("likelihood"));
+        let (data, labels) =
+            (rows.data().expect("a chunk has rows"), arguments.get("labels").integers());
+        let (constructor, columns) = (family::constructor(likelihood), family::rows(likelihood));
+        let family_of = |rows: &[u32]| {
+            let rows: Vec<usize> = rows.iter().map(|&row| row as usize).collect();
+            let [y, offset] = columns.map(|values| select_rows(values, &rows));
+            constructor(y.as_ref(), offset.as_ref())
+        };
+        let (query, measure) =
+            (source::read_query(arguments.get("query")), input::measure(arguments));
+        let sums = run(arguments, |control| {
+            chunk_sums(&data, labels, &family_of, (&query, measure), control)
+        })?;
+        Ok(source::write_sums(&sums))
+    })
+}
+
+#[extendr]
+fn checksum_rows(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let x = storage::storage(arguments.get("x"));
+        Ok(run(arguments, |_| checksum(x.as_ref()))?.into())
     })
 }
 
@@ -221,9 +302,13 @@ extendr_module! {
     fn decompose_design;
     fn shrinkage_at;
     fn loss_at;
+    fn baseline_hazard;
+    fn class_covariance;
     fn textbook_per_lambda;
     fn direct_order;
     fn summarise_chunk;
+    fn sum_chunk;
+    fn checksum_rows;
     fn merge_summaries;
     fn draw_folds;
     fn hash_folds;

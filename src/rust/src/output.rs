@@ -1,6 +1,7 @@
 //! From the engine's results to R's lists. Names and classes are set in R.
 
 use crate::summary;
+use exactridge_core::family::cox::baseline::Baseline;
 use exactridge_core::infer::decomposition::Decomposition;
 use exactridge_core::infer::shrinkage::Shrinkage;
 use exactridge_core::linalg::column;
@@ -12,7 +13,6 @@ use exactridge_core::validate::search::{Limit, ScoredPath};
 use extendr_api::prelude::*;
 use extendr_ffi::{REAL, Rf_allocMatrix, SEXPTYPE};
 use faer::MatRef;
-use std::convert::Infallible;
 use std::mem::MaybeUninit;
 
 /// A failed R allocation would jump past every destructor, so from this size on it is made sure of first.
@@ -41,7 +41,7 @@ pub fn filled<E>(
 }
 
 pub fn matrix(source: MatRef<'_, f64>) -> Robj {
-    let Ok(result) = filled::<Infallible>(source.nrows(), source.ncols(), |values| {
+    let Ok(result) = filled::<!>(source.nrows(), source.ncols(), |values| {
         for (j, target) in values.chunks_mut(source.nrows()).enumerate() {
             target
                 .iter_mut()
@@ -53,7 +53,7 @@ pub fn matrix(source: MatRef<'_, f64>) -> Robj {
     result
 }
 
-fn positions(indices: &[usize]) -> Vec<i32> {
+pub fn positions(indices: &[usize]) -> Vec<i32> {
     indices.iter().map(|&index| index as i32 + 1).collect()
 }
 
@@ -93,6 +93,7 @@ pub fn validation(validation: &Validation) -> Robj {
         PathEnd::Saturated => "saturated",
         PathEnd::Overfitted { .. } => "overfitted",
         PathEnd::Budget => "budget",
+        PathEnd::Edge => "edge",
         PathEnd::Interpolation => "interpolation",
     };
     list!(
@@ -124,6 +125,16 @@ pub fn decomposition(parts: &Decomposition) -> Robj {
         residual_norms = &parts.residual_norms,
         max_rank = parts.max_rank as f64,
         summary = summary::write(&parts.summary)
+    )
+    .into()
+}
+
+pub fn baseline(baseline: &Baseline) -> Robj {
+    list!(
+        rows = positions(&baseline.rows),
+        hazards = &baseline.hazards,
+        variances = &baseline.variances,
+        gradients = matrix(baseline.gradients.as_ref())
     )
     .into()
 }

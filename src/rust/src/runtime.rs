@@ -1,5 +1,6 @@
 //! Runs a job on a private thread pool while R's thread watches for interrupts.
 
+use crate::output::positions;
 use crate::value::{Unreadable, Value};
 use exactridge_core::error::Error;
 use exactridge_core::runtime::control::{Control, Halt};
@@ -57,11 +58,15 @@ impl Failure {
             Self::Engine(Error::DegreesOfFreedom { requested, least, most }) => {
                 list!(kind = "df", requested = requested, least = least, most = most)
             }
-            Self::Engine(Error::Separation { lambda }) => {
-                list!(kind = "separation", lambda = lambda)
+            Self::Engine(Error::Separation { lambda, columns }) => {
+                list!(kind = "separation", lambda = lambda, columns = positions(&columns))
             }
+            Self::Engine(Error::OnEdge { lambda }) => list!(kind = "edge", lambda = lambda),
             Self::Engine(Error::Unconverged { lambda }) => {
                 list!(kind = "unconverged", lambda = lambda)
+            }
+            Self::Engine(Error::DependentColumns { least }) => {
+                list!(kind = "dependent", least = least)
             }
             Self::Engine(Error::PathOutOfRange) => list!(kind = "path_range"),
             Self::Engine(Error::TooLargeToDecompose) => list!(kind = "too_large"),
@@ -97,35 +102,97 @@ pub fn run<T: Send>(arguments: Value<'_>, job: impl FnOnce(&Control) -> T + Send
         thread_local!(static ALONE: ThreadPool = pool_of_this_thread());
         return Ok(ALONE.with(|pool| pool.install(|| job(&Control::default()))));
     }
-    let (pool, tick) = (pool(arguments.get("threads").count())?, arguments.get("tick"));
-    let control = &Control::default();
-    // A channel would park R's thread on a semaphore that, on macOS, does not survive a fork.
-    let (slot, finished) = (&Mutex::new(None), &Condvar::new());
-    let lock = || slot.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut is_cancelled = false;
+    let pool = shared_pool(arguments.get("threads").count())?;
+    watch(arguments, &pool, |_: !| None::<!>, |control, _| job(control))
+}
+
+/// The same for a job that asks questions, which R's thread must `answer`; `None` stops it. An answer may need the
+/// shared pool, so the job waits in another.
+pub fn run_asking<Q: Send, A: Send, T: Send>(
+    arguments: Value<'_>,
+    answer: impl Fn(Q) -> Option<A>,
+    job: impl FnOnce(&Control, &(dyn Fn(Q) -> A + Sync)) -> T + Send,
+) -> Outcome<T> {
+    watch(arguments, &new_pool(arguments.get("threads").count())?, answer, job)
+}
+
+/// Holds one value on its way between two threads. A channel would park R's thread on a semaphore that, on macOS, does
+/// not survive a fork.
+struct Slot<T>(Mutex<Option<T>>, Condvar);
+
+impl<T> Slot<T> {
+    fn new() -> Self {
+        Self(Mutex::new(None), Condvar::new())
+    }
+
+    fn put(&self, value: T) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
+        self.1.notify_one();
+    }
+
+    /// Waits for a tick at most.
+    fn take(&self) -> Option<T> {
+        let held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let waited = self.1.wait_timeout_while(held, TICK, |value| value.is_none());
+        waited.unwrap_or_else(PoisonError::into_inner).0.take()
+    }
+}
+
+enum Event<Q, T> {
+    Asked(Q),
+    Ended(std::thread::Result<T>),
+}
+
+fn watch<Q: Send, A: Send, T: Send>(
+    arguments: Value<'_>,
+    pool: &ThreadPool,
+    answer: impl Fn(Q) -> Option<A>,
+    job: impl FnOnce(&Control, &(dyn Fn(Q) -> A + Sync)) -> T + Send,
+) -> Outcome<T> {
+    let (tick, control, events, answers) =
+        (arguments.get("tick"), &Control::default(), &Slot::new(), &Slot::new());
+    let ask = |question: Q| {
+        events.put(Event::Asked(question));
+        loop {
+            match answers.take() {
+                Some(Some(answer)) => return answer,
+                Some(None) => Halt::Cancelled.raise(),
+                None => control.step(0),
+            }
+        }
+    };
+    let (mut is_cancelled, mut failure) = (false, None);
     let outcome = pool.in_place_scope(|scope| {
-        scope.spawn(move |_| {
-            let outcome = catch_unwind(AssertUnwindSafe(|| job(control)));
-            *lock() = Some(outcome);
-            finished.notify_one();
+        scope.spawn(|_| {
+            events.put(Event::Ended(catch_unwind(AssertUnwindSafe(|| job(control, &ask)))))
         });
         loop {
-            let waited = finished.wait_timeout_while(lock(), TICK, |outcome| outcome.is_none());
-            if let Some(outcome) = { waited }.unwrap_or_else(PoisonError::into_inner).0.take() {
-                return outcome;
-            }
-            if !is_cancelled {
-                // extendr evaluates under R_tryEval, so no R error can jump over this frame.
-                let answer =
-                    tick.object().call(pairlist!(control.progress(), control.models() as f64));
-                is_cancelled = !answer.is_ok_and(|answer| answer.as_bool() == Some(true));
+            match events.take() {
+                Some(Event::Ended(outcome)) => return outcome,
+                Some(Event::Asked(_)) if is_cancelled => answers.put(None),
+                // The job must be told of a failure here, or it would wait for ever.
+                Some(Event::Asked(question)) => {
+                    let answered = catch_unwind(AssertUnwindSafe(|| answer(question)));
+                    answers.put(answered.map_err(|payload| failure = Some(payload)).ok().flatten());
+                }
+                None if is_cancelled => {}
+                None => {
+                    // extendr evaluates under R_tryEval, so no R error can jump over this frame.
+                    let goes_on =
+                        tick.object().call(pairlist!(control.progress(), control.models() as f64));
+                    is_cancelled = !goes_on.is_ok_and(|goes_on| goes_on.as_bool() == Some(true));
+                }
             }
             if is_cancelled {
                 control.cancel();
             }
         }
     });
-    if is_cancelled { Err(Failure::Halted(Halt::Cancelled)) } else { Ok(outcome?) }
+    match failure {
+        Some(payload) => Err(payload.into()),
+        None if is_cancelled => Err(Failure::Halted(Halt::Cancelled)),
+        None => Ok(outcome?),
+    }
 }
 
 /// A pool whose only worker is the calling thread.
@@ -133,9 +200,16 @@ fn pool_of_this_thread() -> ThreadPool {
     ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().expect("no thread starts")
 }
 
+fn new_pool(threads: usize) -> Outcome<ThreadPool> {
+    ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()
+        .map_err(|error| Failure::NoThreads(error.to_string()))
+}
+
 /// The pool is kept between calls. A forked child inherits it without its threads, so it is keyed
 /// by process.
-fn pool(threads: usize) -> Outcome<Arc<ThreadPool>> {
+fn shared_pool(threads: usize) -> Outcome<Arc<ThreadPool>> {
     static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
     let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
     let process = std::process::id();
@@ -145,8 +219,7 @@ fn pool(threads: usize) -> Outcome<Arc<ThreadPool>> {
     {
         return Ok(pool.clone());
     }
-    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
-    let pool = Arc::new(pool.map_err(|error| Failure::NoThreads(error.to_string()))?);
+    let pool = Arc::new(new_pool(threads)?);
     *slot = Some((process, pool.clone()));
     Ok(pool)
 }

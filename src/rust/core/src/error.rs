@@ -15,8 +15,12 @@ pub enum Error {
     NeedsRows,
     /// An offset lies too far from the intercept for a likelihood to be fitted.
     OffsetOutOfRange,
-    /// The likelihood has no maximum at this penalty.
-    Separation { lambda: f64 },
+    /// The likelihood has no maximum at this penalty, mainly because of these columns.
+    Separation { lambda: f64, columns: Vec<usize> },
+    /// The optimum at this penalty gives some row a mean on the edge of what the family allows.
+    OnEdge { lambda: f64 },
+    /// Data in chunks have dependent columns, which need at least this penalty.
+    DependentColumns { least: f64 },
     /// An iterative solver did not reach its tolerance at this penalty.
     Unconverged { lambda: f64 },
     /// The method needs a decomposition that both sides of the data are too long for.

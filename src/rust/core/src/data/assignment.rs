@@ -23,6 +23,6 @@ pub fn shuffled(rows: usize, seed: u64, folds: usize) -> Vec<i32> {
 }
 
 /// Spreads every bit of `bits` over the high ones.
-fn mixed(bits: u64) -> u64 {
+pub(super) fn mixed(bits: u64) -> u64 {
     (bits ^ (bits >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }

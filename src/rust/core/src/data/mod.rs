@@ -2,6 +2,7 @@
 //! test sets.
 
 pub mod assignment;
+pub mod checksum;
 pub mod column;
 pub mod compressed;
 pub mod moments;

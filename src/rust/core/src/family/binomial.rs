@@ -7,6 +7,7 @@ use super::rowwise::Likelihood;
 use crate::data::moments::Moments;
 use crate::linalg::elementary::{exp, ln_1p};
 
+#[derive(Clone, Copy)]
 pub struct Binomial;
 
 impl Likelihood for Binomial {
@@ -40,6 +41,7 @@ impl Likelihood for Binomial {
             Measure::Discordance => {
                 let both = |(i, &w): (usize, &f64)| {
                     let outcome = |is_event, time, share: f64| Subject {
+                        start: f64::NEG_INFINITY,
                         time,
                         is_event,
                         risk: eta[i],

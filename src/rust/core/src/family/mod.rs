@@ -7,11 +7,14 @@ pub mod binomial;
 pub mod concordance;
 pub mod cox;
 pub mod gaussian;
+pub mod glm;
+pub mod link;
 pub mod measure;
 pub mod multinomial;
 mod offset;
 pub mod poisson;
 pub mod rowwise;
+pub mod variance;
 
 use crate::data::moments::Moments;
 use crate::design::Design;
@@ -19,6 +22,9 @@ use crate::error::Result;
 use crate::runtime::control::Control;
 use faer::{Mat, MatMut, MatRef};
 use measure::{Measure, TestSet};
+
+/// A loss is made so many times steeper, up to so many times. After that, rounding would swamp the Hessian.
+const STIFFENING: (f64, i32) = (30.0, 9);
 
 /// The second derivatives of each row's loss, in matrices of rows by outputs.
 pub struct Curvature {
@@ -35,6 +41,29 @@ impl Curvature {
     pub fn between(&self, k: usize, l: usize) -> Vec<f64> {
         let [first, second] = &self.factors;
         first.col_as_slice(k).iter().zip(second.col_as_slice(l)).map(|(a, b)| a * b).collect()
+    }
+}
+
+/// The sizes by which a solver judges its steps. They follow the response's units, where it has any.
+#[derive(Clone, Copy)]
+pub struct FamilyScale {
+    /// A change in a linear predictor that changes its mean by about its own size.
+    pub link: f64,
+    /// A typical row's curvature, for each unit of weight.
+    pub curvature: f64,
+    /// Whether the linear predictors must stay within a range, near whose edges the curvature changes fast.
+    pub has_edges: bool,
+    /// Whether the curvature may overstate the loss's, so that a Newton step is shorter than the error.
+    pub may_overstate: bool,
+}
+
+impl FamilyScale {
+    pub const UNIT: Self =
+        Self { link: 1.0, curvature: 1.0, has_edges: false, may_overstate: false };
+
+    /// A typical row's loss.
+    pub fn loss(self) -> f64 {
+        self.curvature * self.link * self.link
     }
 }
 
@@ -56,6 +85,20 @@ pub trait Family: Send + Sync {
         false
     }
 
+    fn scale(&self) -> FamilyScale {
+        FamilyScale::UNIT
+    }
+
+    /// Whether every row of positive weight has a valid mean.
+    fn is_in_range(&self, _weights: &[f64], _eta: MatRef<'_, f64>) -> bool {
+        true
+    }
+
+    /// The same family, but with a loss that curves so many times as steeply outside its range.
+    fn stiffened(&self, _factor: f64) -> Option<Box<dyn Family>> {
+        None
+    }
+
     /// Newton's method starts from a linear predictor of zero. So where there are intercepts, this
     /// takes a typical level out of the offset, and returns it for each reported output.
     fn centre_offset(&mut self, _has_intercept: bool) -> Result<Vec<f64>> {
@@ -75,6 +118,11 @@ pub trait Family: Send + Sync {
 
     /// Each row's second derivatives.
     fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature;
+
+    /// The expected value of their diagonal, which differs from it only under a link that is not canonical.
+    fn information(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64> {
+        self.curvature(weights, eta).diagonal
+    }
 
     /// Each row's curvature in each reported linear predictor, as if they were independent.
     fn reported_curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64> {
@@ -111,6 +159,13 @@ pub trait Family: Send + Sync {
     fn contrasts(&self) -> Mat<f64> {
         Mat::identity(self.outputs(), self.outputs())
     }
+}
+
+/// The quadratic penalty method, for an optimum on the edge of a family's range. Each family's loss is steeper outside
+/// the range than the one before. The rows that overstep are pulled back in proportion, so a Newton step or two from the
+/// last optimum finds the next.
+pub fn stiffened(family: &dyn Family) -> impl Iterator<Item = Box<dyn Family>> {
+    (1..=STIFFENING.1).map_while(|power| family.stiffened(STIFFENING.0.powi(power)))
 }
 
 /// `y ln y`, and 0 at 0.

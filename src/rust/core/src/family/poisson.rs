@@ -9,6 +9,7 @@ use crate::linalg::elementary::{MAX_EXPONENT, exp};
 /// A wild prediction is held here, so that its loss is huge but the square of that is finite.
 const MAX_SCORED_ETA: f64 = 150.0;
 
+#[derive(Clone, Copy)]
 pub struct Poisson;
 
 impl Likelihood for Poisson {

@@ -1,22 +1,40 @@
 //! Families of one response and one linear predictor for each row.
 
 use super::measure::{Measure, TestSet};
-use super::{Curvature, Family, in_known_classes, offset};
+use super::{Curvature, Family, FamilyScale, in_known_classes, offset};
 use crate::data::moments::Moments;
 use crate::error::Result;
 use crate::linalg::simd::{dot, vectorised};
 use crate::linalg::{column, column_mut};
 use crate::runtime::memory::copy;
-use faer::{MatMut, MatRef};
+use faer::{Mat, MatMut, MatRef};
 
 /// Rows whose losses are held on the stack at a time.
 const CHUNK: usize = 256;
 
 /// One row's loss, with any parameters of its distribution.
-pub trait Likelihood: Send + Sync {
+pub trait Likelihood: Copy + Send + Sync + 'static {
     /// Minus the log-likelihood, up to a constant, and its first two derivatives in `eta`. It must
-    /// be `#[inline(always)]` and free of branches.
+    /// be `#[inline(always)]`, and is vectorised if it is free of branches.
     fn derivatives(&self, y: f64, eta: f64) -> [f64; 3];
+    /// The expected value of the second.
+    #[inline(always)]
+    fn information(&self, y: f64, eta: f64) -> f64 {
+        self.derivatives(y, eta)[2]
+    }
+    fn scale(&self) -> FamilyScale {
+        FamilyScale::UNIT
+    }
+    fn is_in_range(&self, _eta: f64) -> bool {
+        true
+    }
+    fn stiffened(self, _factor: f64) -> Self {
+        self
+    }
+    /// The linear predictor from which a model with an intercept starts.
+    fn start(&self) -> f64 {
+        0.0
+    }
     /// The least value of that loss.
     fn saturated(&self, y: f64) -> f64;
     /// How much a response holds of each outcome that a training set could lack altogether.
@@ -44,6 +62,25 @@ impl<L> Rowwise<L> {
     pub fn new(likelihood: L, y: MatRef<'_, f64>, offset: MatRef<'_, f64>) -> Self {
         Self { y: column(y, 0).to_vec(), offset: column(offset, 0).to_vec(), likelihood }
     }
+
+    /// Each row's weight times a function of its response and linear predictor.
+    fn weighted(
+        &self,
+        weights: &[f64],
+        eta: MatRef<'_, f64>,
+        of_row: impl Fn(f64, f64) -> f64,
+    ) -> Mat<f64> {
+        let (mut values, rows) = (copy(eta), self.y.iter().zip(&self.offset).zip(weights));
+        vectorised(
+            #[inline(always)]
+            || {
+                for (value, ((&y, offset), w)) in values.col_as_slice_mut(0).iter_mut().zip(rows) {
+                    *value = w * of_row(y, *value + offset);
+                }
+            },
+        );
+        values
+    }
 }
 
 impl<L: Likelihood> Family for Rowwise<L> {
@@ -52,10 +89,25 @@ impl<L: Likelihood> Family for Rowwise<L> {
             self.likelihood.offset_level(offset)
         });
         let rows = self.y.iter().zip(&self.offset);
-        offset::check_range(
-            rows.filter(|&(&y, &o)| !self.likelihood.is_fitted_by(y, o)).map(|(_, &o)| o),
-        )?;
-        Ok(vec![level])
+        let unfitted = rows.filter(|&(&y, &o)| !self.likelihood.is_fitted_by(y, o));
+        offset::check_range(unfitted.map(|(_, o)| o / self.scale().link))?;
+        let start = if has_intercept { self.likelihood.start() } else { 0.0 };
+        self.offset.iter_mut().for_each(|offset| *offset += start);
+        Ok(vec![level - start])
+    }
+
+    fn scale(&self) -> FamilyScale {
+        self.likelihood.scale()
+    }
+
+    fn is_in_range(&self, weights: &[f64], eta: MatRef<'_, f64>) -> bool {
+        let mut rows = column(eta, 0).iter().zip(&self.offset).zip(weights);
+        rows.all(|((eta, offset), &w)| w == 0.0 || self.likelihood.is_in_range(eta + offset))
+    }
+
+    fn stiffened(&self, factor: f64) -> Option<Box<dyn Family>> {
+        let (y, offset) = (self.y.clone(), self.offset.clone());
+        Some(Box::new(Self { y, offset, likelihood: self.likelihood.stiffened(factor) }))
     }
 
     fn loss_and_gradient(&self, first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
@@ -86,18 +138,21 @@ impl<L: Likelihood> Family for Rowwise<L> {
     }
 
     fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature {
-        let mut curvature = copy(eta);
-        let rows = self.y.iter().zip(&self.offset).zip(weights);
-        vectorised(
+        Curvature::of_one_output(self.weighted(
+            weights,
+            eta,
             #[inline(always)]
-            || {
-                for (value, ((&y, offset), w)) in curvature.col_as_slice_mut(0).iter_mut().zip(rows)
-                {
-                    *value = w * self.likelihood.derivatives(y, *value + offset)[2];
-                }
-            },
-        );
-        Curvature::of_one_output(curvature)
+            |y, eta| self.likelihood.derivatives(y, eta)[2],
+        ))
+    }
+
+    fn information(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Mat<f64> {
+        self.weighted(
+            weights,
+            eta,
+            #[inline(always)]
+            |y, eta| self.likelihood.information(y, eta),
+        )
     }
 
     fn predictable(&self, rows: &[usize], training: &[f64]) -> Vec<usize> {

@@ -59,9 +59,9 @@ pub fn decompose_at(
         let root = information_root(&data, &summary, family, &weights, eta.as_ref(), control)?;
         return of_working(&Dense::of_matrix(root.as_ref()), None);
     }
-    let (curvature, mut working) =
-        (family.curvature(&weights, eta.as_ref()), vec![0.0; data.x.nrows()]);
-    for (&row, &weight) in data.rows.iter().zip(curvature.diagonal.col_as_slice(0)) {
+    let (information, mut working) =
+        (family.information(&weights, eta.as_ref()), vec![0.0; data.x.nrows()]);
+    for (&row, &weight) in data.rows.iter().zip(information.col_as_slice(0)) {
         working[row as usize] = weight;
     }
     of_working(data.x, Some(&working))

@@ -1,5 +1,6 @@
 //! What standard errors, leverages and degrees of freedom are built from.
 
+pub mod classes;
 pub mod decomposition;
 pub mod leverage;
 pub mod likelihood;

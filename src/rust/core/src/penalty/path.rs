@@ -56,6 +56,8 @@ pub enum PathEnd {
     Overfitted { possible_fall: f64 },
     /// Lower penalties would cost the solver more than it is allowed.
     Budget,
+    /// At lower penalties the optimum lies on the edge of the link's range.
+    Edge,
     /// The criterion collapses as the fit nears interpolation.
     Interpolation,
 }

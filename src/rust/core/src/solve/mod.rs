@@ -3,6 +3,8 @@
 // Each module uses only those above it.
 pub mod attempt;
 pub mod batch;
+pub mod source;
+
 pub mod problem;
 pub mod solver;
 
@@ -26,6 +28,7 @@ use crate::runtime::control::Control;
 use active_set::fit::ActiveSetFit;
 use attempt::Attempt;
 use least_squares::fit::LeastSquaresFit;
+use newton::chunked::ChunkedFit;
 use newton::fit::NewtonFit;
 use plan::{Goal, Method, Plan};
 use problem::Problem;
@@ -39,6 +42,7 @@ pub fn fit(problem: &Problem<'_>, grid: &Grid, control: &Control) -> Result<Fit>
     }
     Plan::new(problem, Goal::Fit(grid)).run(problem, control, |job| match job.route.method {
         Method::Newton(components) => whole_path(NewtonFit::new(job, components, grid)?),
+        Method::ChunkedNewton => whole_path(ChunkedFit::new(job, grid, None)?),
         Method::ActiveSet { .. } => whole_path(ActiveSetFit::alone(job, grid)?),
         Method::Direct | Method::Krylov { .. } => whole_path(LeastSquaresFit::new(job, grid)?),
     })

@@ -1,5 +1,6 @@
 //! Everything that defines a fit: the rows or their summary, the family and the model.
 
+use super::source::Source;
 use crate::data::Data;
 use crate::data::summary::Summary;
 use crate::design::model::Model;
@@ -35,6 +36,7 @@ pub struct Problem<'a> {
     /// Whether the fit's summary must serve any later penalty without the rows.
     pub discards_rows: bool,
     pub forced: Option<Forced>,
+    pub source: Option<Source<'a>>,
     offset_levels: Vec<f64>,
 }
 
@@ -55,7 +57,16 @@ impl<'a> Problem<'a> {
         let offset_levels = family.centre_offset(model.intercept)?;
         // A partial likelihood has no intercept, and centring the columns does not change it.
         model.intercept |= !family.is_rowwise();
-        Ok(Self { model, family, data, summary, discards_rows: false, forced: None, offset_levels })
+        Ok(Self {
+            model,
+            family,
+            data,
+            summary,
+            discards_rows: false,
+            forced: None,
+            source: None,
+            offset_levels,
+        })
     }
 
     pub fn has_intercept(&self) -> bool {

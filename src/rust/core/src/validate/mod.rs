@@ -18,6 +18,8 @@ use crate::solve::active_set::splits as active_set;
 use crate::solve::attempt::Attempt;
 use crate::solve::least_squares::fit::LeastSquaresFit;
 use crate::solve::least_squares::splits as least_squares;
+use crate::solve::newton::chunked::ChunkedFit;
+use crate::solve::newton::chunked::splits::ChunkedSplits;
 use crate::solve::newton::fit::NewtonFit;
 use crate::solve::newton::splits::NewtonSplits;
 use crate::solve::plan::job::Job;
@@ -94,8 +96,15 @@ fn attempt<'a>(job: Job<'a>, scorer: Scorer<'a>) -> Attempt<Validation> {
             let effort = full.effort();
             cross_validate(scorer, full, &solvers, effort)
         }
-        (_, Method::ActiveSet { .. }) => {
-            panic!("the caller refuses closed forms for an elastic net")
+        (Scheme::Splits(resamplings), Method::ChunkedNewton) => {
+            let full = ChunkedFit::new(job, grid, Some(&resamplings[0]))?;
+            let effort = full.effort();
+            cross_validate(scorer, full, &[ChunkedSplits(&resamplings[0])], effort)
+        }
+        (_, Method::ActiveSet { .. } | Method::ChunkedNewton) => {
+            panic!(
+                "the caller refuses closed forms for an elastic net, and for a likelihood in chunks"
+            )
         }
         (Scheme::LeaveOneOut, Method::Newton(components)) => {
             one_step::validate(scorer, NewtonFit::new(job, components, grid)?)

@@ -12,7 +12,7 @@ use crate::family::measure::TestSet;
 use crate::penalty::path::PathEnd;
 use crate::runtime::memory::require;
 use crate::runtime::parallel::{blocks, map_bounded};
-use crate::solve::attempt::Attempt;
+use crate::solve::attempt::{Attempt, Shortfall};
 use crate::solve::batch::Batch;
 use crate::solve::newton::continuation::WarmStart;
 use crate::solve::newton::fit::NewtonFit;
@@ -36,6 +36,12 @@ pub fn validate(scorer: Scorer<'_>, mut full: NewtonFit<'_>) -> Attempt<Validati
     let size = full.batch_size();
     let scored = scorer.score_rows(&mut full, effort, size, |full, batches| {
         let optima = full.warm_start(batches[0].lambdas)?;
+        // One step knows nothing of the rows that an edge holds in place.
+        if let Some(k) =
+            optima.iter().position(|optimum| !full.continuation.is_in_range(&optimum.theta))
+        {
+            return Err(Shortfall::OnEdge { lambda: batches[0].lambdas[k] }.into());
+        }
         let score = |(k, optimum)| score(full, optimum, k, batches[0]);
         Ok(map_bounded(optima.iter().enumerate(), workers, &score)?)
     })?;

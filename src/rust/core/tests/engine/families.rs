@@ -6,9 +6,12 @@ use exactridge_core::family::Family;
 use exactridge_core::family::binomial::Binomial;
 use exactridge_core::family::cox::{Cox, Ties};
 use exactridge_core::family::gaussian::Gaussian;
+use exactridge_core::family::glm::Glm;
+use exactridge_core::family::link::{Link, Log, Power, Quantile};
 use exactridge_core::family::multinomial::Multinomial;
 use exactridge_core::family::poisson::Poisson;
-use exactridge_core::family::rowwise::Rowwise;
+use exactridge_core::family::rowwise::{Likelihood, Rowwise};
+use exactridge_core::family::variance::{NegativeBinomial, Tweedie, Variance};
 use exactridge_core::runtime::control::Control;
 use exactridge_core::solve::newton::hessian::Hessian;
 use exactridge_core::solve::plan::cost::HessianForm;
@@ -60,6 +63,63 @@ fn binomial_and_poisson() {
     assert_derivatives(&Rowwise::new(Poisson, (shares * 6.0).as_ref(), offset.as_ref()));
 }
 
+/// Its curvature is the loss's own where that is convex, and its information the curvature where `y` is the mean.
+fn assert_glm(link: impl Link, variance: impl Variance, eta: f64, y: f64) {
+    let glm = Glm::new(link, variance, eta);
+    let [above, here, below] = [STEP, 0.0, -STEP].map(|step| glm.derivatives(y, eta + step));
+    let difference = |k: usize| (above[k] - below[k]) / (2.0 * STEP);
+    let is_near = |a: f64, b: f64| (a - b).abs() < 1e-7 * (1.0 + b.abs());
+    assert!(
+        is_near(here[1], difference(0)) && is_near(here[2], difference(1).max(0.0)),
+        "at {eta}, {y}"
+    );
+    let mean = link.log_mean(eta)[0].exp();
+    let [loss, gradient, curvature] = glm.derivatives(mean, eta);
+    assert!(is_near(loss, glm.saturated(mean)) && is_near(gradient, 0.0));
+    assert!(is_near(curvature, glm.information(y, eta)));
+}
+
+#[test]
+fn every_link_with_every_variance() {
+    fn with_each_variance(link: impl Link, eta: f64) {
+        for y in [0.1, 0.9] {
+            assert_glm(link, Binomial, eta, y);
+            assert_glm(link, NegativeBinomial::new(0.4), eta, y);
+            [0.0, 1.0, 1.5, 2.0, 3.0]
+                .into_iter()
+                .for_each(|power| assert_glm(link, Tweedie(power), eta, y));
+        }
+    }
+    with_each_variance(Log, -0.7);
+    [1.0, 0.5, -1.0, -2.0]
+        .into_iter()
+        .for_each(|power| with_each_variance(Power(power), 0.4f64.powf(power)));
+    for link in
+        [Quantile::Logit, Quantile::Probit, Quantile::Cauchit, Quantile::ComplementaryLogLog]
+    {
+        [-0.8, 0.6].into_iter().for_each(|eta| with_each_variance(link, eta));
+    }
+}
+
+#[test]
+fn the_probit_keeps_its_digits_far_into_the_tail() {
+    // From R's pnorm(log.p = TRUE).
+    for (eta, expected) in [
+        (-30.0, -454.321_243_956_343_2),
+        (-40.0, -804.608_442_013_753_8),
+        (8.0, -6.220_960_574_271_786e-16),
+    ] {
+        assert!((Quantile::Probit.log_mean(eta)[0] / expected - 1.0).abs() < 1e-13);
+    }
+}
+
+#[test]
+fn past_the_edge_of_its_range_a_loss_is_finite_and_leads_back() {
+    let glm = Glm::new(Power(-1.0), Tweedie(2.0), 1.0);
+    let [loss, gradient, curvature] = glm.derivatives(3.0, -0.5);
+    assert!(!glm.is_in_range(-0.5) && loss.is_finite() && gradient < 0.0 && curvature > 0.0);
+}
+
 #[test]
 fn multinomial() {
     let y = Mat::from_fn(ROWS, 5, |i, class| f64::from(i * i % 7 % 5 == class));
@@ -69,6 +129,16 @@ fn multinomial() {
 #[test]
 fn cox_with_ties_and_strata() {
     let y = Mat::from_fn(ROWS, 3, |i, j| [i % 3, usize::from(i != 5), i / 8][j] as f64);
+    for ties in [Ties::Efron, Ties::Breslow] {
+        assert_derivatives(&Cox::new(y.as_ref(), arbitrary(1, 2.0).as_ref(), ties));
+    }
+}
+
+#[test]
+fn cox_with_start_times() {
+    let y = Mat::from_fn(ROWS, 4, |i, j| {
+        [3 + i * 5 % 8, usize::from(i != 5), i / 10, i * i % (3 + i * 5 % 8)][j] as f64
+    });
     for ties in [Ties::Efron, Ties::Breslow] {
         assert_derivatives(&Cox::new(y.as_ref(), arbitrary(1, 2.0).as_ref(), ties));
     }

@@ -148,6 +148,7 @@ fn a_new_penalty_needs_only_its_trait() {
 }
 
 /// A family that the engine does not know: exponential waiting times, with a log link.
+#[derive(Clone, Copy)]
 struct Exponential;
 
 impl Likelihood for Exponential {

@@ -16,7 +16,8 @@ pub struct Solution {
     /// In increasing order of the parameters.
     pub nonzeros: Moves,
     pub loss: f64,
-    pub is_separated: bool,
+    /// If the likelihood has no maximum, each predictor's part in that.
+    pub separation: Option<Vec<f64>>,
 }
 
 pub struct Continuation {
@@ -53,6 +54,22 @@ impl Continuation {
             origin: f64::INFINITY,
             near: None,
         }
+    }
+
+    /// A fresh way to the same penalty, from its present solution.
+    pub fn again(&self, lambda: f64) -> Self {
+        let mut again = Self::new(Iteration::new(self.iteration.terms.clone(), true), &[]);
+        again.solutions.insert(
+            lambda.abs().next_up().to_bits(),
+            self.solution(lambda).expect("it was solved").clone(),
+        );
+        Self { top: self.top, ..again }
+    }
+
+    /// Takes the solution that `other` has found at this penalty.
+    pub fn adopt(&mut self, other: &Self, lambda: f64) {
+        self.solutions
+            .extend(other.solution(lambda).map(|found| (lambda.abs().to_bits(), found.clone())));
     }
 
     /// Where the null model is separated, it stands for every penalty.
@@ -117,7 +134,11 @@ impl Continuation {
             let (nonzeros, loss) = iteration.solution(working, control);
             self.solutions.insert(
                 iteration.lambda.abs().to_bits(),
-                Solution { nonzeros, loss, is_separated },
+                Solution {
+                    nonzeros,
+                    loss,
+                    separation: is_separated.then(|| iteration.last_effects()),
+                },
             );
             control.count_models(1);
         }

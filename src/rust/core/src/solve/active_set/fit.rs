@@ -83,9 +83,7 @@ impl<'a> ActiveSetFit<'a> {
             trainer.job.data.as_ref().expect("it reads rows").rows.clone()
         });
         trainer.solve(vec![&mut set], &[f64::INFINITY])?;
-        if set.solution(f64::INFINITY).is_separated {
-            return Err(Error::Separation { lambda: f64::INFINITY }.into());
-        }
+        set.check_separation(&[f64::INFINITY])?;
         let path = match *grid {
             Grid::Given(ref lambdas) => Path::requested(lambdas.clone()),
             Grid::DegreesOfFreedom(_) => {
@@ -280,9 +278,7 @@ impl PathSolver for ActiveSetFit<'_> {
     fn finish(self, lambdas: Vec<f64>) -> Attempt<Fit> {
         let (trainer, unit, mut set) = (&self.trainer, self.response_unit(), lock(&self.set));
         trainer.solve(vec![&mut set], &lambdas)?;
-        if let Some(&lambda) = lambdas.iter().find(|&&lambda| set.solution(lambda).is_separated) {
-            return Err(Error::Separation { lambda }.into());
-        }
+        set.check_separation(&lambdas)?;
         let explained = |&lambda: &f64| match set.null_loss {
             null if null > 0.0 => {
                 (1.0 - (set.solution(lambda).loss - set.saturated) / null).min(1.0)

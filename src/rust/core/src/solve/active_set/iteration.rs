@@ -10,6 +10,8 @@ use crate::runtime::control::Control;
 
 /// The relative size of a last step: for least squares, for a likelihood, and on the way to a penalty that is wanted.
 const TOLERANCES: [f64; 3] = [1e-10, 1e-7, 1e-2];
+/// A loss that is not convex may have so many times less curvature than its Hessian shows.
+const OVERSTATEMENT: f64 = 10.0;
 /// A last step leaves an error smaller by the ratio at which the steps are shrinking, if that is within these limits.
 const CONTRACTIONS: (f64, f64) = (0.03, 0.2);
 /// Where the error is bounded and not estimated, the tolerance is so many times larger.
@@ -155,6 +157,16 @@ impl Iteration {
         )
     }
 
+    /// For each predictor, the size of the last step's change to the linear predictors.
+    pub fn last_effects(&self) -> Vec<f64> {
+        let (terms, mut effects) = (&self.terms, vec![0.0f64; self.terms.ncols()]);
+        for &(i, new) in &self.last {
+            let effect = &mut effects[terms.column_of(i)];
+            *effect = effect.hypot((new - self.point.theta[i]) * terms.of_parameter(i, 1.0).size);
+        }
+        effects.split_off(terms.intercept)
+    }
+
     /// Goes on from a point that has been evaluated on the `working` columns. If it is still iterating after that,
     /// it has moved to a point that must be evaluated in turn. `renewal` is the cost of a fresh Hessian, in steps.
     pub fn advance(
@@ -272,7 +284,8 @@ impl Iteration {
             squares.sqrt() / scale,
             step.residual / terms.scales.curvature / scale.max(terms.scales.response),
         );
-        let tolerance = TOLERANCES[if self.is_rough { 2 } else { kind }];
+        let margin = if terms.scales.may_overstate_curvature { OVERSTATEMENT } else { 1.0 };
+        let tolerance = if self.is_rough { TOLERANCES[2] } else { TOLERANCES[kind] / margin };
         let contraction =
             Some(size / self.size).filter(|&ratio| ratio > 0.0 && ratio <= CONTRACTIONS.1);
         let is_near = match step.error {
@@ -297,7 +310,7 @@ impl Iteration {
                 Status::Converged
             } else if !terms.is_least_squares
                 && self.steps > SEPARATION.0
-                && unpenalised > SEPARATION.1
+                && unpenalised > SEPARATION.1 * terms.scales.response
                 && is_flat()
             {
                 Status::Separated

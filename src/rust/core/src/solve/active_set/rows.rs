@@ -32,18 +32,19 @@ const COLUMNS_PER_ROW: usize = 4;
 /// A fresh Hessian also covers so many parameters that may soon be freed, and one for so many that are.
 const SPARE_PARAMETERS: (usize, usize) = (8, 4);
 
+#[derive(Clone)]
 pub struct Rows<'a> {
     pub data: Data<'a>,
     problem: &'a Problem<'a>,
-    /// Least squares is fitted to centred responses.
-    centred: Option<Gaussian<'a>>,
+    /// In place of the problem's: least squares is fitted to centred responses, and a range is enforced by a steeper loss.
+    own_family: Option<Arc<dyn Family + 'a>>,
     /// The predictors, then any responses.
     pub columns: Arc<[ScaledColumn]>,
     pub intercept: usize,
-    pub all: Box<dyn Design + 'a>,
+    pub all: Arc<dyn Design + 'a>,
     is_row_major: bool,
     /// Where the data are so wide that checking all the columns would take most of the time.
-    pub rounded: Option<Rounded>,
+    pub rounded: Option<Arc<Rounded>>,
     /// The family's, where it reports more outputs than it has.
     contrasts: Option<Mat<f64>>,
     pub control: &'a Control,
@@ -89,15 +90,15 @@ impl<'a> Rows<'a> {
             false => in_memory(data, intercept, predictors.into(), control),
         };
         Self {
-            centred: problem
+            own_family: problem
                 .family
                 .is_least_squares()
-                .then(|| Gaussian::of_columns(data, responses.to_vec())),
+                .then(|| Arc::new(Gaussian::of_columns(data, responses.to_vec())) as _),
             rounded: all
                 .as_matrix()
                 .filter(|matrix| matrix.ncols() >= COLUMNS_PER_ROW * matrix.nrows())
-                .map(Rounded::new),
-            all,
+                .map(|matrix| Rounded::new(matrix).into()),
+            all: all.into(),
             is_row_major,
             contrasts: (problem.reported_outputs() > problem.family.outputs())
                 .then(|| problem.family.contrasts()),
@@ -110,7 +111,11 @@ impl<'a> Rows<'a> {
     }
 
     pub fn family(&self) -> &dyn Family {
-        self.centred.as_ref().map_or(self.problem.family.as_ref(), |centred| centred)
+        self.own_family.as_deref().unwrap_or(self.problem.family.as_ref())
+    }
+
+    pub fn with_family(&self, family: Box<dyn Family>) -> Self {
+        Self { own_family: Some(Arc::<dyn Family>::from(family)), ..self.clone() }
     }
 
     /// How many training sets share a working set.
@@ -134,7 +139,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The same without a copy.
-    fn view(&self, columns: &[usize]) -> Box<dyn Design + '_> {
+    pub fn view(&self, columns: &[usize]) -> Box<dyn Design + '_> {
         if let Some(matrix) = self.all.as_matrix().filter(|_| !self.is_row_major) {
             return Box::new(Selection { matrix, columns: columns.to_vec() });
         }
@@ -185,7 +190,7 @@ impl<'a> Rows<'a> {
         } else {
             with_spares(at, needed)
         };
-        if self.centred.is_some() || (hessian.curvatures.is_some() && !hessian.is_stale) {
+        if self.family().is_least_squares() || (hessian.curvatures.is_some() && !hessian.is_stale) {
             return hessian.extend(
                 &parameters,
                 |columns| self.view(columns),

@@ -165,7 +165,7 @@ impl SplitSolver for ActiveSetSplits<'_> {
         else {
             return Ok(self.score_least_squares(split, &path, batch)?.into());
         };
-        if set.solution(f64::INFINITY).is_separated {
+        if set.solution(f64::INFINITY).separation.is_some() {
             return Ok(TestLosses { moments: None, unscored_rows: 0 });
         }
         let (data, control) = (&rows.data, trainer.job.control);

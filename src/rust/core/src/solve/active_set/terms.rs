@@ -94,10 +94,12 @@ impl Term {
 pub struct Scales {
     /// The curvature along a column of size 1, under the null model.
     pub curvature: f64,
-    /// The root mean square of a least-squares response, and otherwise 1.
+    /// The root mean square of a least-squares response, and otherwise the link's unit.
     pub response: f64,
+    pub may_overstate_curvature: bool,
 }
 
+#[derive(Clone)]
 pub struct Terms {
     /// For each column, and for each unit of `λ`.
     columns: Vec<Term>,
@@ -213,7 +215,11 @@ impl Terms {
             lacks_outcome: false,
             scales: Scales {
                 curvature: null_curvature * moments.weight,
-                response: sizes.reduce(f64::hypot).filter(|&size| size > 0.0).unwrap_or(1.0),
+                may_overstate_curvature: problem.family.scale().may_overstate,
+                response: sizes
+                    .reduce(f64::hypot)
+                    .filter(|&size| size > 0.0)
+                    .unwrap_or(problem.family.scale().link),
             },
         }
     }

@@ -14,9 +14,11 @@ use crate::data::{RowList, Units};
 use crate::design::coefficients::Coefficients;
 use crate::design::scaling::Scaling;
 use crate::error::Result;
+use crate::family::stiffened;
 use crate::penalty::layout::PathLayout;
 use crate::runtime::memory::zeros;
-use crate::solve::attempt::Attempt;
+use crate::runtime::parallel::map_bounded;
+use crate::solve::attempt::{Attempt, Shortfall, separation};
 use crate::solve::newton::continuation::null_model;
 use crate::solve::plan::job::Job;
 use faer::{Mat, RowRef};
@@ -66,6 +68,13 @@ fn scaling(predictors: &[ScaledColumn], responses: &[ScaledColumn]) -> Scaling {
 impl TrainingSet {
     pub fn solution(&self, lambda: f64) -> &Solution {
         self.continuation.solution(lambda).expect("it was solved")
+    }
+
+    /// Fails at the first penalty that has no finite optimum.
+    pub fn check_separation(&self, lambdas: &[f64]) -> Attempt<()> {
+        let separated =
+            |&lambda: &f64| Some(separation(lambda, self.solution(lambda).separation.clone()?));
+        lambdas.iter().find_map(separated).map_or(Ok(()), Err)
     }
 
     /// The increasing columns of the design on which any of some solutions has a non-zero.
@@ -165,15 +174,47 @@ impl Trainer<'_> {
     }
 
     /// At decreasing penalties.
-    pub fn solve(&self, sets: Vec<&mut TrainingSet>, lambdas: &[f64]) -> Attempt<()> {
+    pub fn solve(&self, mut sets: Vec<&mut TrainingSet>, lambdas: &[f64]) -> Attempt<()> {
         let mut members = Vec::new();
-        for TrainingSet { continuation, loss, .. } in sets {
+        for TrainingSet { continuation, loss, .. } in sets.iter_mut().map(|set| &mut **set) {
             match loss {
                 Loss::Summarised(loss) => loss.solve(continuation, lambdas, self.job.control)?,
                 Loss::Weights(weights) => members.push(Member { continuation, weights }),
             }
         }
-        self.rows.as_ref().map_or(Ok(()), |rows| lockstep::solve(rows, members, lambdas))
+        let Some(rows) = &self.rows else { return Ok(()) };
+        lockstep::solve(rows, members, lambdas)?;
+        let bounded = sets.into_iter().filter(|_| rows.family().scale().has_edges);
+        map_bounded(bounded, rayon::current_num_threads(), &|set| {
+            Self::keep_in_range(rows, set, lambdas)
+        })
+        .map(drop)
+    }
+
+    /// Brings solutions that leave the link's range back to its edge; see [`stiffened`].
+    fn keep_in_range(rows: &Rows<'_>, set: &mut TrainingSet, lambdas: &[f64]) -> Attempt<()> {
+        let Loss::Weights(weights) = &set.loss else { return Ok(()) };
+        for &lambda in lambdas {
+            let mut families = stiffened(rows.family());
+            loop {
+                let theta = set.path(&[lambda]).theta;
+                let eta = rows.view(&set.support(&[lambda])).times(theta.as_ref(), rows.control);
+                if rows.family().is_in_range(weights, eta.as_ref()) {
+                    break;
+                }
+                let on_edge = Shortfall::OnEdge { lambda };
+                let family = families
+                    .next()
+                    .filter(|_| lambda < set.continuation.null_lambda)
+                    .ok_or(on_edge)?;
+                let mut again = set.continuation.again(lambda);
+                let member = Member { continuation: &mut again, weights };
+                lockstep::solve(&rows.with_family(family), vec![member], &[lambda])
+                    .map_err(|_| on_edge)?;
+                set.continuation.adopt(&again, lambda);
+            }
+        }
+        Ok(())
     }
 
     pub fn supply(&self, loss: &Loss, hessian: &mut Hessian, at: Local<'_>, needed: &[usize]) {

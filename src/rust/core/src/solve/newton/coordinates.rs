@@ -104,6 +104,12 @@ impl<'a> Coordinates<'a> {
         }
     }
 
+    /// The standardised predictors, in order.
+    pub fn columns(&self) -> impl Iterator<Item = ScaledColumn> {
+        let Scaling { unpenalised, penalised, .. } = self.scaling();
+        unpenalised.iter().chain(penalised.iter()).copied()
+    }
+
     pub fn are_principal(&self) -> bool {
         self.solver().is_some()
     }

@@ -3,10 +3,10 @@
 use super::continuation::{Continuation, Parameters, WarmStart};
 use super::setup::prepare;
 use crate::data::summary::{Form, Summary};
-use crate::error::Error;
 use crate::penalty::path::{Grid, Path, PathEnd};
 use crate::runtime::memory::require;
-use crate::solve::attempt::Attempt;
+use crate::runtime::parallel::map_bounded;
+use crate::solve::attempt::{Attempt, separation};
 use crate::solve::plan::Components;
 use crate::solve::plan::cost::HessianForm;
 use crate::solve::plan::job::Job;
@@ -71,8 +71,7 @@ impl<'a> NewtonFit<'a> {
             }
             let (eta, penalty) =
                 (continuation.eta(std::slice::from_ref(solution)), continuation.penalty(lambda));
-            let inverse =
-                continuation.hessian(HessianForm::Full, eta.as_ref()).invert(&penalty, control);
+            let inverse = continuation.information(eta.as_ref()).invert(&penalty, control);
             let diagonal = inverse.cholesky().inverse_diagonal(control);
             let penalised = |output| penalty.iter().zip(output).skip(coordinates.unpenalised);
             let outputs = diagonal.chunks(dimension.max(1));
@@ -97,12 +96,22 @@ impl PathSolver for NewtonFit<'_> {
 
     fn warm_start(&mut self, lambdas: &[f64]) -> Attempt<Vec<WarmStart>> {
         let optima = self.continuation.solve(lambdas)?;
-        for (&lambda, optimum) in lambdas.iter().zip(&optima) {
+        let valid = |(&lambda, optimum): (&f64, &WarmStart)| {
+            self.continuation.within_range(optimum.theta.clone(), lambda)
+        };
+        let solutions =
+            map_bounded(lambdas.iter().zip(&optima), rayon::current_num_threads(), &valid)?;
+        for ((&lambda, optimum), solution) in lambdas.iter().zip(&optima).zip(solutions) {
             let needs_check = lambda == 0.0 || self.solutions.is_empty();
-            if needs_check && self.continuation.is_separated(&optimum.theta, lambda) {
-                return Err(Error::Separation { lambda }.into());
+            if needs_check && let Some(step) = self.continuation.separation(&optimum.theta, lambda)
+            {
+                let slopes = self.continuation.models(&self.job, &[step])?.slopes;
+                let Summary { moments, units, .. } = &self.summary;
+                let effect =
+                    |j: usize| slopes.row(j).norm_l2() * moments.norm(j, true) / units.columns[j];
+                return Err(separation(lambda, (0..slopes.nrows()).map(effect).collect()));
             }
-            self.solutions.push((lambda, optimum.theta.clone()));
+            self.solutions.push((lambda, solution));
         }
         Ok(optima)
     }

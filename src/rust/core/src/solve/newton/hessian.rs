@@ -4,6 +4,7 @@ use crate::design::Design;
 use crate::design::scaling::MAX_SHIFT;
 use crate::family::Family;
 use crate::linalg::cholesky::Cholesky;
+use crate::linalg::simd::dot;
 use crate::linalg::{column, mirror_lower};
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
@@ -15,6 +16,16 @@ use rayon::prelude::*;
 /// Where rounding has made a matrix indefinite, its diagonal is inflated by each of these shares in
 /// turn, until it factors.
 const INFLATIONS: [f64; 5] = [0.0, 1e-14, 1e-11, 1e-7, 1e-2];
+/// Columns count as independent while their variance inflation factors sum to less than this.
+const INDEPENDENT: f64 = 1e9;
+
+/// The factor of a Gram matrix or Hessian, and the diagonal of its inverse; `None` unless its columns are independent.
+pub fn independent_inverse(lower: Mat<f64>, control: &Control) -> Option<(Cholesky, Vec<f64>)> {
+    let squares: Vec<f64> = lower.diagonal().column_vector().iter().copied().collect();
+    let factor = Cholesky::new(lower, control)?;
+    let inverse = factor.inverse_diagonal(control);
+    (dot(&squares, &inverse) < INDEPENDENT).then_some((factor, inverse))
+}
 
 /// Parameters run through the design's columns for one output, then for the next.
 pub enum Hessian {

@@ -53,6 +53,8 @@ pub struct Lbfgs {
     step: Vec<f64>,
     history: History,
     pub is_backtracking: bool,
+    /// Whether the preconditioner is fresher than the steps so far, the pending one included.
+    pub is_history_stale: bool,
     /// The steps taken since the slopes came within the tolerance.
     steps_near: usize,
     pub is_converged: bool,
@@ -72,6 +74,7 @@ impl Lbfgs {
             step,
             history,
             is_backtracking: false,
+            is_history_stale: false,
             steps_near: 0,
             is_converged: false,
         }
@@ -80,6 +83,17 @@ impl Lbfgs {
     /// The next point to evaluate.
     pub fn trial(&self) -> impl Iterator<Item = f64> {
         self.theta.iter().zip(&self.step).map(|(x, step)| x + step)
+    }
+
+    /// The step to that point; or, once it has converged, the step that was the last.
+    pub fn step(&self) -> &[f64] {
+        &self.step
+    }
+
+    /// To first order, along that step.
+    #[inline(always)]
+    pub fn predicted_decrease(&self) -> f64 {
+        -dot(&self.gradient, &self.step)
     }
 
     /// Takes the trial point if it is better, or else shortens the step.
@@ -118,7 +132,9 @@ impl Lbfgs {
                 let share = if parabola.is_nan() { least } else { parabola.clamp(least, most) };
                 return self.step.iter_mut().for_each(|step| *step *= share);
             }
-            if after > before {
+            if std::mem::take(&mut self.is_history_stale) {
+                self.history.pairs.clear();
+            } else if after > before {
                 let change =
                     gradient.iter().zip(&self.gradient).map(|(new, old)| new - old).collect();
                 self.history.remember(Pair {
@@ -183,7 +199,7 @@ impl Lbfgs {
         };
         // The predicted decrease watches the intercept, and columns whose slopes are tiny. What
         // rounding alone would predict does not count.
-        let decrease = -dot(&self.gradient, &self.step) - scales.noise;
+        let decrease = self.predicted_decrease() - scales.noise;
         let decrease = decrease / self.value.abs().max(f64::MIN_POSITIVE);
         let bound = tolerance * tolerance;
         let required =

@@ -3,6 +3,7 @@
 //! The penalties of a training set are solved together, so that a pass over the data is two matrix
 //! products.
 
+pub mod chunked;
 pub mod continuation;
 pub mod coordinates;
 pub mod fit;

@@ -10,7 +10,7 @@ use crate::penalty::layout::PathLayout;
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
 use crate::solve::pass::loss_and_gradient;
-use faer::MatRef;
+use faer::{Mat, MatRef};
 use rayon::prelude::*;
 use std::sync::Arc;
 
@@ -99,30 +99,53 @@ pub fn iterate(objectives: &[Objective<'_>], states: &mut [Lbfgs], passes: usize
             .filter(|(_, state)| !state.is_converged)
             .unzip();
         let Some(Objective { design, family, .. }) = objectives.first() else { return };
-        let layout = PathLayout::new(active.len(), family.outputs());
-        let length = design.ncols() * layout.outputs;
-        let mut trials = Vec::with_capacity(length * active.len());
-        active.iter().for_each(|state| trials.extend(state.trial()));
-        let theta = MatRef::from_column_major_slice(&trials, design.ncols(), layout.ncols());
-        let LossAndGradient { losses, gradient } = evaluate(&objectives, theta);
-        let advance = |group: &mut [(usize, &mut Lbfgs)]| {
-            let mut moved = Vec::new();
-            for (k, state) in group {
-                let parts: Vec<_> = layout.columns(*k).map(|j| gradient.col_as_slice(j)).collect();
-                let (trial, scales) = (&trials[*k * length..][..length], objectives[*k].scales);
-                state.accept_or_backtrack(trial, losses[*k], parts.concat(), scales);
-                if !state.is_backtracking {
-                    moved.push((&mut **state, scales));
-                }
-            }
-            choose_steps(&mut moved, tolerance);
-        };
-        // States that share a preconditioner go through it together.
-        let mut active: Vec<_> = active.into_iter().enumerate().collect();
-        let groups: Vec<_> =
-            active.chunk_by_mut(|a, b| Arc::ptr_eq(&a.1.inverse, &b.1.inverse)).collect();
-        groups.into_par_iter().with_min_len(1 + TASK_PARAMETERS / length.max(1)).for_each(advance);
+        let scales: Vec<_> = objectives.iter().map(|objective| objective.scales).collect();
+        let found =
+            evaluate(&objectives, trials(&active, design.ncols(), family.outputs()).as_ref());
+        advance(active, &scales, &found, tolerance);
     }
+}
+
+/// The next point of each state, as a path of so many columns by so many outputs.
+pub fn trials(states: &[&mut Lbfgs], columns: usize, outputs: usize) -> Mat<f64> {
+    let (mut theta, layout) =
+        (zeros(columns, states.len() * outputs), PathLayout::new(states.len(), outputs));
+    for (k, state) in states.iter().enumerate() {
+        let mut trial = state.trial();
+        layout.columns(k).for_each(|j| {
+            theta.col_as_slice_mut(j).iter_mut().zip(&mut trial).for_each(|(x, value)| *x = value)
+        });
+    }
+    theta
+}
+
+/// Takes each state on from its trial, given what a pass over the rows has `found` there, wherever they are held.
+pub fn advance(
+    states: Vec<&mut Lbfgs>,
+    scales: &[Scales<'_>],
+    found: &LossAndGradient,
+    tolerance: f64,
+) {
+    let layout = PathLayout::new(states.len(), found.gradient.ncols() / states.len());
+    let advance = |group: &mut [(usize, &mut Lbfgs)]| {
+        let mut moved = Vec::new();
+        for (k, state) in group {
+            let parts: Vec<_> =
+                layout.columns(*k).map(|j| found.gradient.col_as_slice(j)).collect();
+            let trial: Vec<f64> = state.trial().collect();
+            state.accept_or_backtrack(&trial, found.losses[*k], parts.concat(), scales[*k]);
+            if !state.is_backtracking {
+                moved.push((&mut **state, scales[*k]));
+            }
+        }
+        choose_steps(&mut moved, tolerance);
+    };
+    // States that share a preconditioner go through it together.
+    let length = found.gradient.nrows() * layout.outputs;
+    let mut states: Vec<_> = states.into_iter().enumerate().collect();
+    let groups: Vec<_> =
+        states.chunk_by_mut(|a, b| Arc::ptr_eq(&a.1.inverse, &b.1.inverse)).collect();
+    groups.into_par_iter().with_min_len(1 + TASK_PARAMETERS / length.max(1)).for_each(advance);
 }
 
 fn choose_steps(states: &mut [(&mut Lbfgs, Scales<'_>)], tolerance: f64) {

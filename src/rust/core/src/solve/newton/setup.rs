@@ -2,11 +2,11 @@
 
 use super::continuation::Continuation;
 use super::coordinates::Coordinates;
+use super::hessian::independent_inverse;
 use super::memory;
 use crate::data::RowList;
 use crate::data::summary::Summary;
 use crate::design::scaling::Scaling;
-use crate::linalg::cholesky::Cholesky;
 use crate::penalty::path::{ANY_ENDS, END_MARGIN, Grid, Path, PathEnd, SATURATED};
 use crate::runtime::control::Control;
 use crate::runtime::memory::require;
@@ -25,8 +25,6 @@ pub const SAFE_PENALTY: f64 = 1e-12;
 const LARGE_PATH_END: (f64, f64) = (3e-2, 0.3);
 /// An iteration is sure to converge down to this share of the mean column's curvature.
 const SURE_PATH_END: f64 = 1.5e-2;
-/// Columns count as independent while their variance inflation factors sum to less than this.
-const INDEPENDENT: f64 = 1e9;
 
 /// The continuation for all the rows, and the penalties as numbers. `summary` is their diagonal one.
 pub fn prepare<'a>(
@@ -112,7 +110,7 @@ pub fn prepare<'a>(
 }
 
 /// A default path without the penalties that are not worth solving. `rows` is their number, or their weight.
-fn shortened(continuation: &mut Continuation<'_>, path: Path, rows: f64, floor: f64) -> Path {
+pub fn shortened(continuation: &mut Continuation<'_>, path: Path, rows: f64, floor: f64) -> Path {
     // On columns of like size an iteration always reaches this end, so it need not be tried first.
     let mean = continuation.null_lambda / continuation.column_lambdas().count() as f64;
     let is_sure = continuation.form == HessianForm::Diagonal && path.last() >= SURE_PATH_END * mean;
@@ -121,7 +119,8 @@ fn shortened(continuation: &mut Continuation<'_>, path: Path, rows: f64, floor: 
     }
     // The deviance that is left must also be small for each row.
     let null_deviance = 2.0 * continuation.null_loss;
-    continuation.shorten(path, SATURATED * null_deviance.min(rows) / 2.0, floor)
+    let saturation = SATURATED * null_deviance.min(rows * continuation.family.scale().loss()) / 2.0;
+    continuation.shorten(path, saturation, floor)
 }
 
 /// The ends of the least-squares path from a Cholesky factor, whose accuracy does not depend on the
@@ -129,11 +128,9 @@ fn shortened(continuation: &mut Continuation<'_>, path: Path, rows: f64, floor: 
 fn independent_ends(continuation: &Continuation<'_>, control: &Control) -> Option<(f64, f64)> {
     let (coordinates, scaling) = (&continuation.coordinates, continuation.coordinates.scaling());
     let gram = coordinates.design.gram(Some(&continuation.weights), control);
-    let squares: Vec<f64> = gram.diagonal().column_vector().iter().copied().collect();
-    let inverse = Cholesky::new(gram, control)?.inverse_diagonal(control);
-    let inflation: f64 = squares.iter().zip(&inverse).map(|(a, b)| a * b).sum();
+    let (_, inverse) = independent_inverse(gram, control)?;
     let inverse_trace: f64 = inverse[coordinates.unpenalised..].iter().sum();
-    (inflation < INDEPENDENT && inverse_trace > 0.0).then(|| {
+    (inverse_trace > 0.0).then(|| {
         (scaling.lambda(scaling.trace() / END_MARGIN), scaling.lambda(END_MARGIN / inverse_trace))
     })
 }

@@ -222,10 +222,13 @@ impl<'a> SplitSolver for NewtonSplits<'a> {
         batch: Batch<'_>,
     ) -> Attempt<TestLosses> {
         let (continuation, solutions) = (&set.continuation, std::mem::take(&mut set.solutions));
-        let is_separated = || continuation.is_separated(&solutions[0], batch.lambdas[0]);
+        let is_separated = || continuation.separation(&solutions[0], batch.lambdas[0]).is_some();
         if *self.is_separated[set.index].get_or_init(is_separated) {
             return Ok(TestLosses { moments: None, unscored_rows: 0 });
         }
+        let valid = |(theta, &lambda)| continuation.within_range(theta, lambda);
+        let solutions =
+            solutions.into_iter().zip(batch.lambdas).map(valid).collect::<Attempt<Vec<_>>>()?;
         let held_out = HeldOut {
             design: continuation.coordinates.design.as_ref(),
             training: &continuation.weights,

@@ -92,6 +92,9 @@ impl Planner<'_> {
     }
 
     fn routes(&self) -> Vec<Route> {
+        if self.problem.source.is_some() {
+            return vec![self.route(Method::ChunkedNewton, Form::Factor)];
+        }
         if let Some(net) = self.problem.model.penalty.as_elastic_net() {
             return self.active_set(net);
         }
@@ -285,7 +288,7 @@ impl Planner<'_> {
                     self.penalties(),
                 ),
             ),
-            Method::Newton(_) => {
+            Method::Newton(_) | Method::ChunkedNewton => {
                 (None, size.newton_memory(self.problem.family.outputs() * self.penalties()))
             }
         };

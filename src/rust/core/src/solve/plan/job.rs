@@ -12,6 +12,9 @@ use crate::runtime::control::Control;
 use crate::solve::problem::Problem;
 use std::sync::Arc;
 
+/// However soon a solver falls short, a path keeps this ratio between its ends.
+const SHORTEST_PATH: f64 = 0.999;
+
 #[derive(Clone)]
 pub struct Job<'a> {
     pub problem: &'a Problem<'a>,
@@ -23,6 +26,7 @@ pub struct Job<'a> {
     /// Whether the penalties are the engine's own choice, and the least that it may then choose.
     pub is_open_ended: bool,
     pub least_lambda: f64,
+    pub least_reason: PathEnd,
     pub control: &'a Control,
 }
 
@@ -33,7 +37,8 @@ impl<'a> Job<'a> {
 
     /// A default path without the penalties that an earlier attempt fell short at.
     pub fn within_reach(&self, path: Path) -> Path {
-        path.ending_by(self.least_lambda, PathEnd::Budget)
+        let least = self.least_lambda.min(SHORTEST_PATH * path.lambdas[0]);
+        path.ending_by(least, self.least_reason)
     }
 
     /// How a training set of so many rows is summarised.

@@ -11,13 +11,15 @@ use super::solver::Capacity;
 use crate::data::split::Resampling;
 use crate::data::summary::Form;
 use crate::error::{Error, Result};
-use crate::penalty::path::{Grid, SHORTENING};
+use crate::penalty::path::{Grid, PathEnd, SHORTENING};
 use crate::runtime::control::Control;
 use crate::runtime::memory::require;
 use job::Job;
 
 /// How often a default path is shortened before the solver's shortfall is reported as a failure.
 const MAX_SHORTENINGS: i32 = 10;
+/// The best penalty is often the last before the edge of a link's range, so there the path loses little at a time.
+const EDGE_SHORTENING: f64 = 1.1;
 
 /// What is wanted of a problem.
 #[derive(Clone, Copy)]
@@ -41,6 +43,8 @@ pub enum Method {
     Krylov { iterations: usize },
     /// Any family, by Newton's method and L-BFGS.
     Newton(Components),
+    /// A likelihood of one output, by the same iteration on sums over rows that are read in chunks.
+    ChunkedNewton,
     /// The elastic net and bounds: any family from the rows, or least squares from summaries.
     ActiveSet { reads_rows: bool },
 }
@@ -140,6 +144,7 @@ impl Plan {
         attempt: impl Fn(Job<'a>) -> Attempt<T>,
     ) -> Result<T> {
         let (mut position, mut shortenings, mut least_lambda) = (0, 0, 0.0);
+        let mut least_reason = PathEnd::Budget;
         loop {
             let (route, is_last) = (self.routes[position], position + 1 == self.routes.len());
             if route.is_too_large {
@@ -154,6 +159,7 @@ impl Plan {
                 has_direct_fallback: matches!(route.method, Method::Krylov { .. }) && !is_last,
                 is_open_ended: self.is_open_ended,
                 least_lambda,
+                least_reason,
                 control,
             };
             let has_direct_fallback = job.has_direct_fallback;
@@ -168,6 +174,12 @@ impl Plan {
                     {
                         shortenings += 1;
                         least_lambda = lambda.max(least_lambda) * SHORTENING.powi(shortenings);
+                    }
+                    Shortfall::OnEdge { lambda }
+                        if self.is_open_ended && shortenings < MAX_SHORTENINGS =>
+                    {
+                        (shortenings, least_reason) = (shortenings + 1, PathEnd::Edge);
+                        least_lambda = lambda.max(least_lambda) * EDGE_SHORTENING.powi(shortenings);
                     }
                     _ => return Err(shortfall.into()),
                 },

@@ -9,7 +9,6 @@ use crate::solve::newton::lbfgs::Lbfgs;
 use crate::solve::newton::levels::{interpolation, levels};
 use crate::solve::newton::objective::{Objective, iterate};
 use crate::solve::plan::cost::HessianForm;
-use std::convert::Infallible;
 
 /// The passes that a batch gets before its penalties go on one by one: under a full Hessian from the
 /// reference penalties, the same from another path, and under a partial Hessian.
@@ -77,11 +76,13 @@ impl Continuation<'_> {
     }
 
     /// Where a penalty is negligible, a direction that separates the data may have far less curvature
-    /// than a shared Hessian shows, and so seem converged too soon. A Hessian of its own decides.
+    /// than a shared Hessian shows, and so seem converged too soon. So may one that leads from the edge of a link's
+    /// range. A Hessian of its own decides.
     fn confirmed(&self, theta: Parameters, lambda: f64) -> Parameters {
         let is_cheap = self.coordinates.design.nrows() * theta.len().pow(2) <= CHEAP_HESSIAN;
         let is_negligible = lambda > 0.0 && lambda < NEGLIGIBLE_PENALTY * self.null_lambda;
-        if !(self.form == HessianForm::Full && is_cheap && is_negligible) {
+        let is_doubtful = is_negligible || self.family.scale().has_edges;
+        if !(self.form == HessianForm::Full && is_cheap && is_doubtful) {
             return theta;
         }
         let limits = Limits { rounds: CONFIRMING_ROUNDS, ..self.limits() };
@@ -153,7 +154,7 @@ fn iterate_levels(
             }
             state
         };
-        let solve = |models: &[(usize, usize)]| -> Result<Vec<Iterate>, Infallible> {
+        let solve = |models: &[(usize, usize)]| -> Result<Vec<Iterate>, !> {
             let mut states: Vec<Lbfgs> = models.iter().map(start).collect();
             let objectives: Vec<_> = models.iter().map(|&(_, set)| objectives[set]).collect();
             iterate(&objectives, &mut states, passes, first.limits().tolerance);

@@ -5,6 +5,7 @@
 //! on the same columns need no references: they start from the full path, with its preconditioners.
 
 mod batch;
+mod edge;
 mod null;
 mod one_penalty;
 mod pilot;
@@ -28,6 +29,7 @@ use crate::solve::problem::Forced;
 pub use batch::solve_from;
 use faer::{Mat, MatRef};
 pub use null::null_model;
+pub use one_penalty::STALE_MOVE;
 use reference::Reference;
 use std::sync::Arc;
 
@@ -55,11 +57,13 @@ pub struct Continuation<'a> {
     pub weights: Vec<f64>,
     pub(super) family: &'a dyn Family,
     /// Each column's penalty for each unit of `λ`, and its curvature under the null model.
-    per_lambda: Vec<f64>,
+    pub(super) per_lambda: Vec<f64>,
     null_curvatures: Vec<f64>,
+    /// Where the rows are only a sample, what is added to each column's penalty; see [`super::chunked`].
+    pub(super) prior: Vec<f64>,
     saturated: f64,
     /// The null model, and its loss above the saturated one.
-    null: Parameters,
+    pub(super) null: Parameters,
     pub null_loss: f64,
     /// The null model's curvature for each unit of weight.
     pub null_curvature: f64,
@@ -101,6 +105,7 @@ impl<'a> Continuation<'a> {
             },
             null_lambda: null_lambda.max(f64::MIN_POSITIVE),
             is_open_ended: job.is_open_ended,
+            prior: Vec::new(),
             references: Vec::new(),
             solved: Vec::new(),
             coordinates,
@@ -116,9 +121,10 @@ impl<'a> Continuation<'a> {
         }
     }
 
-    fn objective(&self) -> Objective<'_> {
+    pub(super) fn objective(&self) -> Objective<'_> {
         let Self { family, saturated, control, .. } = *self;
-        let least = LEAST_LOSS_SCALE * self.null_curvature * self.weights.iter().sum::<f64>();
+        let total = self.null_curvature * self.weights.iter().sum::<f64>();
+        let least = LEAST_LOSS_SCALE * total * family.scale().link.powi(2);
         let loss = self.null_loss.max(least);
         let scales = Scales {
             unpenalised: self.coordinates.unpenalised,
@@ -157,7 +163,10 @@ impl<'a> Continuation<'a> {
             0.0 => jitter * curvature,
             penalty => penalty.min(MAX_SHIFT),
         };
-        self.per_lambda.iter().zip(&self.null_curvatures).map(of_column).collect()
+        let mut penalty: Vec<f64> =
+            self.per_lambda.iter().zip(&self.null_curvatures).map(of_column).collect();
+        penalty.iter_mut().zip(&self.prior).for_each(|(penalty, prior)| *penalty += prior);
+        penalty
     }
 
     /// The path of every row's linear predictors.
@@ -179,6 +188,15 @@ impl<'a> Continuation<'a> {
     pub fn hessian(&self, form: HessianForm, eta: MatRef<'_, f64>) -> Hessian {
         let design = self.coordinates.design.as_ref();
         Hessian::new(form, design, self.family, &self.weights, eta, self.control)
+    }
+
+    /// The full Hessian's expected value.
+    pub fn information(&self, eta: MatRef<'_, f64>) -> Hessian {
+        if self.family.outputs() > 1 || !self.family.is_rowwise() {
+            return self.hessian(HessianForm::Full, eta);
+        }
+        let weights = self.family.information(&self.weights, eta);
+        Hessian::Full(self.coordinates.design.gram(Some(weights.col_as_slice(0)), self.control))
     }
 
     /// Solutions as they are reported: for each class, on the scale of the data.

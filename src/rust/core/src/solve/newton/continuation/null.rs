@@ -31,18 +31,18 @@ pub fn null_model(
     let (design, outputs) = (Mat::<f64>::ones(weights.len(), intercept), family.outputs());
     let form =
         if outputs <= MAX_COUPLED_INTERCEPTS { HessianForm::Full } else { HessianForm::Blocks };
-    let total: f64 = weights.iter().sum();
+    let (total, scale): (f64, _) = (weights.iter().sum(), family.scale());
     let scales = Scales {
         unpenalised: intercept,
-        null_curvatures: &vec![total; intercept],
+        null_curvatures: &vec![scale.curvature * total; intercept],
         has_partial_hessian: false,
-        loss: total,
-        noise: NOISE * total,
+        loss: scale.loss() * total,
+        noise: NOISE * scale.loss() * total,
     };
     let objective = Objective { design: &design, family, weights, saturated, scales, control };
     let mut theta = vec![0.0; intercept * outputs];
     let eta = |theta: &[f64]| &design * MatRef::from_column_major_slice(theta, intercept, outputs);
-    let penalty = vec![NULL_JITTER * total; intercept];
+    let penalty = vec![NULL_JITTER * scale.curvature * total; intercept];
     for _ in 0..intercept * MAX_ROUNDS {
         let hessian = Hessian::new(form, &design, family, weights, eta(&theta).as_ref(), control);
         let mut state =
@@ -53,7 +53,7 @@ pub fn null_model(
             break;
         }
     }
-    let trace = family.curvature(weights, eta(&theta).as_ref()).diagonal.sum();
+    let trace = family.information(weights, eta(&theta).as_ref()).sum();
     let loss = family.loss_and_gradient(0, weights, eta(&theta).as_mut()) - saturated;
-    (theta, loss, (trace / outputs as f64 / total).max(LEAST_CURVATURE))
+    (theta, loss, (trace / outputs as f64 / total).max(LEAST_CURVATURE * scale.curvature))
 }

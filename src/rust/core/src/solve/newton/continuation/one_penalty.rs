@@ -24,7 +24,7 @@ const SEARCH_ALLOWANCE: usize = 5;
 /// The same under a full Hessian, where a penalty that needs many rounds has met rounding errors.
 const PATH_ROUNDS: usize = 8;
 /// A Hessian still preconditions well while no linear predictor has moved by more than this.
-const STALE_MOVE: f64 = 0.5;
+pub const STALE_MOVE: f64 = 0.5;
 
 /// A Hessian, and the linear predictors that it is for.
 pub type HessianCache = Option<(Arc<Hessian>, Mat<f64>)>;
@@ -73,7 +73,8 @@ impl Continuation<'_> {
     /// The Hessian at `theta`; that in the cache, if it was for much the same linear predictors.
     pub(super) fn hessian_near(&self, theta: &[f64], cache: &mut HessianCache) -> Arc<Hessian> {
         let eta = self.eta(&[theta.to_vec()]);
-        cache.take_if(|(_, earlier)| (&eta - &*earlier).norm_max() > STALE_MOVE);
+        let allowed = if self.family.scale().has_edges { 0.0 } else { STALE_MOVE };
+        cache.take_if(|(_, earlier)| (&eta - &*earlier).norm_max() > allowed);
         let renewed = || (Arc::new(self.hessian(self.form, eta.as_ref())), eta);
         cache.get_or_insert_with(renewed).0.clone()
     }

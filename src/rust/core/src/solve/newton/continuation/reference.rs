@@ -56,7 +56,9 @@ impl Continuation<'_> {
         let size = self.form.size(self.coordinates.design.ncols(), self.family.outputs());
         let (mut lambda, mut theta, mut cache) = (self.null_lambda, self.null.clone(), None);
         let is_costly = self.pass_size() >= COSTLY_PASS;
-        let mut pilot = (is_costly && !is_iterated).then(|| Pilot::new(self));
+        // A sample overfits sooner than all the rows do.
+        let mut pilot =
+            (is_costly && !is_iterated && self.prior.is_empty()).then(|| Pilot::new(self));
         while lambda > path.last().max(floor) {
             let result = self.minimise(theta, &self.penalty(lambda), limits, &mut cache);
             if is_iterated && !result.is_converged {

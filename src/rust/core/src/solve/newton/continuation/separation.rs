@@ -1,7 +1,7 @@
 //! Whether the likelihood has a maximum. Unpenalised parameters are kept finite by a jitter,
 //! so the question is whether the solution depends on it.
 
-use super::{Continuation, JITTER};
+use super::{Continuation, JITTER, Parameters};
 use crate::solve::plan::cost::HessianForm;
 
 use faer::Mat;
@@ -18,24 +18,24 @@ const FLAT: f64 = 1e-3;
 const JITTER_COST: f64 = 10.0 * LARGE_JITTER;
 
 impl Continuation<'_> {
-    /// Whether the solution `theta` is finite only because of the jitter.
-    pub fn is_separated(&self, theta: &[f64], lambda: f64) -> bool {
+    /// If the solution `theta` is finite only because of the jitter, the direction in which it would go on.
+    pub fn separation(&self, theta: &[f64], lambda: f64) -> Option<Parameters> {
         let coordinates = &self.coordinates;
         match self.form {
-            _ if lambda > 0.0 && coordinates.unpenalised == coordinates.intercept => false,
-            HessianForm::Full => self.newton_step_moves(theta, lambda),
-            _ => self.larger_jitter_moves(theta, lambda),
+            _ if lambda > 0.0 && coordinates.unpenalised == coordinates.intercept => None,
+            HessianForm::Full => self.moving_newton_step(theta, lambda),
+            _ => self.larger_jitter_move(theta, lambda),
         }
     }
 
     /// The greatest size of the training rows' linear predictors under `step`.
-    fn largest_move(&self, step: Vec<f64>) -> f64 {
-        let moves = self.eta(&[step]);
+    fn largest_move(&self, step: &[f64]) -> f64 {
+        let moves = self.eta(&[step.to_vec()]);
         let rows = moves.row_iter().zip(&self.weights).filter(|(_, weight)| **weight > 0.0);
         rows.map(|(row, _)| row.norm_max()).fold(0.0, f64::max)
     }
 
-    fn newton_step_moves(&self, theta: &[f64], lambda: f64) -> bool {
+    fn moving_newton_step(&self, theta: &[f64], lambda: f64) -> Option<Parameters> {
         let (penalty, solution) = (self.penalty(lambda), [theta.to_vec()]);
         let loss = self.objective().evaluate(self.as_path(&solution).as_ref()).gradient;
         let gradient = |k: usize, _| match k % penalty.len() {
@@ -45,19 +45,21 @@ impl Continuation<'_> {
         let mut step = Mat::from_fn(theta.len(), 1, gradient);
         let hessian = self.hessian(HessianForm::Full, self.eta(&solution).as_ref());
         hessian.invert(&penalty, self.control).apply(step.as_mut());
-        self.largest_move(step.col_as_slice(0).to_vec()) > NEWTON_MOVE
+        let step = step.col_as_slice(0);
+        (self.largest_move(step) > NEWTON_MOVE * self.family.scale().link).then(|| step.to_vec())
     }
 
     /// A partial Hessian does not see that the loss is flat, so this solves again instead. An
     /// ill-conditioned fit moves too, but at a cost in loss.
-    fn larger_jitter_moves(&self, theta: &[f64], lambda: f64) -> bool {
+    fn larger_jitter_move(&self, theta: &[f64], lambda: f64) -> Option<Parameters> {
         let penalty = self.penalty_with(lambda, LARGE_JITTER);
         let shrunk = self.minimise(theta.to_vec(), &penalty, self.path_limits(), &mut None).theta;
-        let moved = self.largest_move(shrunk.iter().zip(theta).map(|(a, b)| a - b).collect());
+        let step: Parameters = shrunk.iter().zip(theta).map(|(a, b)| a - b).collect();
+        let moved = self.largest_move(&step);
         let losses = self.losses(&[shrunk, theta.to_vec()]);
         let heaviest = self.weights.iter().copied().fold(0.0, f64::max);
         let allowed = FLAT * heaviest + JITTER_COST * self.weights.iter().sum::<f64>();
-        moved > JITTER_MOVE
-            && losses[0] - losses[1] <= allowed * self.null_curvature * moved * moved
+        let is_flat = losses[0] - losses[1] <= allowed * self.null_curvature * moved * moved;
+        (moved > JITTER_MOVE * self.family.scale().link && is_flat).then_some(step)
     }
 }

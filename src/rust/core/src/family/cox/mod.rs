@@ -1,7 +1,10 @@
-//! Cox's partial likelihood for right-censored times, with strata.
+//! Cox's partial likelihood for right-censored or start–stop times, with strata.
 //!
 //! At a time with `d` events of mean weight `w̄`, risk `S` and risk among the events `E`, the loss
 //! has a term `w̄ ln(S − (j/d) E)` for each `j < d`. Breslow's approximation leaves `E` out.
+
+pub mod baseline;
+mod intervals;
 
 use super::concordance::{Subject, concordance};
 use super::measure::{Measure, TestSet};
@@ -16,10 +19,13 @@ use crate::runtime::control::Control;
 use crate::runtime::memory::{copy, zeros};
 use crate::runtime::parallel::for_column_tiles;
 use faer::{Mat, MatMut, MatRef};
+use intervals::Intervals;
 use std::ops::Range;
 
 /// How far a linear predictor may exceed its level, so that risks within `e³⁰` share one scale.
 const LEVEL_RANGE: f64 = 30.0;
+/// Start–stop times have one level in a stratum. An event further below it than this would underflow.
+const LEAST_LOG_RISK: f64 = -600.0;
 /// For the progress count, the operations that a subject costs in one pass over the risk sets.
 const SUBJECT_COST: usize = 8;
 
@@ -30,7 +36,7 @@ pub enum Ties {
 }
 
 /// Subjects are sorted by stratum, and within it from the latest time to the earliest, events last.
-/// A risk set is then a stratum's subjects up to some position.
+/// Without start times, a risk set is then a stratum's subjects up to some position.
 pub struct Cox {
     /// Each subject's row, its status, and the first of the events that it is tied with.
     rows: Vec<u32>,
@@ -39,7 +45,10 @@ pub struct Cox {
     strata: Vec<Range<usize>>,
     /// The subjects who have an event at each time.
     times: Vec<Range<usize>>,
+    /// With start times, the event times at which each subject is at risk.
+    intervals: Option<Intervals>,
     /// By row.
+    start: Vec<f64>,
     time: Vec<f64>,
     stratum: Vec<f64>,
     is_event: Vec<bool>,
@@ -77,7 +86,7 @@ struct LogTerm {
 }
 
 impl Cox {
-    /// The columns of `y` are time, status and stratum.
+    /// The columns of `y` are time, status and stratum, and then any start time.
     pub fn new(y: MatRef<'_, f64>, offset: MatRef<'_, f64>, ties: Ties) -> Self {
         let [time, status, stratum] = [0, 1, 2].map(|j| column(y, j));
         let key = |&row: &u32| (stratum[row as usize], -time[row as usize], status[row as usize]);
@@ -97,7 +106,20 @@ impl Cox {
         times.retain(|run| status[rows[run.start] as usize] > 0.0);
         let mut first_tied: Vec<u32> = (0..rows.len() as u32).collect();
         times.iter().for_each(|run| first_tied[run.clone()].fill(run.start as u32));
+        let start = (y.ncols() > 3).then(|| column(y, 3));
+        let keys: Vec<_> = times.iter().map(|run| key(&rows[run.start])).collect();
+        let later =
+            |stratum: f64, time: f64| keys.partition_point(|key| (key.0, key.1) < (stratum, -time));
+        let intervals = start.map(|start| {
+            let rows = rows.iter().map(|&row| row as usize);
+            Intervals::new(
+                rows.map(|i| later(stratum[i], time[i])..later(stratum[i], start[i])),
+                times.len(),
+            )
+        });
         Self {
+            intervals,
+            start: start.map_or_else(|| vec![f64::NEG_INFINITY; time.len()], <[f64]>::to_vec),
             events: rows.iter().map(|&row| status[row as usize]).collect(),
             is_event: status.iter().map(|&status| status > 0.0).collect(),
             time: time.to_vec(),
@@ -112,6 +134,17 @@ impl Cox {
     }
 
     fn segments(&self, weights: &[f64], eta: &[f64]) -> Vec<Segment> {
+        if self.intervals.is_some() {
+            let whole = |subjects: &Range<usize>| {
+                let used = subjects.clone().filter(|&k| weights[k] > 0.0);
+                Segment {
+                    subjects: subjects.clone(),
+                    level: used.map(|k| eta[k]).fold(f64::MIN, f64::max),
+                    carry: 0.0,
+                }
+            };
+            return self.strata.iter().map(whole).collect();
+        }
         let mut segments = Vec::new();
         for stratum in &self.strata {
             let mut open = Segment { subjects: stratum.clone(), level: f64::MIN, carry: 0.0 };
@@ -153,7 +186,10 @@ impl Cox {
                         .iter_mut()
                         .for_each(|eta| *eta = (*eta - level).min(LEVEL_RANGE));
                 }
-                let linear = -dot(&risks, &event_weights);
+                let mut events = risks.iter().zip(&event_weights);
+                let underflows = self.intervals.is_some()
+                    && events.any(|(&log, &w)| log < LEAST_LOG_RISK && w > 0.0);
+                let linear = if underflows { f64::INFINITY } else { -dot(&risks, &event_weights) };
                 risks.iter_mut().zip(&weights).for_each(|(risk, w)| *risk = w * exp(*risk));
                 linear
             },
@@ -165,9 +201,9 @@ impl Cox {
             terms: Vec::with_capacity(self.times.len()),
             linear,
         };
-        let totals = sets.running_totals(sets.risks.clone());
+        let totals = self.sum_by_time(&sets, sets.risks.clone());
         for (time, run) in self.times.iter().enumerate() {
-            let (sum, weights) = (totals[run.end - 1], &sets.weights[run.clone()]);
+            let (sum, weights) = (totals[time], &sets.weights[run.clone()]);
             let weight: f64 = weights.iter().sum();
             if run.len() == 1 || ties == Ties::Breslow {
                 // A time whose events are all held out weighs nothing, and its sum may be 0.
@@ -195,9 +231,31 @@ impl Cox {
         sets
     }
 
-    /// Each subject's expected weight of events.
-    fn expected(&self, sets: &RiskSets) -> Vec<f64> {
+    /// Turns a value for each subject into its sum over each time's risk set.
+    fn sum_by_time(&self, sets: &RiskSets, mut values: Vec<f64>) -> Vec<f64> {
+        if let Some(intervals) = &self.intervals {
+            return intervals.sum_by_time(&values);
+        }
+        let mut total = 0.0;
+        for Segment { subjects, carry, .. } in &sets.segments {
+            total *= carry;
+            for value in &mut values[subjects.clone()] {
+                total += *value;
+                *value = total;
+            }
+        }
+        self.times.iter().map(|run| values[run.end - 1]).collect()
+    }
+
+    /// Each subject's sum of the hazards at which it is at risk.
+    fn cumulative_hazards(&self, sets: &RiskSets) -> Vec<f64> {
         let mut hazards = vec![0.0; self.rows.len()];
+        if let Some(intervals) = &self.intervals {
+            let mut by_time = vec![0.0; self.times.len()];
+            sets.terms.iter().for_each(|term| by_time[term.time] += term.weight / term.sum);
+            intervals.sum_by_subject(&by_time, &mut hazards);
+            return hazards;
+        }
         sets.terms
             .iter()
             .for_each(|term| hazards[self.times[term.time].end - 1] += term.weight / term.sum);
@@ -209,6 +267,45 @@ impl Cox {
             }
             total *= carry;
         }
+        hazards
+    }
+
+    /// For each term, the mean row of its risk set, times a factor.
+    fn risk_set_means(
+        &self,
+        sets: &RiskSets,
+        design: &dyn Design,
+        factor: impl Fn(&LogTerm) -> f64,
+        control: &Control,
+    ) -> Mat<f64> {
+        let scales: Vec<f64> = sets.terms.iter().map(|term| factor(term) / term.sum).collect();
+        let mut means = zeros(sets.terms.len(), design.ncols());
+        for_column_tiles(means.as_mut(), 1, &|columns, tile| {
+            control.step(SUBJECT_COST * self.rows.len());
+            let mut buffer = Mat::new();
+            let values = column(design.view(0..self.rows.len(), columns, &mut buffer, control), 0);
+            let parts: Vec<f64> = self
+                .rows
+                .iter()
+                .zip(&sets.risks)
+                .map(|(&row, risk)| risk * values[row as usize])
+                .collect();
+            let (totals, mut among_events) = (self.sum_by_time(sets, parts.clone()), 0.0);
+            for ((mean, term), scale) in
+                column_mut(tile, 0).iter_mut().zip(&sets.terms).zip(&scales)
+            {
+                if term.fraction == 0.0 {
+                    among_events = parts[self.times[term.time].clone()].iter().sum();
+                }
+                *mean = (totals[term.time] - term.fraction * among_events) * scale;
+            }
+        });
+        means
+    }
+
+    /// Each subject's expected weight of events.
+    fn expected(&self, sets: &RiskSets) -> Vec<f64> {
+        let mut hazards = self.cumulative_hazards(sets);
         for terms in sets.terms.chunk_by(|a, b| a.time == b.time).filter(|terms| terms.len() > 1) {
             let forgone: f64 =
                 terms.iter().map(|term| term.fraction * term.weight / term.sum).sum();
@@ -228,19 +325,6 @@ impl Cox {
 }
 
 impl RiskSets {
-    /// Turns a value for each subject into its sum over each subject's risk set.
-    fn running_totals(&self, mut values: Vec<f64>) -> Vec<f64> {
-        let mut total = 0.0;
-        for Segment { subjects, carry, .. } in &self.segments {
-            total *= carry;
-            for value in &mut values[subjects.clone()] {
-                total += *value;
-                *value = total;
-            }
-        }
-        values
-    }
-
     /// `Σ w̄ ln(value)`, with a value for each term.
     fn weighted_logs(&self, mut values: Vec<f64>) -> f64 {
         let weights: Vec<f64> = self.terms.iter().map(|term| term.weight).collect();
@@ -309,30 +393,7 @@ impl Family for Cox {
         control: &Control,
     ) {
         let sets = self.risk_sets(weights, eta, self.ties);
-        let scales: Vec<f64> =
-            sets.terms.iter().map(|term| term.weight.sqrt() / term.sum).collect();
-        let mut means = zeros(sets.terms.len(), design.ncols());
-        for_column_tiles(means.as_mut(), 1, &|columns, tile| {
-            control.step(SUBJECT_COST * self.rows.len());
-            let mut buffer = Mat::new();
-            let values = column(design.view(0..self.rows.len(), columns, &mut buffer, control), 0);
-            let parts: Vec<f64> = self
-                .rows
-                .iter()
-                .zip(&sets.risks)
-                .map(|(&row, risk)| risk * values[row as usize])
-                .collect();
-            let (totals, mut among_events) = (sets.running_totals(parts.clone()), 0.0);
-            for ((mean, term), scale) in
-                column_mut(tile, 0).iter_mut().zip(&sets.terms).zip(&scales)
-            {
-                let run = self.times[term.time].clone();
-                if term.fraction == 0.0 {
-                    among_events = parts[run.clone()].iter().sum();
-                }
-                *mean = (totals[run.end - 1] - term.fraction * among_events) * scale;
-            }
-        });
+        let means = self.risk_set_means(&sets, design, |term| term.weight.sqrt(), control);
         add_outer(to, means.transpose(), -1.0, control);
     }
 
@@ -342,6 +403,7 @@ impl Family for Cox {
         let (eta, rows) = (column(eta, 0), test.rows.iter().zip(test.weights));
         if measure == Measure::Discordance {
             let outcome = |(&i, &weight): (&usize, &f64)| Subject {
+                start: self.start[i],
                 time: self.time[i],
                 is_event: self.is_event[i],
                 risk: eta[i] + self.offset[i],

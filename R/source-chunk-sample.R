@@ -1,0 +1,57 @@
+# A sample of rows that are read in chunks, by priority sampling. A row's priority is its weight over a uniform number,
+# and the sample is the rows above a threshold, so samples merge. Zero responses and the others are sampled apart, so
+# that a rare outcome is well represented.
+#
+# A sample is a list of these two strata. Each has its `rows`, its `threshold`, and the `total` weight of all its rows.
+
+# The rows in each stratum: so many, or so many for each predictor. A chunk on Spark sends only a share of that.
+sample_size <- list(least = 20000L, per_predictor = 10L, remote_share = 0.25)
+
+sampled_rows <- function(pipeline) max(sample_size$least, sample_size$per_predictor * pipeline$predictors)
+
+# Its multiples, modulo 1, are spread evenly over any run of rows, and leave R's random numbers alone.
+golden_share <- (sqrt(5) - 1) / 2
+
+sample_chunk <- function(pipeline, data, folds, before) {
+  weights <- data$weights %||% rep(1, data$x$nrow)
+  priorities <- weights / ((data$row_names * golden_share) %% 1)
+  size <- ceiling(sampled_rows(pipeline) * if (is.null(before)) sample_size$remote_share else 1)
+  of_stratum <- function(members, earlier) {
+    threshold <- max(earlier$threshold, threshold_for(priorities[members], size))
+    kept <- which(members & priorities > threshold)
+    x <- do.call(cbind, lapply(data$x$blocks, subset_rows, kept))
+    rows <- list(
+      x = unname(x[, data$x$select %||% TRUE, drop = FALSE]) + 0, y = data$y[kept], offset = data$offset[kept],
+      weights = weights[kept], priority = priorities[kept], fold = as.character(folds$labels)[folds$numbers[kept]]
+    )
+    list(rows = rows, threshold = threshold, total = sum(weights[members]))
+  }
+  list(of_stratum(data$y == 0, before$sample[[1L]]), of_stratum(data$y != 0, before$sample[[2L]]))
+}
+
+subset_rows <- function(values, rows) if (is.matrix(values)) unclass(values)[rows, , drop = FALSE] else values[rows]
+
+threshold_for <- function(priorities, size) {
+  dropped <- length(priorities) - size
+  if (dropped > 0L) sort(priorities, partial = dropped)[dropped] else 0
+}
+
+bind_rows <- function(first, second) Map(\(a, b) if (is.matrix(a)) rbind(a, b) else c(a, b), first, second)
+
+merge_samples <- function(first, second, pipeline) {
+  merge <- function(a, b) {
+    rows <- bind_rows(a$rows, b$rows)
+    threshold <- max(a$threshold, b$threshold, threshold_for(rows$priority, sampled_rows(pipeline)))
+    list(rows = lapply(rows, subset_rows, rows$priority > threshold), threshold = threshold, total = a$total + b$total)
+  }
+  Map(merge, first, second)
+}
+
+# The rows of both strata, weighted to stand for all of them.
+weighted_sample <- function(sample) {
+  weighted <- function(stratum) {
+    weights <- pmax(stratum$rows$weights, stratum$threshold)
+    replace(stratum$rows, "weights", list(weights * (stratum$total / sum(weights))))
+  }
+  bind_rows(weighted(sample[[1L]]), weighted(sample[[2L]]))
+}

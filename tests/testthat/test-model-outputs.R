@@ -1,0 +1,51 @@
+test_that("several responses have the inference of lm(), and of each response alone", {
+  formula <- cbind(mpg, qsec) ~ wt + hp
+  expect_equal(vcov(ridge_fit(formula, mtcars, lambda = 0)), vcov(lm(formula, mtcars)), tolerance = 1e-8)
+  fit <- ridge_fit(cbind(mpg, qsec) ~ wt + hp, mtcars, weights = cars_weights)
+  alone <- ridge_fit(qsec ~ wt + hp, mtcars, weights = cars_weights)
+  for (type in c("posterior", "sampling")) expect_close(vcov(fit, 5, type)[4:6, 4:6], vcov(alone, 5, type))
+  expect_close(confint(fit, s = 5)[4:6, ], confint(alone, s = 5))
+  expect_close(summary(fit, s = 0)$table[4:6, ], summary(alone, s = 0)$coefficients)
+  expect_close(tidy(fit, s = 5)$std.error, sqrt(diag(vcov(fit, s = 5))))
+  expect_close(confint(update(fit, model = FALSE), s = 5), confint(fit, s = 5))
+
+  wide <- ridge_fit(wide_noise$x, cbind(a = wide_noise$y, b = rev(wide_noise$y)), lambda = 30)
+  expect_close(vcov(wide)[1:201, 1:201], vcov(ridge_fit(wide_noise$x, wide_noise$y, lambda = 30)))
+  each <- cv_ridge(cbind(mpg, qsec) ~ wt + hp, mtcars, method = "loo", per.response = TRUE)
+  expect_refused(confint(each), "one penalty for all", "unavailable")
+  expect_refused(predict(fit, s = 5, se.fit = TRUE), "several responses", "unavailable")
+})
+
+test_that("the classes' covariance is that of multinom(), and the penalised Hessian's inverse", {
+  data <- simulate_family("multinomial", 120L, 3L)
+  weights <- rep_len(c(1, 2, 0.5), 120L)
+  fit <- ridge_fit(data$x, data$y, "multinomial", weights = weights, offset = outer(cos(1:120), c(3, 2, 1)) + 4)
+  design <- diag(3L) %x% cbind(1, data$x)
+  centre <- (diag(3L) - 1 / 3)[, -1L] %x% diag(4L)
+  for (lambda in c(0, 7)) {
+    eta <- predict(fit, s = lambda)
+    information <- crossprod(design, oracle_derivatives("multinomial", data$y, eta, weights)$hessian %*% design)
+    penalty <- diag(rep(c(0, lambda * oracle_scales(data$x, weights, TRUE, TRUE)$scale^2), 3L))
+    expected <- centre %*% solve(crossprod(centre, (information + penalty) %*% centre), t(centre))
+    expect_close(vcov(fit, s = lambda), expected, 1e-8)
+    expect_close(vcov(fit, s = lambda, type = "sampling"), expected %*% information %*% expected, 1e-8)
+    expect_close(summary(fit, s = lambda)$effective.df, sum(expected * information) - 2, 1e-8)
+  }
+  fit <- ridge_fit(data$x, data$y, "multinomial", lambda = 0)
+  expected <- nnet::multinom(data$y ~ data$x, trace = FALSE, reltol = 1e-16, maxit = 1000L)
+  against_first <- cbind(-1, diag(2L)) %x% diag(4L)
+  expect_close(against_first %*% vcov(fit) %*% t(against_first), vcov(expected), 1e-6)
+  expect_identical(rownames(confint(fit))[5:6], c("b:(Intercept)", "b:V1"))
+  expect_output(print(summary(fit)), "z value")
+})
+
+test_that("classes with dependent columns, or too many, still have a summary", {
+  data <- simulate_family("multinomial", 60L, 2L)
+  fit <- suppressMessages(ridge_fit(cbind(data$x, data$x[, 1L]), data$y, "multinomial", lambda = 0))
+  expect_true(all(is.na(vcov(fit))))
+  expect_output(print(summary(fit)), "Estimate")
+  data <- simulate_family("multinomial", 30L, 900L)
+  fit <- ridge_fit(data$x, data$y, "multinomial", lambda = 10)
+  expect_refused(vcov(fit), "at most 2500 slopes", "unavailable")
+  expect_identical(summary(fit)$coefficients, coef(fit))
+})
