@@ -8,7 +8,7 @@ test_that("the build script finds its archive wherever Cargo is told to put it",
   writeLines("", "lib.rs")
   writeLines(
     c(
-      "[package]", "name = \"exactridge\"", "edition = \"2021\"", "rust-version = \"1.89\"",
+      "[package]", "name = \"exactridge\"", "edition = \"2021\"", "rust-version = \"1.100\"",
       "[lib]", "path = \"lib.rs\"", "crate-type = [\"staticlib\"]"
     ),
     "Cargo.toml"
