@@ -72,7 +72,7 @@ with_likelihood_source <- function(design, source, pipeline, total, measure) {
     if (!identical(again$checksum, total$checksum)) refuse_changed_source()
     again$sums
   }
-  design$source <- list(groups = match(sample$fold, folds), read = read)
+  design$source <- list(groups = match(sample$fold, folds), exact_rows = sample$exact_rows, read = read)
   design
 }
 

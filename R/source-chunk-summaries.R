@@ -43,7 +43,8 @@ summarise_rows <- function(pipeline, data, folds, before) {
   c(
     list(summaries = summaries, folds = folds$labels, log_weights = sum_log_weights(data$weights)),
     if (!pipeline$is_least_squares) {
-      list(sample = sample_chunk(pipeline, data, folds, before), checksum = checksum_chunk(pipeline, data, folds))
+      sample <- if (any(has_weight)) sample_chunk(pipeline, data, folds, summaries, before)
+      list(sample = sample, checksum = checksum_chunk(pipeline, data, folds))
     }
   )
 }

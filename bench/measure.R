@@ -13,7 +13,7 @@ seconds <- function(expr) {
   median(times)
 }
 
-# In a fresh process: a call's seconds, the most bytes that it adds, and the most in all. Linux only.
+# In a fresh process: a call's seconds, the most bytes that it adds, the most in all, and its value. Linux only.
 resources <- function(prepare, run) {
   callr::r(function(prepare, run) {
     library(exactridge)
@@ -24,8 +24,8 @@ resources <- function(prepare, run) {
     gc()
     writeLines("5", "/proc/self/clear_refs")
     before <- field("VmRSS")
-    seconds <- system.time(run(input))[["elapsed"]]
-    list(seconds = seconds, bytes = field("VmHWM") - before, total = field("VmHWM"))
+    seconds <- system.time(value <- run(input))[["elapsed"]]
+    list(seconds = seconds, bytes = field("VmHWM") - before, total = field("VmHWM"), value = value)
   }, list(prepare, run))
 }
 

@@ -24,6 +24,31 @@ suite_families <- function() {
   rows_of(cases, function(case) against_cv_glmnet(simulated(case[[1L]], case[[2L]], family = case[[3L]])))
 }
 
+# glmnet fits a family object by a loop in R. The survival times are cut into up to five episodes.
+suite_links <- function() {
+  of_object <- function(family, draw) {
+    data <- simulated(2e4, 100)
+    data$y <- draw(0.5 * drop(scale(data$y)))
+    row <- against_cv_glmnet(replace(data, "family", list(family)))
+    replace(row, "family", sprintf("%s, %s", family$family, family$link))
+  }
+  episodes <- function() {
+    data <- simulated(5000, 30, family = "cox")
+    whole <- data.frame(time = data$y[, 1L], status = data$y[, 2L], row = seq_len(5000))
+    parts <- survival::survSplit(
+      data = whole, cut = quantile(whole$time, 1:4 / 5), end = "time", event = "status", start = "start"
+    )
+    y <- survival::Surv(parts$start, parts$time, parts$status)
+    against_cv_glmnet(real("start-stop", "cox", data$x[parts$row, ], y))
+  }
+  rows_of(list(
+    \() of_object(Gamma("log"), \(eta) rgamma(length(eta), 2, scale = exp(eta))),
+    \() of_object(binomial("probit"), \(eta) rbinom(length(eta), 1L, pnorm(2 * eta))),
+    \() of_object(MASS::negative.binomial(2), \(eta) rnbinom(length(eta), 2, mu = exp(eta))),
+    episodes
+  ), \(case) case())
+}
+
 suite_real <- function() rows_of(real_data, function(make) against_cv_glmnet(make()))
 
 # Without a peer, which would take far longer: how the time grows, and a path beside its cross-validation.

@@ -22,13 +22,14 @@ pub fn run_on<T: Send>(
         return run(arguments, |control| job(problem, control));
     };
     let (groups, read) = (source.get("groups").integers(), source.get("read").object());
+    let exact_rows = source.get("exact_rows").count();
     let answer = |query: Query| {
         let sums = read.call(pairlist!(write_query(&query))).ok().filter(Robj::is_list)?;
         Some(read_sums(Value::new(&sums)))
     };
     run_asking(arguments, answer, |control, sums| {
         let mut problem = problem;
-        problem.source = Some(Source { groups, sums });
+        problem.source = Some(Source { groups, exact_rows, sums });
         job(problem, control)
     })
 }

@@ -116,7 +116,7 @@ pub trait Family: Send + Sync {
     /// The least loss that any linear predictor could give.
     fn saturated(&self, weights: &[f64]) -> f64;
 
-    /// Each row's second derivatives.
+    /// Each row's second derivatives. For a likelihood of one output, `eta` may hold only the leading rows.
     fn curvature(&self, weights: &[f64], eta: MatRef<'_, f64>) -> Curvature;
 
     /// The expected value of their diagonal, which differs from it only under a link that is not canonical.

@@ -8,6 +8,8 @@ use faer::Mat;
 pub struct Source<'a> {
     /// Each sampled row's group, numbered from 1.
     pub groups: &'a [i32],
+    /// So many of its leading rows stand only for themselves, and are of a rare level or outlying.
+    pub exact_rows: usize,
     /// Makes a pass.
     pub sums: &'a (dyn Fn(Query) -> Sums + Sync),
 }

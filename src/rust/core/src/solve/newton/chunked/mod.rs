@@ -2,8 +2,9 @@
 //!
 //! Every training set is first fitted to a sample in memory. That is only a start: L-BFGS then goes on with sums over all
 //! the rows, for all the sets and penalties at once. A sample can separate a rare level that all the rows do not, so its
-//! fits have a weak prior, worth one sampled row at the extreme of each column.
+//! fits have a weak prior, worth one sampled row.
 
+mod hessians;
 mod passes;
 pub mod splits;
 pub mod sums;
@@ -29,11 +30,13 @@ use crate::solve::least_squares::training::LeastSquares;
 use crate::solve::plan::Aim;
 use crate::solve::plan::job::Job;
 use crate::solve::solver::{Effort, Fit, PathSolver};
-use passes::Model;
+use crate::solve::source::Source;
+use passes::{MAX_PASSES, Model};
 use std::sync::Arc;
 
-/// About so many penalties of a batch are solved first. The others start from between them, and so take fewer passes.
-const FIRST_PENALTIES: usize = 26;
+/// About so many penalties of a batch get a lead of so many passes. The others then start from between them, and so
+/// take fewer.
+const LEAD: (usize, usize) = (26, 3);
 /// A search goes at most this far below the path. Each round costs passes, so it cuts its gaps into so many parts.
 const REACH: f64 = 1e-4;
 const REFINEMENT: usize = 6;
@@ -64,13 +67,13 @@ struct TrainingSet<'a> {
     test_weight: f64,
     has_optimum: bool,
     solutions: Vec<Solution>,
+    /// At some penalties, the solution less the sample's.
+    departures: Vec<(f64, Parameters)>,
 }
 
 struct Solution {
     lambda: f64,
     theta: Parameters,
-    /// From the sample's solution.
-    departure: Parameters,
     loss: f64,
     score: f64,
 }
@@ -82,7 +85,7 @@ impl TrainingSet<'_> {
 
     /// The sample's solution `theta`, corrected as those at the neighbouring penalties were.
     fn start(&self, lambda: f64, mut theta: Parameters) -> Parameters {
-        let lambdas: Vec<f64> = self.solutions.iter().map(|solution| solution.lambda).collect();
+        let lambdas: Vec<f64> = self.departures.iter().map(|&(lambda, _)| lambda).collect();
         let mut nodes = interpolation(&lambdas, 0..lambdas.len(), lambda);
         if nodes.is_empty() {
             let gap = |k: &usize| (lambdas[*k] - lambda).abs();
@@ -92,7 +95,7 @@ impl TrainingSet<'_> {
         }
         nodes
             .into_iter()
-            .for_each(|(k, weight)| add_scaled(&mut theta, weight, &self.solutions[k].departure));
+            .for_each(|(k, weight)| add_scaled(&mut theta, weight, &self.departures[k].1));
         theta
     }
 }
@@ -121,7 +124,9 @@ impl<'a> ChunkedFit<'a> {
             let ColumnMoments { min, max, .. } = summary.moments.columns[column.index];
             column.apply(max).abs().max(column.apply(min).abs())
         };
-        let slopes: Vec<f64> = coordinates.columns().map(extent).collect();
+        let extents = std::iter::repeat_n(1.0, coordinates.intercept)
+            .chain(coordinates.columns().map(extent))
+            .collect();
         let training_set = |own: &Summary,
                             held_out: Option<usize>,
                             test_weight: f64|
@@ -141,12 +146,17 @@ impl<'a> ChunkedFit<'a> {
             let unsampled = summary.moments.weight
                 * ((data.rows.len() as f64).recip() - (summary.moments.count as f64).recip());
             if unsampled > 0.0 {
-                let prior =
-                    slopes.iter().map(|extent| unsampled * sample.null_curvature * extent * extent);
-                sample.prior =
-                    std::iter::repeat_n(0.0, coordinates.intercept).chain(prior).collect();
+                sample.prior = vec![unsampled * sample.null_curvature; coordinates.design.ncols()];
+                sample.prior[..coordinates.intercept].fill(0.0);
             }
-            Ok(TrainingSet { sample, held_out, test_weight, has_optimum, solutions: Vec::new() })
+            Ok(TrainingSet {
+                sample,
+                held_out,
+                test_weight,
+                has_optimum,
+                solutions: Vec::new(),
+                departures: Vec::new(),
+            })
         };
         let mut sets = vec![training_set(&summary, None, 0.0)?];
         if let Some((Resampling { groups: Groups::Summaries(groups), splits, .. }, tree)) =
@@ -161,10 +171,13 @@ impl<'a> ChunkedFit<'a> {
             }
         }
         require(sets.len() as f64 * sets[0].sample.batch_memory(grid.count()));
-        let extents = [vec![1.0; coordinates.intercept], slopes].concat();
         let (path, floor) = path_and_floor(&job, &summary, &mut sets[0].sample, grid)?;
         let groups = resampling.map_or(1, |resampling| resampling.groups.count());
         Ok(Self { job, summary, sets, groups, extents, path, floor, null_loss: f64::NAN })
+    }
+
+    fn source(&self) -> Source<'a> {
+        self.job.problem.source.expect("the plan has a source")
     }
 
     pub fn effort(&self) -> Effort {
@@ -197,68 +210,56 @@ impl<'a> ChunkedFit<'a> {
             return Ok(());
         }
         let sampled = self.solve_sample(&lambdas)?;
-        let stride = if self.sets[0].sample.prior.is_empty() {
-            1
-        } else {
-            lambdas.len().div_ceil(FIRST_PENALTIES)
+        let is_whole = self.sets[0].sample.prior.is_empty();
+        let stride = if is_whole { 1 } else { lambdas.len().div_ceil(LEAD.0) };
+        let is_leading = |k: usize| k.is_multiple_of(stride) || k + 1 == lambdas.len();
+        let start = |fit: &Self, leading: bool| -> Vec<Model> {
+            let wanted = (0..lambdas.len()).filter(|&k| is_leading(k) == leading);
+            let wanted = wanted.flat_map(|k| (0..fit.sets.len()).map(move |set| (k, set)));
+            let wanted = wanted.filter(|&(_, set)| fit.sets[set].has_optimum);
+            wanted.map(|(k, set)| fit.model(set, lambdas[k], sampled[set][k].clone())).collect()
         };
-        let (first, rest): (Vec<usize>, _) =
-            (0..lambdas.len()).partition(|&k| k % stride == 0 || k + 1 == lambdas.len());
-        for stage in [first, rest] {
-            let has_optimum = |&(_, set): &(usize, usize)| self.sets[set].has_optimum;
-            let wanted = stage.iter().flat_map(|&k| (0..self.sets.len()).map(move |set| (k, set)));
-            let wanted: Vec<_> = wanted.filter(has_optimum).collect();
-            let model = |&(k, set): &(usize, usize)| {
-                self.model(
-                    set,
-                    lambdas[k],
-                    self.sets[set].start(lambdas[k], sampled[set][k].clone()),
-                )
-            };
-            let null = self
-                .null_loss
-                .is_nan()
-                .then(|| self.model(0, f64::INFINITY, self.sets[0].sample.null.clone()));
-            let mut models: Vec<Model> = wanted.iter().map(model).chain(null).collect();
-            self.iterate(&mut models);
-            for (position, model) in models.into_iter().enumerate() {
-                self.keep(model, wanted.get(position).map(|&(k, set)| &sampled[set][k][..]))?;
-            }
-        }
-        Ok(())
+        let null = self
+            .null_loss
+            .is_nan()
+            .then(|| self.model(0, f64::INFINITY, self.sets[0].sample.null.clone()));
+        let mut models: Vec<Model> = null.into_iter().chain(start(self, true)).collect();
+        self.iterate(&mut models, LEAD.1);
+        self.record_departures(&models);
+        models.extend(start(self, false));
+        models.sort_by(|a, b| b.lambda.total_cmp(&a.lambda));
+        self.iterate(&mut models, MAX_PASSES);
+        self.record_departures(&models);
+        models.into_iter().try_for_each(|model| self.keep(model))
     }
 
-    /// `sampled` is the sample's solution, which the null model does not have.
-    fn keep(&mut self, model: Model, sampled: Option<&[f64]>) -> Attempt<()> {
-        let Model { lambda, loss, score, ref state, .. } = model;
+    fn record_departures(&mut self, models: &[Model]) {
+        for model in models.iter().filter(|model| model.lambda.is_finite()) {
+            let departures = &mut self.sets[model.set].departures;
+            departures.retain(|&(lambda, _)| lambda != model.lambda);
+            departures.push((model.lambda, model.departure()));
+        }
+    }
+
+    fn keep(&mut self, model: Model) -> Attempt<()> {
+        let Model { lambda, loss, score, .. } = model;
         let coordinates = &self.sets[0].sample.coordinates;
-        let is_separated = model.is_separated();
         if !model.is_in_range {
             return Err(Shortfall::OnEdge { lambda }.into());
-        } else if is_separated && model.set == 0 {
+        } else if model.is_separated() && model.set == 0 {
             let mut effects = vec![0.0; self.job.problem.model.predictors()];
-            let steps = coordinates.columns().zip(&state.step()[coordinates.intercept..]);
+            let steps = coordinates.columns().zip(&model.state.step()[coordinates.intercept..]);
             steps.for_each(|(column, step)| effects[column.index] = step.abs() * column.norm);
             return Err(separation(lambda, effects));
         }
         let set = &mut self.sets[model.set];
-        set.has_optimum &= !is_separated;
-        if set.has_optimum && !state.is_converged {
+        set.has_optimum &= !model.is_separated();
+        if set.has_optimum && !model.state.is_converged {
             return Err(Shortfall::Unconverged { lambda }.into());
+        } else if lambda.is_infinite() {
+            self.null_loss = loss;
         }
-        match sampled {
-            None => self.null_loss = loss,
-            Some(sampled) => {
-                let departure = state.theta.iter().zip(sampled).map(|(a, b)| a - b).collect();
-                set.solutions.push(Solution {
-                    lambda,
-                    theta: model.state.theta,
-                    departure,
-                    loss,
-                    score,
-                });
-            }
-        }
+        set.solutions.push(Solution { lambda, theta: model.state.theta, loss, score });
         Ok(())
     }
 }
