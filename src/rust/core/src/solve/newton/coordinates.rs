@@ -110,6 +110,17 @@ impl<'a> Coordinates<'a> {
         unpenalised.iter().chain(penalised.iter()).copied()
     }
 
+    /// For each column, the square of its factor over the largest; none for components.
+    pub fn squared_factors(&self) -> Vec<f64> {
+        let largest = self.columns().map(|column| column.factor).fold(0.0, f64::max);
+        let squares = self.columns().map(|column| (column.factor / largest).powi(2));
+        if self.are_principal() {
+            Vec::new()
+        } else {
+            std::iter::repeat_n(0.0, self.intercept).chain(squares).collect()
+        }
+    }
+
     pub fn are_principal(&self) -> bool {
         self.solver().is_some()
     }

@@ -10,6 +10,8 @@ use std::sync::Arc;
 /// that may be spent on more digits.
 pub const TOLERANCE: f64 = 1e-7;
 const EXTRA_STEPS: usize = 2;
+/// The same on the scale of the data, where it serves only to catch what the other misses.
+const REPORTED_TOLERANCE: f64 = 5e-7;
 /// [`Scales::noise`], as a share of the size of the terms that cancel in the gradient.
 pub const NOISE: f64 = 1e-24;
 /// A relative decrease this small ends the iteration, whatever the size of the step.
@@ -29,6 +31,9 @@ pub struct Scales<'a> {
     pub unpenalised: usize,
     /// Each column's curvature under the null model.
     pub null_curvatures: &'a [f64],
+    /// Where the columns are the predictors, each one's squared slope on the scale of the data for a parameter of 1, in
+    /// any common unit. Otherwise it is empty.
+    pub squared_factors: &'a [f64],
     /// Whether the preconditioner lacks part of the Hessian.
     pub has_partial_hessian: bool,
     /// How far the null model's loss is above the least.
@@ -206,16 +211,23 @@ impl Lbfgs {
             if scales.has_partial_hessian { bound } else { bound.max(TOLERANCE * TOLERANCE) };
         let is_near =
             (error <= required * size && decrease <= required) || decrease <= NEGLIGIBLE_DECREASE;
-        // A large column's slope is too small to count in that norm, but it moves predictions. It gets
-        // a few more steps, and no more, since in a separated direction they may be all rounding.
-        let effect = |values: &[f64]| -> f64 {
+        // A large column's slope is too small to count in that norm, but it moves predictions. Nor does a rare level's
+        // count, though it is large on the scale of the data. Such slopes get a few more steps, and no more, since in a
+        // separated direction those may be all rounding.
+        let is_small = |weights: &[f64], bound: f64| {
             let of_output = |part: &[f64]| {
-                sum_pairs(&part[first..], &scales.null_curvatures[first..], |x, size| x * x * size)
+                sum_pairs(&part[first..], &weights[first..], |x, weight| x * x * weight)
             };
-            values.chunks(self.penalty.len().max(1)).map(of_output).sum()
+            let squares = |values: &[f64]| -> f64 {
+                values.chunks(self.penalty.len().max(1)).map(of_output).sum()
+            };
+            weights.is_empty() || squares(&self.step) <= bound * squares(&self.theta)
         };
-        let is_precise =
-            || error <= bound * size && effect(&self.step) <= bound * effect(&self.theta);
+        let is_precise = || {
+            error <= bound * size
+                && is_small(scales.null_curvatures, bound)
+                && is_small(scales.squared_factors, required.max(REPORTED_TOLERANCE.powi(2)))
+        };
         self.is_converged =
             is_near && (decrease <= 0.0 || self.steps_near >= EXTRA_STEPS || is_precise());
         self.steps_near += usize::from(is_near);

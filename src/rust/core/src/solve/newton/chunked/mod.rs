@@ -143,11 +143,13 @@ impl<'a> ChunkedFit<'a> {
                 coordinates.penalties(&scaling(own)?),
                 weights,
             );
-            let unsampled = summary.moments.weight
-                * ((data.rows.len() as f64).recip() - (summary.moments.count as f64).recip());
-            if unsampled > 0.0 {
-                sample.prior = vec![unsampled * sample.null_curvature; coordinates.design.ncols()];
-                sample.prior[..coordinates.intercept].fill(0.0);
+            let share = (data.rows.len() as f64).recip() - (summary.moments.count as f64).recip();
+            if share > 0.0 {
+                let prior = coordinates
+                    .columns()
+                    .map(|column| share * sample.null_curvature * column.norm * column.norm);
+                sample.prior =
+                    std::iter::repeat_n(0.0, coordinates.intercept).chain(prior).collect();
             }
             Ok(TrainingSet {
                 sample,

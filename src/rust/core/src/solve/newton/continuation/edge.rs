@@ -25,6 +25,7 @@ impl Continuation<'_> {
                 weights: self.weights.clone(),
                 per_lambda: self.per_lambda.clone(),
                 null_curvatures: self.null_curvatures.clone(),
+                squared_factors: self.squared_factors.clone(),
                 prior: self.prior.clone(),
                 null: Vec::new(),
                 references: Vec::new(),

@@ -59,6 +59,8 @@ pub struct Continuation<'a> {
     /// Each column's penalty for each unit of `λ`, and its curvature under the null model.
     pub(super) per_lambda: Vec<f64>,
     null_curvatures: Vec<f64>,
+    /// See [`Scales`].
+    squared_factors: Vec<f64>,
     /// Where the rows are only a sample, what is added to each column's penalty; see [`super::chunked`].
     pub(super) prior: Vec<f64>,
     saturated: f64,
@@ -105,6 +107,7 @@ impl<'a> Continuation<'a> {
             },
             null_lambda: null_lambda.max(f64::MIN_POSITIVE),
             is_open_ended: job.is_open_ended,
+            squared_factors: coordinates.squared_factors(),
             prior: Vec::new(),
             references: Vec::new(),
             solved: Vec::new(),
@@ -129,6 +132,7 @@ impl<'a> Continuation<'a> {
         let scales = Scales {
             unpenalised: self.coordinates.unpenalised,
             null_curvatures: &self.null_curvatures,
+            squared_factors: &self.squared_factors,
             has_partial_hessian: self.form != HessianForm::Full,
             loss,
             // Where the rows' losses tend to zero, so do their rounding errors.

@@ -35,6 +35,7 @@ pub fn null_model(
     let scales = Scales {
         unpenalised: intercept,
         null_curvatures: &vec![scale.curvature * total; intercept],
+        squared_factors: &[],
         has_partial_hessian: false,
         loss: scale.loss() * total,
         noise: NOISE * scale.loss() * total,

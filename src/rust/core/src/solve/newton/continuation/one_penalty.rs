@@ -79,14 +79,6 @@ impl Continuation<'_> {
         cache.get_or_insert_with(renewed).0.clone()
     }
 
-    /// A rough solution may be near in norm, and yet far off in the rows of a rare level. Its Hessian would then overstate
-    /// their curvature, and hide the errors of the penalties that it preconditions.
-    fn is_still_moving(&self, last_step: &[f64], limits: Limits) -> bool {
-        limits.tolerance > PARTIAL_TOLERANCE
-            && self.form == HessianForm::Full
-            && self.largest_move(last_step) > STALE_MOVE * self.family.scale().link
-    }
-
     pub(super) fn minimise(
         &self,
         mut theta: Parameters,
@@ -99,9 +91,8 @@ impl Continuation<'_> {
             let inverse = self.hessian_near(&theta, cache).invert(penalty, self.control);
             let mut state = Lbfgs::new(theta, penalty.to_vec(), Arc::new(inverse));
             self.objective().iterate_one(&mut state, passes, limits.tolerance);
-            let is_settled = state.is_converged && !self.is_still_moving(state.step(), limits);
             theta = state.theta;
-            if is_settled {
+            if state.is_converged {
                 return Iterate { theta, is_converged: true };
             }
         }

@@ -29,7 +29,7 @@ impl Continuation<'_> {
     }
 
     /// The greatest size of the training rows' linear predictors under `step`.
-    pub(super) fn largest_move(&self, step: &[f64]) -> f64 {
+    fn largest_move(&self, step: &[f64]) -> f64 {
         let moves = self.eta(&[step.to_vec()]);
         let rows = moves.row_iter().zip(&self.weights).filter(|(_, weight)| **weight > 0.0);
         rows.map(|(row, _)| row.norm_max()).fold(0.0, f64::max)
