@@ -18,7 +18,7 @@ concordance.ridge_path <- function(object, ..., newdata = NULL, s = NULL, lambda
     y <- check_length(newy %||% new_outcomes(fit, newdata), "newy", rows$x$nrow)
     labels <- fit[["data"]]$strata %||% fit[["baseline"]]$strata
     is_stratified <- !is.null(labels %||% fit$blueprint[["strata"]])
-    if (is_stratified && is.null(labels)) rows_of(fit, "Matching the strata")
+    if (is_stratified && is.null(labels)) labels <- baseline_of(fit, lambda, "`concordance()` within strata")$strata
     strata <- require_strata(fit, new_strata(fit, labels, newdata, newstrata, rows$x$nrow))
     y <- survival_columns(y, "newy")
     y <- cbind(y[, 1:2, drop = FALSE], strata, y[, -(1:2)])

@@ -11,7 +11,7 @@
 #'
 #' For the other families the expected information takes the place of the cross-products. Where [glm()] estimates a
 #' dispersion, so does this, from Pearson's residuals, and the intervals use t. Otherwise they are normal (Wald)
-#' intervals. The quasi families and Tweedie's have no likelihood, so theirs is `NA`.
+#' intervals. The log-likelihood is `NA` for the quasi families, which have none, and for Tweedie's, as in [glm()].
 #'
 #' With several responses or classes the coefficients are named `output:term`. Those of the classes sum to zero, and
 #' have a covariance if there are at most 2,500 slopes in all. The lasso, the elastic net and fits with bounds have

@@ -10,8 +10,8 @@
 #'
 #' @param formula,object A result of [ridge_fit()] or [cv_ridge()], with `family = "cox"`.
 #' @param newdata A data frame, or a dense or sparse matrix. Without it, `survfit()` gives the curve at the
-#'   columns' means, with two-valued dummies at 0, and `concordance()` uses the fit's own rows. If it does not say which
-#'   stratum a row is in, `survfit()` gives that row a curve in each.
+#'   columns' weighted means, with two-valued dummies at 0, and `concordance()` uses the fit's own rows. If it does not
+#'   say which stratum a row is in, `survfit()` gives that row a curve in each.
 #' @param s,lambda One penalty.
 #' @param newy A `survival::Surv()`: the outcomes of `newdata`. A formula fit finds them in `newdata`.
 #' @param newstrata A vector: the strata of `newdata`, as the fit labels them. A formula fit finds them in `newdata`.
@@ -50,6 +50,7 @@ survfit.ridge_path <- function(formula, newdata = NULL, s = NULL, ..., lambda = 
     abort("argument", "`newoffset` and `newstrata` go only with `newdata`.")
   }
   rows <- if (is.null(newdata)) typical_row(fit, baseline) else new_rows(fit, newdata, newoffset)
+  if (rows$x$nrow == 0L) abort("data", "`newdata` has no rows.")
   strata <- new_strata(fit, baseline$strata, newdata, newstrata, rows$x$nrow)
   cells <- curve_cells(baseline, rows, if (!is.null(baseline$strata)) strata)
   risks <- exp(as.vector(linear_predictor(fit, rows, lambda)) - baseline$level)

@@ -24,8 +24,9 @@
 #' | A family object | As for [glm()], with a mean between 1e-15 and 1e15. |
 #'
 #' The object may be any family of stats with any of its links, `MASS::negative.binomial(theta)`, or a Tweedie family
-#' of statmod or mgcv with a fixed power. Its functions must be the ones that its name says. Where the deviance is not
-#' convex, as for `inverse.gaussian("log")`, the optimum is the one that the path leads to from the null model.
+#' of statmod or mgcv with a fixed power. Its functions must be the ones that its name says. A variance of `mu^2` or a
+#' higher power, in `quasi()` too, needs a positive response. Where the deviance is not convex, as for
+#' `inverse.gaussian("log")`, the optimum is the one that the path leads to from the null model.
 #'
 #' Some links give a valid mean only within a range: the identity, the inverse and the other powers, and the log of a
 #' probability. They need an intercept, or an offset within that range. Every training row's mean stays within it, and

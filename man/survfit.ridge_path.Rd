@@ -65,8 +65,8 @@
 \item{formula, object}{A result of \code{\link[=ridge_fit]{ridge_fit()}} or \code{\link[=cv_ridge]{cv_ridge()}}, with \code{family = "cox"}.}
 
 \item{newdata}{A data frame, or a dense or sparse matrix. Without it, \code{survfit()} gives the curve at the
-columns' means, with two-valued dummies at 0, and \code{concordance()} uses the fit's own rows. If it does not say which
-stratum a row is in, \code{survfit()} gives that row a curve in each.}
+columns' weighted means, with two-valued dummies at 0, and \code{concordance()} uses the fit's own rows. If it does not
+say which stratum a row is in, \code{survfit()} gives that row a curve in each.}
 
 \item{s, lambda}{One penalty.}
 

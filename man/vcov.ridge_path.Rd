@@ -65,7 +65,7 @@ is the number of unpenalised coefficients. Such a fit has no intervals at \code{
 
 For the other families the expected information takes the place of the cross-products. Where \code{\link[=glm]{glm()}} estimates a
 dispersion, so does this, from Pearson's residuals, and the intervals use t. Otherwise they are normal (Wald)
-intervals. The quasi families and Tweedie's have no likelihood, so theirs is \code{NA}.
+intervals. The log-likelihood is \code{NA} for the quasi families, which have none, and for Tweedie's, as in \code{\link[=glm]{glm()}}.
 
 With several responses or classes the coefficients are named \code{output:term}. Those of the classes sum to zero, and
 have a covariance if there are at most 2,500 slopes in all. The lasso, the elastic net and fits with bounds have

@@ -154,6 +154,29 @@ test_that("duplicates, extreme units and an outlier change nothing that is uniqu
   }
 })
 
+test_that("the slopes of rare levels are accurate on the scale of the data", {
+  withr::local_seed(1)
+  n <- 30000L
+  x <- cbind(rnorm(n), model.matrix(~ sample(letters[1:18], n, TRUE, 0.62^(1:18)))[, -1L])
+  y <- rbinom(n, 1L, plogis(x[, 1L]))
+  for (alpha in 0:1) {
+    fit <- ridge_fit(x, y, "binomial", alpha = alpha, lambda.scale = "textbook")
+    scale <- oracle_scales(x, rep(1, n), TRUE, TRUE)$scale
+    z <- cbind(1, scale(x, TRUE, scale))
+    # An exact Newton step on the slopes that are not zero.
+    error <- function(lambda) {
+      theta <- c(0, coef(fit, s = lambda)[-1L] * scale)
+      free <- c(TRUE, theta[-1L] != 0)
+      mean <- fitted(fit, s = lambda)
+      gradient <- crossprod(z, mean - y) + lambda * (alpha * sign(theta) + (1 - alpha) * theta)
+      hessian <- crossprod(z, mean * (1 - mean) * z) + diag(c(0, rep((1 - alpha) * lambda, ncol(x))))
+      step <- solve(hessian[free, free], gradient[free])[-1L]
+      sqrt(sum((step / scale[free[-1L]])^2) / sum((theta[-1L] / scale)^2))
+    }
+    expect_lte(max(vapply(utils::tail(fit$lambda, 40L), error, 0)), 1e-6)
+  }
+})
+
 test_that("degrees of freedom are the divergence of the fitted values", {
   data <- simulate(30L, 8L, 5)
   responses <- list(data$y, cbind(data$y, rev(data$y)))

@@ -119,6 +119,19 @@ test_that("fits converge where glm() cannot start, or diverges", {
   }
 })
 
+test_that("a link that barely fits the data is solved along the whole path", {
+  # The means span four decades, so the largest lies very near the edge of the inverse link's range.
+  withr::local_seed(4)
+  x <- matrix(rnorm(20000), ncol = 2L)
+  y <- rgamma(nrow(x), 2, scale = exp(x[, 1L]))
+  cv <- cv_ridge(x, y, family = Gamma(), nfolds = 5)
+  expect_identical(cv$search.end, "complete")
+  for (lambda in cv$lambda[c(50L, 70L, 100L)]) {
+    found <- unname(coef(cv, s = lambda))
+    expect_close(found, oracle_glm(found, Gamma(), x, y, lambda), 1e-6)
+  }
+})
+
 test_that("a held-out row outside the link's range is scored at its edge", {
   x <- cbind(c(seq(0, 1, length.out = 59L), -9))
   y <- withr::with_seed(1, rgamma(60L, 30, 30 * (1 + 2 * pmax(x[, 1L], 0))))

@@ -146,6 +146,7 @@ test_that("strata and times that cannot be used are refused", {
   expect_identical(unname(is.na(at(transform(heart[1:2, ], surgery = c(NA, 1)))[, 1L])), c(TRUE, FALSE))
   expect_refused(predict(fit, heart, type = "survival"), "needs `times`")
   expect_refused(predict(fit, heart, times = 1), "go only with")
+  expect_refused(survival::survfit(fit, heart[0L, ]), "has no rows", "data")
   expect_refused(survival::survfit(fit, heart, id = id), "`id` is not an argument")
   expect_refused(survival::survfit(ridge_fit(cars_x, cars_y, lambda = 1)), "gaussian family", "unavailable")
   expect_refused(ridge_fit(cars_x, cbind(start = 2, stop = 1:32, status = 1), "cox"), "row 1 does not", "data")

@@ -18,6 +18,9 @@ const CONTRACTIONS: (f64, f64) = (0.03, 0.2);
 const PROVEN_ALLOWANCE: [f64; 2] = [50.0, 5.0];
 /// Steps are relative to the slopes' norm, or to this share of the response's scale if that is larger.
 const LEAST_NORMS: [f64; 2] = [1e-4, 1e-2];
+/// A rare level's slope is small on the standardised scale and large on that of the data. So a likelihood's step counts
+/// as this share of its size there, but at most as so many times its standardised size.
+const REPORTED: (f64, f64) = (0.5, 30.0);
 /// After so many steps on one face, a least-squares step of this relative size is rounding error.
 const STALL: (usize, f64) = (10, 1e-7);
 /// The relative gradient that rounding can leave. Groups of duplicated columns have no unique step to wait for.
@@ -266,6 +269,7 @@ impl Iteration {
         let (at, terms, Point { theta, gradient, .. }) =
             (self.local(working, control), &self.terms, &self.point);
         let (mut squares, mut norm, mut unpenalised) = (0.0, 0.0, 0.0f64);
+        let mut reported = [0.0; 2];
         for &(i, new) in &step.moves {
             let term = at.term(i);
             let change = (new - theta[i]) * term.size;
@@ -275,15 +279,20 @@ impl Iteration {
                     ((gradient[i] + term.l2 * theta[i]) * change).abs() / terms.scales.curvature;
             } else {
                 (squares, norm) = (squares + change * change, norm + (new * term.size).powi(2));
+                let factor = terms.factors[terms.column_of(i) - terms.intercept];
+                reported[0] += ((new - theta[i]) * factor).powi(2);
+                reported[1] += (new * factor).powi(2);
                 unpenalised = unpenalised.max(if term.is_penalised() { 0.0 } else { change.abs() });
             }
         }
         let kind = usize::from(!terms.is_least_squares);
         let scale = norm.sqrt().max(LEAST_NORMS[kind] * terms.scales.response);
-        let (size, residual) = (
-            squares.sqrt() / scale,
-            step.residual / terms.scales.curvature / scale.max(terms.scales.response),
-        );
+        let mut size = squares.sqrt() / scale;
+        if !terms.is_least_squares && size.is_finite() && scale == norm.sqrt() {
+            size =
+                (REPORTED.0 * (reported[0] / reported[1]).sqrt()).max(size).min(REPORTED.1 * size);
+        }
+        let residual = step.residual / terms.scales.curvature / scale.max(terms.scales.response);
         let margin = if terms.scales.may_overstate_curvature { OVERSTATEMENT } else { 1.0 };
         let tolerance = if self.is_rough { TOLERANCES[2] } else { TOLERANCES[kind] / margin };
         let contraction =

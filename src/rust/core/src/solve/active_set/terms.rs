@@ -105,6 +105,8 @@ pub struct Terms {
     columns: Vec<Term>,
     /// Their `l1` alone, which a scan of all the columns reads far faster.
     pub l1: Vec<f64>,
+    /// For each predictor, its slope on the scale of the data for a parameter of 1, over the largest.
+    pub factors: Vec<f64>,
     pub has_bounds: bool,
     /// The number of intercept columns, 0 or 1.
     pub intercept: usize,
@@ -200,7 +202,9 @@ impl Terms {
         let outputs = problem.reported_outputs();
         let columns: Vec<Term> =
             std::iter::repeat_n(ones, intercept).chain(predictors.iter().map(term)).collect();
+        let largest = predictors.iter().map(|column| column.factor).fold(0.0, f64::max);
         Self {
+            factors: predictors.iter().map(|column| column.factor / largest).collect(),
             l1: columns.iter().map(|term| term.l1).collect(),
             has_bounds: columns
                 .iter()

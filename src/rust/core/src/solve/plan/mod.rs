@@ -173,6 +173,9 @@ impl Plan {
                         if self.is_open_ended && shortenings < MAX_SHORTENINGS =>
                     {
                         shortenings += 1;
+                        if problem.family.scale().has_edges && problem.source.is_some() {
+                            least_reason = PathEnd::Edge;
+                        }
                         least_lambda = lambda.max(least_lambda) * SHORTENING.powi(shortenings);
                     }
                     Shortfall::OnEdge { lambda }

@@ -17,8 +17,8 @@ use std::sync::Arc;
 pub const MAX_PASSES: usize = 100;
 /// A pass gives new Hessians if some step could move a linear predictor by so much.
 const RENEWING_MOVE: f64 = 0.1;
-/// A start that is out of range for some row keeps this share of its way from the null model, up to so many times.
-const RETREAT: (f64, usize) = (0.8, 4);
+/// A start that is out of range for some row keeps each of these shares of its way from the null model in turn.
+const RETREATS: [f64; 5] = [0.9, 0.8, 0.7, 0.5, 0.0];
 /// The data are separated once so many steps in a row could move a linear predictor by so much, are not halving, and
 /// promise less than this share of the loss's scale.
 const SEPARATION: (usize, f64, f64) = (2, 1e-2, 1e-10);
@@ -173,9 +173,12 @@ impl ChunkedFit<'_> {
         for (k, model) in models.into_iter().enumerate() {
             model.is_in_range = sums.out_of_range[k] == 0.0;
             // From the very edge, Newton's steps would only double the distance to it.
-            if model.is_new() && !model.is_in_range && model.retreats < RETREAT.1 {
+            if model.is_new()
+                && !model.is_in_range
+                && let Some(share) = RETREATS.get(model.retreats)
+            {
                 let way = model.state.theta.iter().zip(&self.sets[model.set].sample.null);
-                let start = way.map(|(theta, null)| null + RETREAT.0 * (theta - null)).collect();
+                let start = way.map(|(theta, null)| null + share * (theta - null)).collect();
                 (model.state, model.retreats) =
                     (self.state(model.set, model.lambda, start), model.retreats + 1);
             } else {

@@ -1,6 +1,6 @@
 //! A batch of penalties, solved together from their warm starts.
 
-use super::one_penalty::{Iterate, Limits};
+use super::one_penalty::{Iterate, Limits, MAX_ROUNDS};
 use super::{Continuation, Parameters, WarmStart};
 use crate::linalg::simd::add_scaled;
 use crate::runtime::parallel::map_bounded;
@@ -34,22 +34,46 @@ impl Continuation<'_> {
         let results =
             iterate_levels(&[self], lambdas, &starts, false, rayon::current_num_threads())
                 .remove(0);
-        for ((mut result, start), &lambda) in results.into_iter().zip(&mut starts).zip(lambdas) {
-            if !result.is_converged {
-                result =
-                    self.minimise(result.theta, &self.penalty(lambda), self.limits(), &mut None);
-            }
-            if !result.is_converged {
-                return Err(Shortfall::Unconverged { lambda }.into());
-            }
-            start.theta = result.theta;
+        for (start, theta) in starts.iter_mut().zip(self.one_by_one(lambdas, results)?) {
+            start.theta = theta;
         }
         self.remember(lambdas.iter().zip(&starts).map(|(&lambda, at)| (lambda, at.theta.clone())));
         Ok(starts)
     }
 
+    /// Whether a slow iteration is likely to have started past the edge of a link's range. From there even a wild step
+    /// is an improvement, so it is best to start again from the optimum at the penalty before.
+    fn may_stray(&self) -> bool {
+        self.family.scale().has_edges && self.form == HessianForm::Full
+    }
+
+    /// Finishes, each with Hessians of its own, the `results` that have not converged.
+    fn one_by_one(&self, lambdas: &[f64], results: Vec<Iterate>) -> Attempt<Vec<Parameters>> {
+        let mut solutions: Vec<Parameters> = Vec::new();
+        for (mut result, &lambda) in results.into_iter().zip(lambdas) {
+            if !result.is_converged {
+                let (mut start, mut limits) = (result.theta, self.limits());
+                if self.may_stray() {
+                    start.clone_from(solutions.last().unwrap_or(&self.null));
+                    limits.rounds = MAX_ROUNDS;
+                }
+                result = self.minimise(start, &self.penalty(lambda), limits, &mut None);
+            }
+            solutions.push(
+                result
+                    .is_converged
+                    .then_some(result.theta)
+                    .ok_or(Shortfall::Unconverged { lambda })?,
+            );
+        }
+        Ok(solutions)
+    }
+
     /// Finds afresh any optima that another training set's served badly.
     fn complete(&mut self, lambdas: &[f64], results: Vec<Iterate>) -> Attempt<Vec<Parameters>> {
+        if self.may_stray() {
+            return self.one_by_one(lambdas, results);
+        }
         let slow: Vec<usize> = (0..lambdas.len()).filter(|&k| !results[k].is_converged).collect();
         let mut solutions: Vec<Parameters> =
             results.into_iter().map(|result| result.theta).collect();
@@ -160,7 +184,11 @@ fn iterate_levels(
             iterate(&objectives, &mut states, passes, first.limits().tolerance);
             first.control.count_models(models.len());
             let result = |(&(k, set), state): (&(usize, usize), Lbfgs)| Iterate {
-                theta: sets[set].confirmed(state.theta, lambdas[k]),
+                theta: if state.is_converged {
+                    sets[set].confirmed(state.theta, lambdas[k])
+                } else {
+                    state.theta
+                },
                 is_converged: state.is_converged,
             };
             Ok(models.iter().zip(states).map(result).collect())
