@@ -20,7 +20,8 @@ new_pipeline <- function(source, spec) {
     columns = columns_of(expressions), computed = columns_of(Filter(is.call, expressions)),
     nfolds = if (has_folds) spec$validation$nfolds else 1L, split = if (has_folds) chunk_split(extras),
     family = c(list(family = spec$family$name), spec$family$parameters),
-    is_least_squares = spec$family$is_least_squares, draws_folds = FALSE, threads = spec$threads, task = "count_unusable"
+    is_least_squares = spec$family$is_least_squares, draws_folds = FALSE, threads = spec$threads,
+    task = "count_unusable"
   )
 }
 

@@ -52,19 +52,24 @@ suite_methods <- function() {
   }
   cases <- list(
     dense("binomial", 3e4, 60), dense("binomial", 200, 2e4), dense("multinomial", 5000, 40), dense("cox", 1e4, 30),
-    sparse("gaussian", 5e4, 500), sparse("gaussian", 1000, 5e4), sparse("binomial", 5e4, 500)
+    sparse("gaussian", 5e4, 500), sparse("gaussian", 1000, 5e4), sparse("binomial", 5e4, 500),
+    c(dense("gaussian", 1e5, 200), alpha = 1), c(dense("gaussian", 300, 1e4), alpha = 1),
+    c(dense("binomial", 3e4, 60), alpha = 1)
   )
   rows_of(cases, function(case) {
+    alpha <- case$alpha
     x <- case[[3L]]$x
     y <- case[[3L]]$y
-    ours <- seconds(fit <- ridge_fit(x, y, case[[2L]]))
-    theirs <- seconds(peer <- suppressWarnings(glmnet::glmnet(x, y, case[[2L]], alpha = 0)))
+    ours <- seconds(fit <- ridge_fit(x, y, case[[2L]], alpha = alpha))
+    theirs <- seconds(peer <- suppressWarnings(glmnet::glmnet(x, y, case[[2L]], alpha = alpha %||% 0)))
     frame <- if (is.matrix(x)) `$<-`(data.frame(x), "y", y)
     list(
-      family = case[[2L]], data = case[[1L]], "path, seconds" = shown(ours), glmnet = ratio(theirs, ours),
-      "by formula" = if (is.matrix(x)) shown(seconds(ridge_fit(y ~ ., frame, case[[2L]]))) else "",
+      family = paste(c(case[[2L]], if (!is.null(alpha)) "lasso"), collapse = " "), data = case[[1L]],
+      "path, seconds" = shown(ours), glmnet = ratio(theirs, ours),
+      "by formula" = if (is.matrix(x)) shown(seconds(ridge_fit(y ~ ., frame, case[[2L]], alpha = alpha))) else "",
       "glmnet's predict" = ratio(seconds(predict(peer, x)), seconds(predict(fit, x))),
-      summary = shown(seconds(summary(fit, s = fit$lambda[50L]))), plot = shown(seconds(plot(fit)))
+      summary = shown(seconds(summary(fit, s = fit$lambda[length(fit$lambda) %/% 2L]))),
+      plot = shown(seconds(plot(fit)))
     )
   })
 }
