@@ -90,7 +90,7 @@ describe_search <- function(cv) {
   } else if (end == "budget" && cv$limit != "floor") {
     sprintf("To save time, penalties below %.3g were not searched.", min(cv$lambda))
   } else if (end == "edge") {
-    sprintf("Below lambda = %.3g some fitted mean would be at or near the edge of the link's range.", min(cv$lambda))
+    sprintf("Below lambda = %.3g a fitted mean is at or near the edge of the link's range.", min(cv$lambda))
   } else if (end == "saturated" && cv$limit == "floor") {
     "The fit there leaves practically none of the training deviance."
   }
