@@ -78,7 +78,7 @@ visit_arrow <- function(batch, visit) {
 }
 
 # Collect garbage once Arrow holds this much more than before: seldom enough to cost little time.
-arrow_collection_bytes <- 2e8
+arrow_collection_bytes <- 1e8
 
 # R does not see the size of Arrow's buffers, and would let used batches accumulate. Call this between batches,
 # because a batch that is in use during a minor collection survives many later ones.

@@ -3,7 +3,7 @@
 use super::concordance::{Subject, concordance};
 use super::entropy;
 use super::measure::{Measure, TestSet};
-use super::rowwise::Likelihood;
+use super::rowwise::{Likelihood, of_rows};
 use crate::data::moments::Moments;
 use crate::linalg::elementary::{exp, ln_1p};
 
@@ -57,7 +57,13 @@ impl Likelihood for Binomial {
             }
             Measure::Misclassified => test.by_row(|i| if eta[i] > 0.0 { 1.0 - y[i] } else { y[i] }),
             Measure::Deviance => {
-                test.by_row(|i| 2.0 * (self.derivatives(y[i], eta[i])[0] - self.saturated(y[i])))
+                let losses = of_rows(
+                    y,
+                    eta,
+                    #[inline(always)]
+                    |y, eta| self.derivatives(y, eta)[0],
+                );
+                test.by_row(|i| 2.0 * (losses[i] - self.saturated(y[i])))
             }
             // Both classes count, and each one's error is the gradient.
             _ => test.by_row(|i| 2.0 * measure.of_error(self.derivatives(y[i], eta[i])[1])),

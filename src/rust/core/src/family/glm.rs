@@ -7,7 +7,7 @@
 use super::binomial::Binomial;
 use super::link::Link;
 use super::measure::{Measure, TestSet};
-use super::rowwise::Likelihood;
+use super::rowwise::{Likelihood, of_rows};
 use super::variance::Variance;
 use super::{FamilyScale, offset};
 use crate::data::moments::Moments;
@@ -109,14 +109,16 @@ impl<L: Link, V: Variance> Likelihood for Glm<L, V> {
     ) -> Option<Moments> {
         let (link, within) = (self.link, |i: usize| self.within_range(eta[i]));
         if V::IS_PROBABILITY {
-            let log_odds =
-                |i: usize| link.log_mean(within(i))[0] - link.log_complement(within(i))[0];
-            return Binomial.score(
-                measure,
+            let log_odds = of_rows(
                 y,
-                &(0..y.len()).map(log_odds).collect::<Vec<_>>(),
-                test,
+                eta,
+                #[inline(always)]
+                |_, eta| {
+                    let within = self.within_range(eta);
+                    link.log_mean(within)[0] - link.log_complement(within)[0]
+                },
             );
+            return Binomial.score(measure, y, &log_odds, test);
         }
         let loss = |i: usize| match measure {
             Measure::Deviance => {

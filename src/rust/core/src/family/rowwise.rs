@@ -52,6 +52,20 @@ pub trait Likelihood: Copy + Send + Sync + 'static {
     -> Option<Moments>;
 }
 
+/// A function of each row's response and linear predictor. Mark the closure `#[inline(always)]`.
+pub fn of_rows(y: &[f64], eta: &[f64], of_row: impl Fn(f64, f64) -> f64) -> Vec<f64> {
+    let mut values = eta.to_vec();
+    vectorised(
+        #[inline(always)]
+        || {
+            for (value, &y) in values.iter_mut().zip(y) {
+                *value = of_row(y, *value);
+            }
+        },
+    );
+    values
+}
+
 pub struct Rowwise<L> {
     y: Vec<f64>,
     offset: Vec<f64>,

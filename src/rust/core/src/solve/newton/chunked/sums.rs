@@ -14,8 +14,8 @@ use crate::solve::source::{Query, Sums};
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
-/// The rows of one group that are copied at a time.
-const COPIED_ROWS: usize = 20_000;
+/// The rows of one group that are copied at a time. The allocator would hold on to much larger temporaries.
+const COPIED_ROWS: usize = 4096;
 
 /// `labels` numbers each row's group from 1. `family_of` gives the family of some rows.
 pub fn chunk_sums(
