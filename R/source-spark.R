@@ -43,7 +43,7 @@ map_partitions <- function(data, pipeline) {
   # spark_apply() leaves a temporary view.
   on.exit(DBI::dbExecute(sparklyr::spark_connection(data), paste("DROP VIEW", dbplyr::remote_name(results))))
   lapply(while_reading(dplyr::collect(results, arrow = FALSE))$result, function(text) {
-    result <- unserialize(jsonlite::base64_dec(text))
+    result <- unserialize(memDecompress(jsonlite::base64_dec(text), "gzip"))
     if (inherits(result, "error")) stop(replace(result, "call", list(user_call()))) else result
   })
 }
@@ -60,5 +60,7 @@ run_on_executor <- function(chunk, context) {
     error$message <- sub("but row [0-9]+ is", "but one row is", error$message)
     error
   })
-  data.frame(result = gsub("\n", "", jsonlite::base64_enc(serialize(result, NULL)), fixed = TRUE))
+  # Half of each triangular matrix is zeros.
+  bytes <- memCompress(serialize(result, NULL), "gzip")
+  data.frame(result = gsub("\n", "", jsonlite::base64_enc(bytes), fixed = TRUE))
 }
