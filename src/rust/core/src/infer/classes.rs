@@ -1,7 +1,7 @@
 //! The covariance of a likelihood of several outputs, from its whole Hessian.
 
 use crate::data::summary::Form;
-use crate::data::summary::pass::summarise;
+use crate::data::summary::pass::checked_summary;
 use crate::design::scaling::Scaling;
 use crate::error::{Error, Result};
 use crate::linalg::products::product;
@@ -34,10 +34,7 @@ pub fn covariance_at(
 ) -> Result<Covariance> {
     let (mut data, family) =
         (problem.data.clone().ok_or(Error::NeedsRows)?, problem.family.as_ref());
-    let summary = data.checked_pass(
-        |data| summarise(data, &data.rows, Form::Diagonal, control),
-        |summary| summary.moments.clone(),
-    )?;
+    let summary = checked_summary(&mut data, Form::Diagonal, control)?;
     let (scaling, contrasts) =
         (Scaling::new(&problem.model, &summary, &summary.moments)?, family.contrasts());
     let coordinates = Coordinates::standardised(&data, scaling, problem.has_intercept(), control);

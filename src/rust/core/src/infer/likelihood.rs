@@ -6,7 +6,7 @@ use crate::data::Data;
 use crate::data::column::ScaledColumn;
 use crate::data::storage::Storage;
 use crate::data::storage::dense::Dense;
-use crate::data::summary::pass::summarise;
+use crate::data::summary::pass::checked_summary;
 use crate::data::summary::{Form, Summary};
 use crate::design::Design;
 use crate::design::model::Model;
@@ -38,10 +38,7 @@ pub fn decompose_at(
 ) -> Result<Decomposition> {
     let (mut data, family) =
         (problem.data.clone().ok_or(Error::NeedsRows)?, problem.family.as_ref());
-    let summary = data.checked_pass(
-        |data| summarise(data, &data.rows, Form::Diagonal, control),
-        |summary| summary.moments.clone(),
-    )?;
+    let summary = checked_summary(&mut data, Form::Diagonal, control)?;
     let mut weights = data.weights_within(&data.rows);
     weights.iter_mut().for_each(|weight| *weight /= data.units.weight);
     let eta = copy(eta) + Mat::full(eta.nrows(), 1, problem.offset_level(0));

@@ -4,6 +4,7 @@ use super::{Form, Summary, sparse};
 use crate::data::Data;
 use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
 use crate::data::storage::sparse::Sparse;
+use crate::error::Result;
 use crate::linalg::column_mut;
 use crate::runtime::control::{Control, POLL_INTERVAL};
 use crate::runtime::parallel::{blocks, reduce};
@@ -35,6 +36,14 @@ const TASK_CELLS: usize = 32_768;
 /// The summary of some increasing rows of positive weight.
 pub fn summarise(data: &Data<'_>, rows: &[u32], form: Form, control: &Control) -> Summary {
     summarise_groups(data, &[rows], form, control).remove(0)
+}
+
+/// The summary of all the rows, by [`Data::checked_pass`].
+pub fn checked_summary(data: &mut Data<'_>, form: Form, control: &Control) -> Result<Summary> {
+    data.checked_pass(
+        |data| summarise(data, &data.rows, form, control),
+        |summary| summary.moments.clone(),
+    )
 }
 
 /// A summary for each group of rows. Groups are read together, so that interleaved groups fetch

@@ -3,7 +3,7 @@
 use super::{Method, Route};
 use crate::data::Data;
 use crate::data::split::{Groups, Resampling};
-use crate::data::summary::pass::summarise;
+use crate::data::summary::pass::checked_summary;
 use crate::data::summary::tree::SummaryTree;
 use crate::data::summary::{Form, Summary};
 use crate::error::{Error, Result};
@@ -65,10 +65,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn summary_as(&mut self, form: Form) -> Result<Summary> {
-        self.data.as_mut().ok_or(Error::NeedsRows)?.checked_pass(
-            |data| summarise(data, &data.rows, form, self.control),
-            |summary| summary.moments.clone(),
-        )
+        checked_summary(self.data.as_mut().ok_or(Error::NeedsRows)?, form, self.control)
     }
 
     /// The summary that a fit keeps. Without its rows, dense least squares needs a factor to solve at other penalties.
