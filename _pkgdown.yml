@@ -3,9 +3,9 @@ template:
   bootstrap: 5
 reference:
 - title: Fit and choose the penalty
-  contents: [ridge_fit, cv_ridge, ridge_criteria, ridge_convert]
+  contents: [ridge_fit, cv_ridge, ridge_assess, ridge_criteria, ridge_convert]
 - title: Use a model
-  contents: [coef.ridge_path, predict.ridge_path, survfit.ridge_path, plot.ridge_path]
+  contents: [coef.ridge_path, predict.ridge_path, survfit.ridge_path, plot.ridge_path, plot.ridge_assessment]
 - title: Inference and diagnostics
   contents: [summary.ridge_path, vcov.ridge_path, hatvalues.ridge_path]
 - title: Collinearity and theory

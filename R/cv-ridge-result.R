@@ -1,14 +1,14 @@
 # The result of cv_ridge().
 
 # `results` has one for each `alpha`. The first of the best is kept.
-new_cv_ridge <- function(results, spec, design, problem, scheme) {
-  path <- spec$penalty$path
+new_cv_ridge <- function(results, tuning, design, problem, call) {
+  path <- tuning$path
+  scheme <- tuning$scheme
   for (result in results) check_within_dfmax(result$fit, path$dfmax)
   alphas <- problem$settings$alpha
   best <- which.min(vapply(results, function(result) min(comparable(result$mean, scheme)), 0))
   result <- results[[best]]
   problem$settings$alpha <- alphas[best]
-  call <- spec$input$call
   fit_call <- call[names(call) %in% c("", names(formals(ridge_fit)))]
   fit_call[[1L]] <- quote(ridge_fit)
   if (length(alphas) > 1L) fit_call$alpha <- alphas[best]
@@ -19,11 +19,12 @@ new_cv_ridge <- function(results, spec, design, problem, scheme) {
     alpha = alphas[best],
     name = measure_labels[if (has_measure) scheme$measure else scheme$method],
     method = scheme$method,
-    nfolds = count_folds(scheme, design),
-    repeats = length(scheme$folds),
+    scheme = scheme$label,
+    nfolds = if (scheme$method == "kfold") scheme$nfolds,
+    repeats = length(scheme[["folds"]]),
     limit = limit_reached(result, fit$lambda, path),
     search.end = result$end,
-    left.out = c(rows = result$rows_left_out, folds = result$folds_left_out + count_weightless_folds(scheme, design)),
+    left.out = c(rows = result$rows_left_out, folds = result$folds_left_out + sum(scheme$unscored)),
     call = call,
     fit = fit
   ))
@@ -113,9 +114,10 @@ kept_predictions <- function(predictions, fit, data, scheme) {
     by_model(held_out, fit, data$row_names)
   }
   combine <- function(parts) if (length(parts) == 1L) parts[[1L]] else simplify2array(parts, except = NULL)
+  folds <- if (is.null(scheme[["splits"]])) scheme$folds else list(testing_split(scheme))
   list(
     fit.preval = combine(lapply(predictions, complete)),
-    foldid = combine(scheme$folds %||% list(seq_len(data$x$nrow)))
+    foldid = combine(folds %||% list(seq_len(data$x$nrow)))
   )
 }
 

@@ -24,6 +24,19 @@
 #' `cvm` is the weighted mean held-out loss, and `cvsd` its standard error between folds (or between rows, if
 #' the folds average fewer than three rows). With `repeats`, both are averaged over the repeats.
 #'
+#' @section Splits:
+#' Random folds suit independent rows. For other data, give one of `groups`, `time`, `splits` or `foldid`;
+#' `vignette("validation")` helps to choose. Each equals refitting on every training set.
+#'
+#' `time` predicts the future from the past. If there are `T` different times, the test blocks are the last `nfolds`
+#' runs of `T %/% (nfolds + 1)` times. Each is predicted from all the earlier rows, less the last `gap` times. Rows with
+#' the same time stay together, and the rows may be in any order.
+#'
+#' `splits` number the rows of the data as given, before `subset` or `na.action` drops any. A row that is listed twice
+#' counts twice, as in a bootstrap sample, and test sets may overlap. A split is an error if it has a row in both halves,
+#' a row that does not exist, or an empty half. If dropping rows empties its test set, it is left out and counted. With
+#' one split, `cvsd` is between rows; AUC, C and Cox's deviance then have none.
+#'
 #' @section Rare outcomes:
 #' A held-out row is left out if its training set lacks its class (for counts, if the row's count is positive
 #' and every training count is zero). A whole fold is left out if the measure is undefined in it: if it has no
@@ -63,6 +76,12 @@
 #' @param foldid A vector with each row's fold, as numbers or text, or a matrix with a column for each
 #'   repeat. Looked up in `data` first.
 #' @param groups A vector of labels, looked up in `data` first. Rows with one label share a fold.
+#' @param splits An rsample `rset`, or a list of `list(train =, test =)` row numbers; see Splits.
+#' @param time A vector of numbers, dates or date-times, or text such as `"2024-12-31"`, looked up in `data` first. It
+#'   asks for forward validation; see Splits.
+#' @param gap A whole number: how many times to leave between each training set and its test block.
+#' @param stratify Logical: give the random folds equal shares of each class, of the events, or of each quartile of the
+#'   response (of the first, if there are several)? With `groups`, whole groups are shared out, by their mean.
 #' @param repeats A whole number: how many times to draw the folds.
 #' @param type.measure The loss, defined as in glmnet. Gaussian: `"mse"` (the default) or `"mae"`. Otherwise
 #'   `"deviance"` (the default); `"mse"` and `"mae"` except for Cox; `"class"` for classes; `"auc"` for two
@@ -81,12 +100,14 @@
 #' * `nzero`: the number of predictors that have a slope at each penalty.
 #' * `alpha`: the one that this result is for. If several were given it is the best, and the data frame `alphas`
 #'   holds all their curves, on the same folds, with `is.min` marking each one's best penalty.
-#' * `name`: the measure. `left.out`: the numbers of `rows` and `folds` that could not be scored.
+#' * `name`: the measure. `scheme`: the folds or splits, in words. `left.out`: the numbers of `rows` and `folds` that could not be scored.
 #' * `search.end`: why no smaller penalty was tried: `"complete"`, `"overfitted"` (the error has risen for
 #'   good), `"saturated"` (the fit explains practically all the deviance), `"budget"` (the search reached its
 #'   limit on work), `"interpolation"` (GCV) or `"requested"` (the penalties were given).
 #' * `fit`: the [ridge_fit()] on all the rows, also available as `$glmnet.fit`.
-#' * `fit.preval`, `foldid`: with `keep = TRUE`. Repeats add a last dimension to each.
+#' * `fit.preval`, `foldid`: with `keep = TRUE`. Repeats add a last dimension to each. With `time` or `splits`, rows that
+#'   are never tested have `NA`, and no row may be tested twice.
+#' @seealso [ridge_assess()] for an honest estimate of the chosen model's error.
 #' @examples
 #' set.seed(1)
 #' cv <- cv_ridge(fat ~ ., tecator)
@@ -98,6 +119,7 @@
 cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
                      method = c("kfold", "loo", "gcv", "reml"), nfolds = 10, foldid = NULL,
                      groups = NULL, repeats = 1, type.measure = "default", keep = FALSE,
+                     splits = NULL, time = NULL, gap = 0, stratify = FALSE,
                      per.response = FALSE, ties = c("efron", "breslow"),
                      formula, data, weights = NULL, offset = NULL, subset = NULL, na.action = NULL,
                      contrasts = NULL, standardize = TRUE, intercept = TRUE, penalty.factor = NULL,
@@ -112,7 +134,7 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
       call, given_in(call, x = x, y = y, formula = formula, data = data),
       given_in(
         call, weights = rlang::enquo(weights), offset = rlang::enquo(offset), subset = rlang::enquo(subset),
-        foldid = rlang::enquo(foldid), groups = rlang::enquo(groups)
+        foldid = rlang::enquo(foldid), groups = rlang::enquo(groups), time = rlang::enquo(time)
       ),
       na.action, contrasts, sparse
     ),
@@ -125,13 +147,25 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
     ),
     standardize, intercept, model, threads
   )
-  spec <- with_validation(spec, method, type.measure, nfolds, repeats, keep, per.response)
+  spec <- with_validation(spec, method, type.measure, nfolds, repeats, keep, per.response, splits, gap, stratify)
   design <- new_design(spec)
   problem <- new_problem(spec, design)
-  scheme <- new_scheme(spec$validation, design)
-  penalties <- requested_penalties(spec, problem)
+  tuning <- list(
+    scheme = new_scheme(spec$validation, design), path = spec$penalty$path, alpha = spec$penalty$alpha,
+    threads = spec$threads
+  )
+  cv <- tune_penalty(tuning, design, problem, spec$input$call)
+  can_nest <- is.null(design$summary) || is_nestable_in_chunks(tuning$scheme, design$family)
+  if (spec$keeps_data && can_nest) cv$tuning <- tuning
+  cv
+}
+
+# `tuning` holds all the choices of a validation, which ridge_assess() repeats on other rows.
+tune_penalty <- function(tuning, design, problem, call) {
+  problem$settings$alpha <- tuning$alpha
+  penalties <- requested_penalties(tuning$path, problem, tuning$threads)
   # The search needs both ends of the default path.
   penalties$nlambda <- max(penalties$nlambda, 2L)
-  results <- engine_validate(problem, penalties, scheme, spec$threads)
-  new_cv_ridge(results, spec, design, problem, scheme)
+  results <- engine_validate(problem, penalties, tuning$scheme, tuning$threads)
+  new_cv_ridge(results, tuning, design, problem, call)
 }

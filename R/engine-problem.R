@@ -29,10 +29,9 @@ new_problem <- function(spec, design) {
 problem_of <- function(fit) fit[c("data", "settings", "summary")]
 
 # The engine takes penalties as degrees of freedom only for least squares.
-requested_penalties <- function(spec, problem) {
-  path <- spec$penalty$path
-  if (is.null(path$df) || spec$family$is_least_squares) {
+requested_penalties <- function(path, problem, threads) {
+  if (is.null(path$df) || family_of(problem$settings)$is_least_squares) {
     return(path)
   }
-  list(lambda = penalties_for_df(problem, path$df, spec$threads))
+  list(lambda = penalties_for_df(problem, path$df, threads))
 }

@@ -63,6 +63,12 @@ engine_loss <- function(problem, weights, eta) {
   call_engine(\(input) .Call(wrap__loss_at, input), arguments, work = 0)
 }
 
+# `y` and `link` have a row for each row, and `mean` is the typical response.
+engine_deviances <- function(family, y, link, mean) {
+  likelihood <- c(list(y = y, offset = 0 * link), family$for_engine(mean))
+  call_engine(\(input) .Call(wrap__row_deviances, input), list(likelihood = likelihood, eta = link))
+}
+
 # At each event time, for a linear predictor of zero. It has gradients for the leading columns that have `centres`.
 engine_baseline <- function(problem, eta, centres) {
   data <- problem$data
@@ -77,9 +83,9 @@ engine_class_covariance <- function(problem, eta, lambda, type) {
   call_engine(\(input) .Call(wrap__class_covariance, input), arguments, NULL, problem)
 }
 
-# A summary for each fold of a chunk that has weight.
-engine_summarise <- function(data, labels, threads) {
-  arguments <- list(x = data$x, y = response_columns(data), weights = data$weights, labels = labels)
+# A summary for each fold that has weight: of a given `form`, in one pass, or else a factor.
+engine_summarise <- function(data, labels, threads, form = NULL) {
+  arguments <- list(x = data$x, y = response_columns(data), weights = data$weights, labels = labels, form = form)
   call_engine(\(input) .Call(wrap__summarise_chunk, input), arguments, threads, list(data = data))
 }
 
@@ -99,6 +105,11 @@ engine_checksum <- function(x, threads) call_engine(\(input) .Call(wrap__checksu
 engine_merge <- function(groups, predictors, threads) {
   arguments <- list(groups = groups, predictors = predictors)
   stats::setNames(call_engine(\(input) .Call(wrap__merge_summaries, input), arguments, threads), names(groups))
+}
+
+# NULL if a split has a row that does not exist; see group_splits().
+engine_group_rows <- function(splits, rows) {
+  call_engine(\(input) .Call(wrap__group_split_rows, input), list(splits = splits, rows = rows))
 }
 
 engine_draw_folds <- function(rows, seed, nfolds) {

@@ -10,6 +10,8 @@ family_cox <- function(ties = c("efron", "breslow")) {
     measures = c("deviance", "C"),
     features = c("covariance", "likelihood", "survival"),
     event_times = cox_event_times,
+    fold_strata = \(data) list(codes = data$y[, 2L], label = "event"),
+    assessment = survival_assessment,
     mean = exp,
     mean_derivative = exp,
     lazy_mean = lazy_exp,

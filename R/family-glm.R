@@ -38,6 +38,8 @@ family_glm <- function(name, link_variance, parameters = list(link_variance = li
     features = c("chunks", "covariance", "influence", "likelihood"),
     rare_rows = if (is_binary) rarer_class_rows else \(data) which(positive_rows(data) & data$y != 0),
     event_times = binary_event_times,
+    fold_strata = if (is_binary) class_strata else quartile_strata,
+    assessment = if (is_binary) class_assessment else numeric_assessment,
     mean = link$mean,
     mean_derivative = link$derivative,
     link_range = range,

@@ -54,6 +54,10 @@ new_family <- function(
   # `survival` time. AUC and concordance compare an event with the rows that survive it.
   rare_rows = function(data) integer(),
   event_times = NULL,
+  # function(data): the `codes` that `stratify` balances, and their `label`.
+  fold_strata = quartile_strata,
+  # How its predictions are judged; see R/assess.R.
+  assessment = numeric_assessment,
 
   # The inverse link, on an array of rows by outputs by penalties, and its derivative.
   mean,

@@ -4,6 +4,8 @@
 #   blueprint  what prediction needs to build x again
 #   extras     the other arguments with a value for each row, after dropping rows
 #   na.action  the rows dropped
+#   given      for a formula: the number of `rows` before any was dropped, the positions of those `kept` if any was, and
+#              the `columns` of the data
 # Data that are read in chunks have summaries in place of rows; see R/source-chunk-design.R. A likelihood also has a
 # `source`, and the `levels` of any classes; see R/source-chunk-likelihood.R.
 new_design <- function(spec) {
@@ -31,6 +33,7 @@ evaluate_extras <- function(extras, data, rows) {
     context <- sprintf("`%s` could not be evaluated", name)
     value <- with_context("argument", context, rlang::eval_tidy(extras[[name]], data))
     if (is.null(value)) next
+    if (name == "time") value <- time_numbers(value)
     if (!is.list(value)) value <- as_base_type(value)
     if (!is.atomic(value)) refuse(name, "a vector", value)
     if (name == "groups") value <- long_labels(value) %||% value

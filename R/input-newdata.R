@@ -23,6 +23,17 @@ new_rows <- function(fit, newdata, newoffset = NULL) {
   rows
 }
 
+# The response of new rows, as it was given.
+new_outcomes <- function(fit, newdata) {
+  formula <- fit$blueprint$formula %||% abort("argument", "This fit has no formula, so `newy` is required.")
+  response <- attr(fit$blueprint$terms, "predvars")[[2L]]
+  newdata <- as_frame(newdata, "newdata")
+  absent <- setdiff(all.vars(response), names(newdata))
+  if (length(absent) > 0L) abort("data", "`newdata` lacks the response's %s. Add it, or give `newy`.", quoted(absent))
+  check_columns_present(all.vars(response), names(newdata))
+  evaluate_survival_terms(rlang::new_quosure(response, environment(formula)), frame_columns(newdata))
+}
+
 new_formula_rows <- function(blueprint, newdata) {
   newdata <- as_frame(newdata, "newdata")
   kinds <- blueprint$kinds

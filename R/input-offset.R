@@ -1,5 +1,7 @@
 # Offsets: offset() terms, the `offset` argument, and `newoffset`.
 
+has_offset <- function(fit) fit$blueprint$needs_newoffset || !is.null(attr(fit$blueprint$terms, "offset"))
+
 add_offsets <- function(offsets) {
   offsets <- offsets[lengths(offsets) > 0L]
   if (length(offsets) == 0L) {

@@ -14,16 +14,19 @@ keep_rows <- function(parts, row_names, na_action, terms, threads, allows_empty 
     return(c(parts, list(row_names = row_names)))
   }
   extras <- stats::setNames(parts$extras, sprintf("(%s)", names(parts$extras)))
-  whole <- new_frame(c(parts$variables, parts$hidden, extras), row_names)
+  whole <- new_frame(c(parts$variables, parts$hidden, extras, list(`(row)` = seq_along(row_names))), row_names)
   na_action <- match_na_action(na_action)
   if (!is.null(subset)) whole <- whole[check_subset(subset, row_names), , drop = FALSE]
   kept <- with_context("data", missing_context(count_missing(whole)), na_action(whole))
   missing <- if (nrow(kept) == 0L && nrow(whole) > 0L) count_missing(whole)
   if (!is.null(missing) && !allows_empty) refuse_incomplete(missing)
   columns <- frame_columns(kept)
-  part_of <- rep(seq_along(parts), lengths(parts))
+  part_of <- c(rep(seq_along(parts), lengths(parts)), 0L)
   for (k in seq_along(parts)) parts[[k]] <- stats::setNames(columns[part_of == k], names(parts[[k]]))
-  c(parts, list(row_names = attr(kept, "row.names"), na.action = attr(kept, "na.action"), missing = missing))
+  c(parts, list(
+    row_names = attr(kept, "row.names"), positions = columns[[length(columns)]], na.action = attr(kept, "na.action"),
+    missing = missing
+  ))
 }
 
 match_na_action <- function(na_action) {

@@ -16,12 +16,7 @@ concordance.ridge_path <- function(object, ..., newdata = NULL, s = NULL, lambda
   } else {
     rows <- new_rows(fit, newdata, newoffset)
     y <- check_length(newy %||% new_outcomes(fit, newdata), "newy", rows$x$nrow)
-    labels <- fit[["data"]]$strata %||% fit[["baseline"]]$strata
-    is_stratified <- !is.null(labels %||% fit$blueprint[["strata"]])
-    if (is_stratified && is.null(labels)) labels <- baseline_of(fit, lambda, "`concordance()` within strata")$strata
-    strata <- require_strata(fit, new_strata(fit, labels, newdata, newstrata, rows$x$nrow))
-    y <- survival_columns(y, "newy")
-    y <- cbind(y[, 1:2, drop = FALSE], strata, y[, -(1:2)])
+    y <- with_new_strata(survival_columns(y, "newy"), fit, lambda, newdata, newstrata)
     concordance_of(y, as.vector(linear_predictor(fit, rows, lambda)), NULL, ...)
   }
   structure(c(found, list(call = own_call(match.call(), "concordance"))), class = "concordance")
@@ -30,13 +25,6 @@ concordance.ridge_path <- function(object, ..., newdata = NULL, s = NULL, lambda
 #' @rdname survfit.ridge_path
 #' @exportS3Method survival::concordance
 concordance.cv_ridge <- concordance.ridge_path
-
-new_outcomes <- function(fit, newdata) {
-  formula <- fit$blueprint$formula %||% abort("argument", "This fit has no formula, so `newy` is required.")
-  newdata <- as_frame(newdata, "newdata")
-  check_columns_present(all.vars(formula[[2L]]), names(newdata))
-  evaluate_survival_terms(rlang::new_quosure(formula[[2L]], environment(formula)), frame_columns(newdata))
-}
 
 own_concordance <- function(fit, lambda, ...) {
   data <- rows_of(fit, "`concordance()`")

@@ -8,13 +8,8 @@ predict_survival <- function(fit, rows, lambda, times, newdata, newstrata) {
   wanted <- sort(unique(strata))
   last <- min(baseline$last[wanted], Inf, na.rm = TRUE)
   if (max(times) > last) warn("No subject was followed past time %g, so later times get the survival there.", last)
-  table <- baseline$table
-  at_times <- function(own) c(0, table$cumhaz[own])[findInterval(times, table$time[own]) + 1L]
-  hazards <- vapply(split(seq_len(nrow(table)), factor(table$stratum, wanted)), at_times, times)
-  # A stratum whose rows all lack weight has no baseline.
-  hazards <- matrix(hazards, ncol = length(times), byrow = TRUE) + ifelse(baseline$n[wanted] > 0L, 0, NA)
-  link <- as.vector(linear_predictor(fit, rows, lambda)) - baseline$level
-  values <- exp(-exp(log(hazards[match(strata, wanted), , drop = FALSE]) + link))
+  link <- as.vector(linear_predictor(fit, rows, lambda))
+  values <- exp(-exp(log_hazards(baseline, times, wanted)[match(strata, wanted), , drop = FALSE] + link))
   dimnames(values) <- list(rows$row_names, as.character(times))
   stats::napredict(rows$na.action, values)
 }

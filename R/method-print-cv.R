@@ -31,10 +31,7 @@ print_alphas <- function(cv, digits) {
 
 describe_method <- function(cv) {
   switch(cv$method,
-    kfold = sprintf(
-      ", by %d-fold cross-validation%s", cv$nfolds,
-      if (cv$repeats > 1L) sprintf(" repeated %d times", cv$repeats) else ""
-    ),
+    kfold = paste(", by", cv[["scheme"]] %||% describe_folds(cv$nfolds, cv$repeats)),
     loo = if (family_of(cv$fit$settings)$is_least_squares) {
       ", by leave-one-out cross-validation"
     } else {
@@ -52,10 +49,9 @@ describe_choice <- function(cv) {
   if (!any(factors > 0 & is.finite(factors))) {
     return("No column is penalised, so every penalty gives the same fit.")
   }
-  has_offset <- fit$blueprint$needs_newoffset || !is.null(attr(fit$blueprint$terms, "offset"))
   limits <- fit$settings$limits
   can_be_zero <- is.null(limits) || all(limits[, 1L] <= 0 & limits[, 2L] >= 0)
-  is_intercept_only <- fit$settings$intercept && all(factors > 0) && !has_offset && can_be_zero
+  is_intercept_only <- fit$settings$intercept && all(factors > 0) && !has_offset(fit) && can_be_zero
   null <- if (is_intercept_only) family_of(fit$settings)$null_label else "null model"
   # Slopes rank the rows however much they are shrunk, so a ranking measure is compared with chance, which is 0.5.
   is_ranking <- names(cv$name) %in% ranking_measures

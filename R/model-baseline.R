@@ -43,6 +43,15 @@ baseline_of <- function(fit, lambda, purpose, has_errors = FALSE) {
   )
 }
 
+# The logarithm of the cumulative hazard of a linear predictor of zero, as strata by times.
+log_hazards <- function(baseline, times, strata = seq_along(baseline$n)) {
+  table <- baseline$table
+  at_times <- function(own) c(0, table$cumhaz[own])[findInterval(times, table$time[own]) + 1L]
+  hazards <- vapply(split(seq_len(nrow(table)), factor(table$stratum, strata)), at_times, times)
+  # A stratum whose rows all lack weight has no baseline.
+  log(matrix(hazards, length(strata), byrow = TRUE)) - baseline$level + ifelse(baseline$n[strata] > 0L, 0, NA)
+}
+
 column_means <- function(fit) moments_of(fit)$mean[seq_along(fit$predictors)]
 
 # `groups` must be sorted.
@@ -99,6 +108,15 @@ new_strata <- function(fit, labels, newdata, newstrata, rows) {
     abort("data", "The fit has no stratum %s. It has %s.", quoted(unknown, "\""), quoted(labels, "\""))
   }
   match(given, labels)
+}
+
+# From survival_columns() of new rows, the response as read_survival() gives it.
+with_new_strata <- function(y, fit, lambda, newdata, newstrata) {
+  labels <- fit[["data"]]$strata %||% fit[["baseline"]]$strata
+  is_stratified <- !is.null(labels %||% fit$blueprint[["strata"]])
+  if (is_stratified && is.null(labels)) labels <- baseline_of(fit, lambda, "`concordance()` within strata")$strata
+  strata <- require_strata(fit, new_strata(fit, labels, newdata, newstrata, nrow(y)))
+  cbind(y[, 1:2, drop = FALSE], strata, y[, -(1:2)], deparse.level = 0L)
 }
 
 # A saved fit must work where the survival package is not attached.

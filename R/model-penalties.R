@@ -16,7 +16,8 @@ penalties_of <- function(object, s, lambda = NULL) {
   }
   choice <- check_choice(s %||% "lambda.min", name, c("lambda.min", "lambda.1se"))
   if (anyNA(object[[choice]])) {
-    abort("unavailable", "`method = \"%s\"` has no standard error, and so no `lambda.1se`.", object$method)
+    cause <- if (object$method == "kfold") "This measure of one split" else sprintf("`method = \"%s\"`", object$method)
+    abort("unavailable", "%s has no standard error, and so no `lambda.1se`.", cause)
   }
   if (is.matrix(object$cvm)) structure(unname(object[[choice]]), is_per_response = TRUE) else object[[choice]]
 }

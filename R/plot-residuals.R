@@ -17,17 +17,8 @@ plot_residuals <- function(fit, lambda) {
   sampled <- unique(round(seq(1, nrow(fitted), length.out = max_points)))
   # No robust steps: the trend must follow the mean of skewed residuals.
   trend <- by_panel(fit, function(k) as.data.frame(stats::lowess(fitted[sampled, k], residuals[sampled, k], iter = 0L)))
-  marks <- if (nrow(fitted) > max_points) {
-    cells <- by_panel(fit, function(k) count_in_cells(points(k), cells_per_side))
-    list(
-      ggplot2::geom_tile(ggplot2::aes(fill = .data$rows), cells),
-      ggplot2::scale_fill_viridis_c(option = "mako", direction = -1, end = 0.9, name = "Rows")
-    )
-  } else {
-    ggplot2::geom_point(colour = palette[["blue"]], alpha = min(0.8, 25 / sqrt(nrow(data))))
-  }
   new_plot(data, ggplot2::aes(.data$fitted, .data$residual)) +
-    marks +
+    scatter_marks(fit, points) +
     zero_line() +
     ggplot2::geom_line(ggplot2::aes(.data$x, .data$y), trend, colour = palette[["vermilion"]], linewidth = 0.8) +
     ggplot2::labs(
@@ -36,6 +27,19 @@ plot_residuals <- function(fit, lambda) {
       subtitle = penalty_subtitle(fit, lambda)
     ) +
     ggplot2::theme(legend.position = "right")
+}
+
+# The layers for each panel's `points(k)`, a data frame of two columns.
+scatter_marks <- function(fit, points) {
+  rows <- nrow(points(1L))
+  if (rows <= max_points) {
+    alpha <- min(0.8, 25 / sqrt(rows * length(panel_outputs(fit))))
+    return(ggplot2::geom_point(colour = palette[["blue"]], alpha = alpha))
+  }
+  list(
+    ggplot2::geom_tile(ggplot2::aes(fill = .data$rows), by_panel(fit, \(k) count_in_cells(points(k), cells_per_side))),
+    ggplot2::scale_fill_viridis_c(option = "mako", direction = -1, end = 0.9, name = "Rows")
+  )
 }
 
 # The centres of the occupied cells of a square grid, and the rows in each.

@@ -179,7 +179,7 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
   if (length(alpha) > 1L) abort("argument", "`alpha` must be one number here. `cv_ridge()` compares several.")
   design <- new_design(spec)
   problem <- new_problem(spec, design)
-  result <- engine_fit(problem, requested_penalties(spec, problem), spec$threads)
+  result <- engine_fit(problem, requested_penalties(spec$penalty$path, problem, spec$threads), spec$threads)
   check_within_dfmax(result, spec$penalty$path$dfmax)
   new_ridge_path(result, design, problem, spec$input$call)
 }

@@ -3,7 +3,9 @@
 chunked_design <- function(source, spec) {
   pass <- read_pass(source, new_pipeline(source, spec))
   if (pass$pipeline$task == "list_labels" && pass$total$kept > 0) {
-    pipeline <- assign_groups(add_levels(pass$pipeline, pass$total), pass$total$groups)
+    pipeline <- add_levels(pass$pipeline, pass$total)
+    listing <- split_listing(pipeline)
+    if (!is.null(listing)) pipeline <- listing$assign(pipeline, pass$total$listed)
     pass <- read_pass(source, with_task(pipeline, "summarise_chunk"), pass$total$rows)
   }
   pipeline <- pass$pipeline
@@ -15,7 +17,7 @@ chunked_design <- function(source, spec) {
     data = list(names = coded$names, y = pipeline$variables[[1L]]),
     blueprint = c(pipeline$blueprint, list(term_of = coded$term_of, formula = bare_formula(pipeline$blueprint$terms))),
     extras = pipeline$extras,
-    summaries = total$summaries,
+    resampling = chunk_resampling(pipeline, total, spec$validation),
     summary = engine_merge(list(total$summaries), length(coded$names), pipeline$threads)[[1L]],
     weightless_folds = length(total$folds) - length(total$summaries),
     log_weights = total$log_weights,

@@ -1,10 +1,33 @@
 # The folds of rows that are read in chunks.
 
-# The name of the kind of split, which is all that a pipeline needs to carry.
-chunk_split <- function(extras) {
-  arguments <- split_arguments(extras)
-  if (length(arguments) > 1L) abort("argument", "Give `%s` or `%s`, not both.", arguments[1L], arguments[2L])
-  split_name(extras)
+# NULL unless the kind of split needs a pass of its own.
+split_listing <- function(pipeline) if (!is.null(pipeline$split)) split_of(pipeline$split)$listing
+
+# `resampling` has the `splits` of a scheme, and whatever else describes them. Each of their folds gets a summary.
+with_chunk_splits <- function(pipeline, resampling) {
+  count <- max(unlist(resampling$splits, use.names = FALSE))
+  most <- if (pipeline$is_least_squares) chunk_support$max_folds else chunk_support$likelihood$max_folds
+  # Rows that no split uses may need one more.
+  if (count > most - 1L) {
+    abort(
+      "argument", "These splits cut the rows into %d parts, but in chunks this family must have fewer than %d.",
+      count, most
+    )
+  }
+  pipeline$resampling <- resampling
+  pipeline
+}
+
+# The part of a scheme that a pass gives; see new_scheme().
+chunk_resampling <- function(pipeline, total, validation) {
+  resampling <- pipeline$resampling
+  if (!is.null(validation$splits)) {
+    check_split_data(validation$splits$data, total$rows)
+    check_split_range(validation$splits$sets, total$rows)
+  }
+  resampling$summaries <- total$summaries[order(names(total$summaries), method = "radix")]
+  if (!is.null(resampling$splits)) resampling$has_weight <- tabulate(as.integer(names(total$summaries))) > 0L
+  resampling
 }
 
 # Each kept row's fold, as `numbers` that index `labels`. Without a split, all rows share one fold.
@@ -15,7 +38,7 @@ chunk_folds <- function(pipeline, kept, before) {
   split_of(pipeline$split)$chunk_folds(pipeline, kept, before)
 }
 
-# The kept rows' `foldid` or `groups`, as doubles or as text, whatever their type in this chunk.
+# The kept rows' `foldid`, `groups` or `time`, as doubles or as text, whatever their type in this chunk.
 fold_labels <- function(kept, name, before) {
   labels <- kept$extras[[name]]
   if (NCOL(labels) > 1L) refuse(name, "a vector, for data that are read in chunks", labels)
@@ -29,12 +52,13 @@ label_text <- function(labels) if (is.numeric(labels)) sprintf("%.17g", labels +
 # With fewer rows a fold, the standard error is taken between rows, which summaries cannot give.
 min_chunked_fold_rows <- 3
 
-check_fold_summaries <- function(summaries, rows) {
-  if (length(summaries) < 2L || rows < min_chunked_fold_rows * length(summaries)) {
+check_chunked_tests <- function(scheme) {
+  counts <- vapply(scheme$summaries, `[[`, 0, "count")
+  if (!is.null(scheme[["splits"]])) counts <- vapply(scheme$splits, \(split) sum(counts[split$test]), 0)
+  if (length(counts) < 2L || mean(counts) < min_chunked_fold_rows) {
     abort(
       "argument", "Data that are read in chunks need two folds or more, and three rows a fold, not %s in %s.",
-      counted(rows, "row"), counted(length(summaries), "fold")
+      counted(sum(counts), "row"), counted(length(counts), "fold")
     )
   }
-  summaries[order(names(summaries), method = "radix")]
 }

@@ -3,14 +3,15 @@
 # A fold's summary of so many dummy columns already takes 800 MB.
 max_chunked_levels <- 10000L
 
-# The task of that pass. It lists the labels of `groups` too.
+# The task of that pass. It also lists what the split needs to know.
 list_labels <- function(pipeline, chunk, before) {
   kept <- prepare_chunk(pipeline, chunk)
+  listing <- split_listing(pipeline)
   seen <- lapply(kept$variables[pipeline$categorical], function(values) as.character(unique(values[!is.na(values)])))
   c(row_counts(kept), list(
     seen = check_level_count(seen),
     declared = lapply(pipeline$categorical, function(position) levels(level_source(pipeline, position, kept$columns))),
-    groups = if (!is.null(kept$extras$groups)) list_groups(fold_labels(kept, "groups", before), pipeline$nfolds)
+    listed = if (!is.null(listing)) listing$of_chunk(pipeline, kept, before)
   ))
 }
 

@@ -82,7 +82,7 @@ merge_totals <- function(total, part, pipeline) {
       checksum = (old + new) %% checksum_modulus,
       declared = Map(union, old, new),
       seen = check_level_count(Map(union, old, new)),
-      groups = list_groups(c(old, new), pipeline$nfolds),
+      listed = split_listing(pipeline)$merge(old, new, pipeline),
       folds = check_fold_count(union(old, new)),
       warnings = union(old, new),
       old + new

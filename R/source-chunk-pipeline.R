@@ -14,15 +14,18 @@ new_pipeline <- function(source, spec) {
   expressions <- c(as.list(attr(terms, "variables"))[-1L], lapply(extras, rlang::quo_get_expr))
   columns_of <- function(expressions) source$names[source$names %in% unlist(lapply(expressions, all.vars))]
   if (length(columns_of(expressions)) == 0L) abort("data", "`data` has none of the formula's columns.")
-  has_folds <- identical(spec$validation$method, "kfold")
-  list(
+  validation <- spec$validation
+  split <- if (identical(validation$method, "kfold")) split_name(validation, extras)
+  pipeline <- list(
     terms = terms, extras = extras, na_action = input$na_action, contrasts = input$contrasts,
     columns = columns_of(expressions), computed = columns_of(Filter(is.call, expressions)),
-    nfolds = if (has_folds) spec$validation$nfolds else 1L, split = if (has_folds) chunk_split(extras),
+    nfolds = if (is.null(split)) 1L else validation$nfolds, gap = validation$gap, split = split,
     family = c(list(family = spec$family$name), spec$family$parameters),
     is_least_squares = spec$family$is_least_squares, draws_folds = FALSE, threads = spec$threads,
     task = "count_unusable"
   )
+  open <- if (!is.null(split)) split_of(split)$open
+  if (is.null(open)) pipeline else open(pipeline, source, validation)
 }
 
 # A caller's own `weights = NULL` may be passed on by name.
@@ -51,7 +54,7 @@ complete_pipeline <- function(pipeline, chunk, is_sample = FALSE) {
   pipeline$variables <- first_row(kept$variables)
   is_read <- used_variables(terms) | seq_along(pipeline$variables) == 1L
   pipeline$categorical <- which(vapply(pipeline$variables, column_kind, "") == "categorical" & is_read)
-  lists_labels <- length(pipeline$categorical) > 0L || identical(pipeline$split, "groups")
+  lists_labels <- length(pipeline$categorical) > 0L || !is.null(split_listing(pipeline))
   with_task(pipeline, if (lists_labels) "list_labels" else "summarise_chunk")
 }
 

@@ -33,7 +33,7 @@ sample_chunk <- function(pipeline, data, folds, summaries, before) {
   size <- ceiling(sampled_rows(pipeline) * if (is.null(before)) sample_size$remote_share else 1)
   of_stratum <- function(members, earlier) {
     threshold <- max(earlier$threshold, threshold_for(priorities[members], size))
-    kept <- which(members & priorities > threshold)
+    kept <- which(members)[is_sampled(priorities[members], threshold, folds$numbers[members])]
     x <- do.call(cbind, lapply(data$x$blocks, subset_rows, kept))
     rows <- list(
       x = unname(x[, data$x$select %||% TRUE, drop = FALSE]) + 0, y = data$y[kept], offset = data$offset[kept],
@@ -43,6 +43,13 @@ sample_chunk <- function(pipeline, data, folds, summaries, before) {
     list(rows = rows, threshold = threshold, total = sum(weights[members]))
   }
   list(of_stratum(data$y == 0, before$sample[[1L]]), of_stratum(data$y != 0, before$sample[[2L]]))
+}
+
+# However small a fold is, the sample must show which outcomes it has.
+is_sampled <- function(priorities, threshold, folds) {
+  is_kept <- priorities > threshold
+  is_absent <- priorities > 0 & !folds %in% folds[is_kept]
+  replace(is_kept, which(is_absent)[!duplicated(folds[is_absent])], TRUE)
 }
 
 subset_rows <- function(values, rows) if (is.matrix(values)) unclass(values)[rows, , drop = FALSE] else values[rows]
@@ -58,7 +65,8 @@ merge_samples <- function(first, second, pipeline) {
   merge <- function(a, b) {
     rows <- bind_rows(a$rows, b$rows)
     threshold <- max(a$threshold, b$threshold, threshold_for(rows$priority, sampled_rows(pipeline)))
-    list(rows = lapply(rows, subset_rows, rows$priority > threshold), threshold = threshold, total = a$total + b$total)
+    is_kept <- is_sampled(rows$priority, threshold, rows$fold)
+    list(rows = lapply(rows, subset_rows, is_kept), threshold = threshold, total = a$total + b$total)
   }
   Map(merge, first, second)
 }

@@ -94,14 +94,13 @@ check_validation_support <- function(spec) {
     measures <- if (family$is_least_squares) chunk_support$measures else chunk_support$likelihood$measures
     refuse_in_chunks(c(
       if (validation$keep) "keep = TRUE",
-      if (validation$repeats > 1L) "repeats",
+      setdiff(split_options(validation), "gap"),
       if (!method %in% chunk_support$methods) sprintf("method = \"%s\"", method),
       if (!measure %in% measures) sprintf("type.measure = \"%s\"", measure)
     ))
   }
   check_method_uses(method, c(
-    if (validation$repeats > 1L) "repeats", if (validation$keep) "keep",
-    if (measure != family$measures[1L]) "type.measure"
+    split_options(validation), if (validation$keep) "keep", if (measure != family$measures[1L]) "type.measure"
   ))
 }
 
@@ -109,7 +108,7 @@ check_validation_support <- function(spec) {
 # not NULL.
 check_design_support <- function(validation, design) {
   if (validation$per_response) check_supports(design$family, "per.response")
-  if (validation$method != "kfold") check_method_uses(validation$method, split_arguments(design$extras))
+  if (validation$method != "kfold") check_method_uses(validation$method, split_arguments(validation, design$extras))
 }
 
 check_method_uses <- function(method, arguments) {

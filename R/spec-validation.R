@@ -2,7 +2,7 @@
 
 # For each `method`, the optional arguments that it can use. K-fold also takes those of R/split.R.
 validation_methods <- list(
-  kfold = c("repeats", "keep", "type.measure"),
+  kfold = c("repeats", "stratify", "gap", "keep", "type.measure"),
   loo = c("keep", "type.measure"),
   gcv = character(),
   reml = character()
@@ -26,7 +26,7 @@ default_nfolds <- 10L
 # Each repeat holds a fold number for every row, and only a mistake would ask for more.
 max_repeats <- 10000L
 
-with_validation <- function(spec, method, measure, nfolds, repeats, keep, per_response) {
+with_validation <- function(spec, method, measure, nfolds, repeats, keep, per_response, splits, gap, stratify) {
   method <- check_choice(method, "method", names(validation_methods))
   spec$validation <- list(
     method = method,
@@ -34,7 +34,10 @@ with_validation <- function(spec, method, measure, nfolds, repeats, keep, per_re
     nfolds = check_count(nfolds, "nfolds", least = 2L, most = max_folds(spec$input, method)),
     repeats = check_count(repeats, "repeats", most = max_repeats),
     keep = check_flag(keep, "keep"),
-    per_response = check_flag(per_response, "per.response")
+    per_response = check_flag(per_response, "per.response"),
+    splits = if (!is.null(splits)) check_splits(splits),
+    gap = check_count(gap, "gap", least = 0L),
+    stratify = check_flag(stratify, "stratify")
   )
   check_validation_support(spec)
   spec

@@ -1,12 +1,14 @@
 # The folds that the user gives in `foldid`.
-split_foldid <- function() list(folds = given_folds, chunk_folds = given_chunk_folds, uses_nfolds = FALSE)
+split_foldid <- function() {
+  list(
+    resample = given_folds, chunk_folds = given_chunk_folds,
+    describe = \(scheme, design) describe_folds(scheme$nfolds, length(scheme[["folds"]]))
+  )
+}
 
 given_folds <- function(design, validation) {
-  if (!is.null(design$extras$groups) || validation$repeats > 1L) {
-    abort("argument", "`foldid` fixes the folds, so it cannot go with `groups` or `repeats`.")
-  }
   foldid <- check_labels(design$extras$foldid, "foldid")
-  lapply(if (is.matrix(foldid)) asplit(foldid, 2L) else list(foldid), renumber)
+  list(folds = lapply(if (is.matrix(foldid)) asplit(foldid, 2L) else list(foldid), renumber))
 }
 
 renumber <- function(labels) {

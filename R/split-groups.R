@@ -1,5 +1,14 @@
 # Random folds in which the rows with the same label in `groups` stay together.
-split_groups <- function() list(folds = grouped_folds, chunk_folds = grouped_chunk_folds, uses_nfolds = TRUE)
+split_groups <- function() {
+  list(
+    resample = grouped_folds, chunk_folds = grouped_chunk_folds, options = split_random()$options,
+    describe = \(scheme, design) paste0(describe_random_folds(scheme, design), ", with groups kept together"),
+    listing = list(
+      of_chunk = \(pipeline, kept, before) list_groups(fold_labels(kept, "groups", before), pipeline$nfolds),
+      merge = \(old, new, pipeline) list_groups(c(old, new), pipeline$nfolds), assign = assign_groups
+    )
+  )
+}
 
 grouped_folds <- function(design, validation) {
   groups <- check_labels(design$extras$groups, "groups")
@@ -15,9 +24,6 @@ list_groups <- function(labels, nfolds) utils::head(unique(labels), max_listed_g
 
 # The labels are sorted, so that the order of the rows does not matter.
 assign_groups <- function(pipeline, labels) {
-  if (!identical(pipeline$split, "groups")) {
-    return(pipeline)
-  }
   check_enough_units(pipeline$nfolds, length(labels), "groups")
   pipeline$groups <- if (length(labels) > max_listed_groups(pipeline$nfolds)) {
     list(seed = draw_seed())

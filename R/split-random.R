@@ -1,11 +1,21 @@
 # Folds drawn at random.
-split_random <- function() list(folds = random_folds, chunk_folds = random_chunk_folds, uses_nfolds = TRUE)
+split_random <- function() {
+  list(
+    resample = random_folds, chunk_folds = random_chunk_folds, options = c("nfolds", "repeats", "stratify"),
+    describe = describe_random_folds
+  )
+}
+
+describe_random_folds <- function(scheme, design) {
+  strata <- if (scheme$stratify) paste(", stratified by", design$family$fold_strata(design$data)$label)
+  paste0(describe_folds(scheme$nfolds, scheme$repeats), strata)
+}
 
 # `groups` numbers the groups of rows that must share a fold. Without it, each row is drawn by itself.
 random_folds <- function(design, validation, groups = NULL) {
   units <- if (is.null(groups)) design$data$x$nrow else max(groups)
   check_enough_units(validation$nfolds, units, if (is.null(groups)) "rows" else "groups")
-  lapply(seq_len(validation$repeats), function(k) draw_folds(design, validation, groups, units))
+  list(folds = lapply(seq_len(validation$repeats), function(k) draw_folds(design, validation, groups, units)))
 }
 
 check_enough_units <- function(nfolds, units, noun) {
@@ -17,16 +27,34 @@ check_enough_units <- function(nfolds, units, noun) {
 draw_folds <- function(design, validation, groups, units) {
   nfolds <- validation$nfolds
   by_row <- function(drawn) if (is.null(groups)) drawn else drawn[groups]
-  drawn <- sample(rep(seq_len(nfolds), length.out = units))
+  by_unit <- function(values, summary) if (is.null(groups)) values else tapply(values, groups, summary)
+  # The units go to the folds in turn, in the order of some keys.
+  in_turn <- function(...) replace(integer(units), order(..., stats::runif(units)), rep_len(sample.int(nfolds), units))
+  drawn <- if (validation$stratify) {
+    strata <- design$family$fold_strata(design$data)$codes
+    in_turn(by_unit(replace(strata, !positive_rows(design$data), NA), \(codes) mean(codes, na.rm = TRUE)))
+  } else {
+    sample(rep(seq_len(nfolds), length.out = units))
+  }
   is_usable <- if (validation$measure %in% ranking_measures) has_pair_in_each_fold else spreads_rare_outcome
   if (!is_usable(design, by_row(drawn))) {
     # Assign the earliest events first, and the longest survivors last.
     times <- design$family$event_times(design$data)
-    by_unit <- function(times, extreme) if (is.null(groups)) times else tapply(times, groups, extreme)
-    turns <- order(by_unit(times$event, min), by_unit(times$survival, max), stats::runif(units))
-    drawn[turns] <- rep_len(sample.int(nfolds), units)
+    drawn <- in_turn(by_unit(times$event, min), by_unit(times$survival, max))
   }
   by_row(drawn)
+}
+
+quartile_strata <- function(data) {
+  y <- if (is.matrix(data$y)) data$y[, 1L] else as.double(data$y)
+  quartiles <- stats::quantile(y[positive_rows(data)], 1:3 / 4, names = FALSE, na.rm = TRUE)
+  label <- if (is.matrix(data$y)) "the first response's quartile" else "the response's quartile"
+  list(codes = findInterval(y, quartiles, left.open = TRUE), label = label)
+}
+
+# A row of counts or proportions goes with its commonest class.
+class_strata <- function(data) {
+  list(codes = if (is.matrix(data$y)) max.col(data$y, "first") else as.integer(data$y > 0.5), label = "class")
 }
 
 has_pair_in_each_fold <- function(design, folds) {

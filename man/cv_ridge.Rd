@@ -17,6 +17,10 @@ cv_ridge(
   repeats = 1,
   type.measure = "default",
   keep = FALSE,
+  splits = NULL,
+  time = NULL,
+  gap = 0,
+  stratify = FALSE,
   per.response = FALSE,
   ties = c("efron", "breslow"),
   formula,
@@ -81,6 +85,16 @@ probabilities within \verb{[1e-5, 1 - 1e-5]}, so a confident mistake counts in f
 deviance is that of all the rows minus that of its training set, and always uses Breslow's rule for ties.}
 
 \item{keep}{Logical: return the held-out predictions and the folds?}
+
+\item{splits}{An rsample \code{rset}, or a list of \code{list(train =, test =)} row numbers; see Splits.}
+
+\item{time}{A vector of numbers, dates or date-times, or text such as \code{"2024-12-31"}, looked up in \code{data} first. It
+asks for forward validation; see Splits.}
+
+\item{gap}{A whole number: how many times to leave between each training set and its test block.}
+
+\item{stratify}{Logical: give the random folds equal shares of each class, of the events, or of each quartile of the
+response (of the first, if there are several)? With \code{groups}, whole groups are shared out, by their mean.}
 
 \item{per.response}{Logical: choose a penalty for each of several gaussian responses? \code{cvm} and the other
 curves then have a column for each response, and \code{lambda.min} and \code{lambda.1se} an element for each.}
@@ -156,12 +170,13 @@ within one \code{cvsd} of the best. \code{index}: their positions.
 \item \code{nzero}: the number of predictors that have a slope at each penalty.
 \item \code{alpha}: the one that this result is for. If several were given it is the best, and the data frame \code{alphas}
 holds all their curves, on the same folds, with \code{is.min} marking each one's best penalty.
-\item \code{name}: the measure. \code{left.out}: the numbers of \code{rows} and \code{folds} that could not be scored.
+\item \code{name}: the measure. \code{scheme}: the folds or splits, in words. \code{left.out}: the numbers of \code{rows} and \code{folds} that could not be scored.
 \item \code{search.end}: why no smaller penalty was tried: \code{"complete"}, \code{"overfitted"} (the error has risen for
 good), \code{"saturated"} (the fit explains practically all the deviance), \code{"budget"} (the search reached its
 limit on work), \code{"interpolation"} (GCV) or \code{"requested"} (the penalties were given).
 \item \code{fit}: the \code{\link[=ridge_fit]{ridge_fit()}} on all the rows, also available as \verb{$glmnet.fit}.
-\item \code{fit.preval}, \code{foldid}: with \code{keep = TRUE}. Repeats add a last dimension to each.
+\item \code{fit.preval}, \code{foldid}: with \code{keep = TRUE}. Repeats add a last dimension to each. With \code{time} or \code{splits}, rows that
+are never tested have \code{NA}, and no row may be tested twice.
 }
 }
 \description{
@@ -191,6 +206,21 @@ have the lasso, the elastic net and any fit with bounds.
 
 \code{cvm} is the weighted mean held-out loss, and \code{cvsd} its standard error between folds (or between rows, if
 the folds average fewer than three rows). With \code{repeats}, both are averaged over the repeats.
+}
+
+\section{Splits}{
+
+Random folds suit independent rows. For other data, give one of \code{groups}, \code{time}, \code{splits} or \code{foldid};
+\code{vignette("validation")} helps to choose. Each equals refitting on every training set.
+
+\code{time} predicts the future from the past. If there are \code{T} different times, the test blocks are the last \code{nfolds}
+runs of \code{T \%/\% (nfolds + 1)} times. Each is predicted from all the earlier rows, less the last \code{gap} times. Rows with
+the same time stay together, and the rows may be in any order.
+
+\code{splits} number the rows of the data as given, before \code{subset} or \code{na.action} drops any. A row that is listed twice
+counts twice, as in a bootstrap sample, and test sets may overlap. A split is an error if it has a row in both halves,
+a row that does not exist, or an empty half. If dropping rows empties its test set, it is left out and counted. With
+one split, \code{cvsd} is between rows; AUC, C and Cox's deviance then have none.
 }
 
 \section{Rare outcomes}{
@@ -238,4 +268,7 @@ cv
 predict(cv, tecator[1:3, ])
 cv_ridge(Employed ~ ., longley, method = "loo")
 cv_ridge(fat ~ ., tecator, alpha = c(0, 0.5, 1))
+}
+\seealso{
+\code{\link[=ridge_assess]{ridge_assess()}} for an honest estimate of the chosen model's error.
 }

@@ -19,6 +19,7 @@ use exactridge_core::penalty::scale::LambdaScale;
 use exactridge_core::solve::problem::{Forced, Problem};
 use exactridge_core::validate::criteria::Criterion;
 use exactridge_core::validate::splits::k_fold::k_fold;
+use exactridge_core::validate::splits::listed::listed;
 use exactridge_core::validate::{Request, Scheme};
 
 /// The rows, still borrowed from R.
@@ -136,8 +137,17 @@ pub fn measure(arguments: Value<'_>) -> Measure {
 }
 
 fn resamplings(arguments: Value<'_>, problem: &Problem<'_>) -> Vec<Resampling> {
-    let rule = arguments.get("resampling").choice([("k_fold", k_fold)]);
-    groups(arguments, problem).into_iter().map(rule).collect()
+    let splits: Option<Vec<_>> =
+        arguments.get("splits").present().map(|splits| splits.items().map(halves).collect());
+    let of_groups = |groups| match &splits {
+        Some(splits) => listed(groups, splits),
+        None => k_fold(groups),
+    };
+    groups(arguments, problem).into_iter().map(of_groups).collect()
+}
+
+pub fn halves(split: Value<'_>) -> [&[i32]; 2] {
+    ["train", "test"].map(|name| split.get(name).integers())
 }
 
 /// The groups of each repeat: from each row's label, or as summaries where the rows are read in chunks.

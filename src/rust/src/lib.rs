@@ -16,12 +16,15 @@ mod value;
 use exactridge_core::data::assignment;
 use exactridge_core::data::checksum::checksum;
 use exactridge_core::data::column::ScaledColumn;
+use exactridge_core::data::grouping::group_rows;
 use exactridge_core::data::moments::Mean;
+use exactridge_core::data::partition::Partition;
 use exactridge_core::data::storage::Storage;
 use exactridge_core::data::summary::chunk;
 use exactridge_core::design::predict;
 use exactridge_core::design::streamed::Streamed;
 use exactridge_core::family::cox::Cox;
+use exactridge_core::family::measure::deviances;
 use exactridge_core::infer::shrinkage::Shrinkage;
 use exactridge_core::infer::{classes, decomposition, likelihood};
 use exactridge_core::linalg::select_rows;
@@ -116,6 +119,16 @@ fn loss_at(arguments: Robj) -> Robj {
     })
 }
 
+/// Each row's deviance at the reported linear predictors `eta`, as cross-validation scores it.
+#[extendr]
+fn row_deviances(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let family = family::likelihood(arguments).expect("a likelihood is given");
+        let eta = arguments.get("eta").matrix();
+        Ok(run(arguments, |control| deviances(family.as_ref(), eta, control))?.into())
+    })
+}
+
 /// A Cox model's baseline hazard at `eta`, with its derivatives in the slopes of the columns that have `centres`.
 #[extendr]
 fn baseline_hazard(arguments: Robj) -> Robj {
@@ -175,12 +188,20 @@ fn direct_order() -> f64 {
     DIRECT_ORDER as f64
 }
 
+/// A summary of each group: of the given `form`, or else a factor by whichever method is quicker.
 #[extendr]
 fn summarise_chunk(arguments: Robj) -> Robj {
     respond(&arguments, |arguments| {
         let (rows, labels) = (Rows::new(arguments), arguments.get("labels").integers());
-        let data = rows.data().expect("a chunk has rows");
-        let summaries = run(arguments, |control| chunk::summarise_chunk(data, labels, control))??;
+        let mut data = rows.data().expect("a chunk has rows");
+        let form = arguments.get("form").present().map(summary::read_form);
+        let summaries = run(arguments, |control| match form {
+            Some(form) => {
+                let partition = Partition::new(labels, &data);
+                chunk::checked_summaries(&mut data, &partition, form, control)
+            }
+            None => chunk::summarise_chunk(data, labels, control),
+        })??;
         Ok(List::from_values(summaries.iter().map(summary::write)).into())
     })
 }
@@ -225,6 +246,17 @@ fn merge_summaries(arguments: Robj) -> Robj {
             groups.into_par_iter().map(|group| chunk::merge(group, predictors, control)).collect()
         })?;
         Ok(List::from_values(merged.iter().map(summary::write)).into())
+    })
+}
+
+/// The groups of so many `rows` that the `splits` never divide; `NULL` if one lists a row that does not exist.
+#[extendr]
+fn group_split_rows(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let sets: Vec<_> = arguments.get("splits").items().flat_map(input::halves).collect();
+        let rows = arguments.get("rows").count();
+        let grouping = run(arguments, |control| group_rows(&sets, rows, control))?;
+        Ok(grouping.map_or(().into(), output::grouping))
     })
 }
 
@@ -302,6 +334,7 @@ extendr_module! {
     fn decompose_design;
     fn shrinkage_at;
     fn loss_at;
+    fn row_deviances;
     fn baseline_hazard;
     fn class_covariance;
     fn textbook_per_lambda;
@@ -310,6 +343,7 @@ extendr_module! {
     fn sum_chunk;
     fn checksum_rows;
     fn merge_summaries;
+    fn group_split_rows;
     fn draw_folds;
     fn hash_folds;
     fn predict_rows;

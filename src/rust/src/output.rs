@@ -1,6 +1,7 @@
 //! From the engine's results to R's lists. Names and classes are set in R.
 
 use crate::summary;
+use exactridge_core::data::grouping::Grouping;
 use exactridge_core::family::cox::baseline::Baseline;
 use exactridge_core::infer::decomposition::Decomposition;
 use exactridge_core::infer::shrinkage::Shrinkage;
@@ -108,6 +109,11 @@ pub fn validation(validation: &Validation) -> Robj {
             List::from_values(validation.predictions.iter().map(|kept| matrix(kept.as_ref())))
     )
     .into()
+}
+
+pub fn grouping(Grouping { labels, sets }: Grouping) -> Robj {
+    let split = |halves: &[Vec<i32>]| list!(train = &halves[0], test = &halves[1]);
+    list!(labels = labels, splits = List::from_values(sets.chunks(2).map(split))).into()
 }
 
 pub fn decomposition(parts: &Decomposition) -> Robj {

@@ -9,7 +9,7 @@ use exactridge_core::data::moments::Mean;
 use exactridge_core::runtime::control::Control;
 use exactridge_core::runtime::memory::copy;
 use exactridge_core::solve::problem::Problem;
-use exactridge_core::solve::source::{Query, Source, Sums};
+use exactridge_core::solve::source::{Query, Source, Sums, Use};
 use extendr_api::prelude::*;
 
 /// Runs a job on a problem, which may ask `arguments$source$read(query)` for sums. That gives `FALSE` if it fails.
@@ -44,11 +44,10 @@ fn write_query(query: &Query) -> Robj {
         factors = of_columns(|column| column.factor),
         weight_unit = query.weight_unit,
         theta = matrix(query.theta.as_ref()),
-        held_out = query
-            .held_out
-            .iter()
-            .map(|group| group.map_or(0, |group| group as i32 + 1))
-            .collect::<Vec<_>>(),
+        splits = positions(&query.splits),
+        uses = List::from_values(
+            query.uses.iter().map(|uses| uses.iter().map(|&one| one as i32).collect::<Vec<_>>())
+        ),
         references = positions(&query.references),
         hessian_groups = query.hessian_groups as f64
     )
@@ -62,23 +61,23 @@ pub fn read_query(query: Value<'_>) -> Query {
         factor: factors[k],
         ..ScaledColumn::centred(columns[k] as usize, Mean { base: centres[k], offset: 0.0 })
     };
+    let indices =
+        |name| query.get(name).integers().iter().map(|&position| position as usize - 1).collect();
+    let uses = |codes: Value<'_>| {
+        codes
+            .integers()
+            .iter()
+            .map(|&code| [Use::Ignore, Use::Train, Use::Test][code as usize])
+            .collect()
+    };
     Query {
         intercept: query.get("intercept").count(),
         columns: (0..columns.len()).map(column).collect(),
         weight_unit: query.get("weight_unit").number(),
         theta: copy(query.get("theta").matrix()),
-        held_out: query
-            .get("held_out")
-            .integers()
-            .iter()
-            .map(|&group| (group as usize).checked_sub(1))
-            .collect(),
-        references: query
-            .get("references")
-            .integers()
-            .iter()
-            .map(|&model| model as usize - 1)
-            .collect(),
+        splits: indices("splits"),
+        uses: query.get("uses").items().map(uses).collect(),
+        references: indices("references"),
         hessian_groups: query.get("hessian_groups").count(),
     }
 }

@@ -27,13 +27,16 @@ pub fn write(summary: &Summary) -> Robj {
 }
 
 pub fn read(summary: Value<'_>) -> Summary {
-    let forms = [Form::Diagonal, Form::Cross, Form::Factor].map(|form| (form.name(), form));
     Summary {
-        form: summary.get("form").choice(forms),
+        form: read_form(summary.get("form")),
         moments: read_moments(summary),
         scatter: copy(summary.get("scatter").matrix()),
         units: Arc::new(read_units(summary)),
     }
+}
+
+pub fn read_form(name: Value<'_>) -> Form {
+    name.choice([Form::Diagonal, Form::Cross, Form::Factor].map(|form| (form.name(), form)))
 }
 
 pub fn read_moments(summary: Value<'_>) -> Moments {

@@ -5,6 +5,7 @@ pub mod assignment;
 pub mod checksum;
 pub mod column;
 pub mod compressed;
+pub mod grouping;
 pub mod moments;
 pub mod partition;
 pub mod split;
@@ -49,6 +50,8 @@ pub struct Data<'a> {
     pub x: &'a dyn Storage,
     y: Option<&'a dyn Storage>,
     weights: Option<&'a [f64]>,
+    /// How often each row counts, in a split that repeats some.
+    repeats: Option<Arc<[u32]>>,
     /// The rows of positive weight; the others take no part in any fit.
     pub rows: RowList,
     pub units: Arc<Units>,
@@ -69,7 +72,8 @@ impl<'a> Data<'a> {
         };
         let weight = power_of_two(heaviest.sqrt()).recip().powi(2);
         let columns = vec![1.0; x.ncols() + y.map_or(0, Storage::ncols)];
-        Self { x, y, weights, rows: Arc::new(rows), units: Arc::new(Units { columns, weight }) }
+        let (rows, units) = (Arc::new(rows), Arc::new(Units { columns, weight }));
+        Self { x, y, weights, repeats: None, rows, units }
     }
 
     pub fn ncols(&self) -> usize {
@@ -98,12 +102,14 @@ impl<'a> Data<'a> {
     }
 
     pub fn weight(&self, row: u32) -> f64 {
-        self.weights.map_or(1.0, |weights| weights[row as usize] * self.units.weight)
+        let weight = self.weights.map_or(1.0, |weights| weights[row as usize] * self.units.weight);
+        self.repeats.as_ref().map_or(weight, |repeats| weight * f64::from(repeats[row as usize]))
     }
 
     /// The weights of `rows`, or `None` where all are 1.
     pub fn weights_of(&self, rows: &[u32]) -> Option<Vec<f64>> {
-        self.weights.map(|_| rows.iter().map(|&row| self.weight(row)).collect())
+        let are_unequal = self.weights.is_some() || self.repeats.is_some();
+        are_unequal.then(|| rows.iter().map(|&row| self.weight(row)).collect())
     }
 
     /// For each row of positive weight, that weight if it is among `rows`, and otherwise 0.

@@ -12,9 +12,17 @@ pub struct Partition {
     members: Vec<RowList>,
     /// Each group's rows of zero weight, which are predicted but not scored.
     weightless: Vec<Vec<u32>>,
+    /// The rows of positive weight before each group, and in all.
+    before: Vec<usize>,
 }
 
 impl Partition {
+    fn of_members(members: Vec<RowList>, weightless: Vec<Vec<u32>>) -> Self {
+        let mut before = vec![0];
+        members.iter().for_each(|rows| before.push(before[before.len() - 1] + rows.len()));
+        Self { members, weightless, before }
+    }
+
     /// `labels` numbers each row's group from 1. Groups without weight are dropped.
     pub fn new(labels: &[i32], data: &Data<'_>) -> Self {
         assert_eq!(labels.len(), data.x.nrows());
@@ -29,7 +37,7 @@ impl Partition {
         groups.retain(|(members, _)| !members.is_empty());
         let (members, weightless) =
             groups.into_iter().map(|(members, weightless)| (Arc::new(members), weightless)).unzip();
-        Self { members, weightless }
+        Self::of_members(members, weightless)
     }
 
     /// A group for each of `rows`, which are increasing, and a last one for any others.
@@ -37,7 +45,8 @@ impl Partition {
         let others = data.rows.iter().copied().filter(|row| rows.binary_search(row).is_err());
         let groups = rows.iter().map(|&row| vec![row]).chain([others.collect()]);
         let members: Vec<_> = groups.filter(|rows| !rows.is_empty()).map(Arc::new).collect();
-        Self { weightless: vec![Vec::new(); members.len()], members }
+        let weightless = vec![Vec::new(); members.len()];
+        Self::of_members(members, weightless)
     }
 
     pub fn groups(&self) -> usize {
@@ -48,9 +57,13 @@ impl Partition {
         self.members.iter().map(|rows| &rows[..])
     }
 
+    pub fn group(&self, number: usize) -> &[u32] {
+        &self.members[number]
+    }
+
     /// The number of rows of positive weight in a set.
     pub fn count(&self, set: &GroupSet) -> usize {
-        select(&self.members, set).map(|rows| rows.len()).sum()
+        set.iter().map(|range| self.before[range.end] - self.before[range.start]).sum()
     }
 
     /// The rows of positive weight in a set.
@@ -67,7 +80,7 @@ impl Partition {
     }
 }
 
-fn select<'a, T>(groups: &'a [T], set: &'a GroupSet) -> impl Iterator<Item = &'a T> {
+pub(super) fn select<'a, T>(groups: &'a [T], set: &'a GroupSet) -> impl Iterator<Item = &'a T> {
     set.iter().flat_map(|range| &groups[range.clone()])
 }
 

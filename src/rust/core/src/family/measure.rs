@@ -1,6 +1,11 @@
 //! Losses of held-out predictions.
 
+use super::Family;
 use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
+use crate::linalg::products::product;
+use crate::runtime::control::{Control, POLL_INTERVAL};
+use faer::MatRef;
+use rayon::prelude::*;
 
 /// Each is defined as glmnet defines it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,4 +48,18 @@ impl TestSet<'_> {
         let columns = vec![ColumnMoments::at(loss?)];
         Some(Moments { count: 1, weight: self.weights.iter().sum(), columns })
     }
+}
+
+/// Each row's deviance at the `reported` linear predictors, for a loss that is a sum over rows.
+pub fn deviances(family: &dyn Family, reported: MatRef<'_, f64>, control: &Control) -> Vec<f64> {
+    let eta = product(reported, family.contrasts().transpose(), control);
+    let of_row = |row: usize| {
+        if row.is_multiple_of(POLL_INTERVAL) {
+            control.step(0);
+        }
+        let test = TestSet { rows: &[row], weights: &[1.0], training: &[] };
+        let loss = family.score(Measure::Deviance, eta.subrows(row, 1), test);
+        loss.expect("each row has a loss").columns[0].mean.value()
+    };
+    (0..eta.nrows()).into_par_iter().map(of_row).collect()
 }

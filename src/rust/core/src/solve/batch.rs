@@ -2,7 +2,7 @@
 
 use crate::data::Data;
 use crate::data::moments::{BlockWeights, ColumnMoments, Moments};
-use crate::data::split::Resampling;
+use crate::data::split::{Resampling, Split};
 use crate::family::measure::Measure;
 use crate::linalg::products::sum;
 use crate::linalg::select_columns;
@@ -26,8 +26,9 @@ pub struct Batch<'a> {
 
 impl Batch<'_> {
     /// Whether a test set's mean squared error is all that least squares is asked for.
-    pub fn needs_only_squares(&self, resampling: &Resampling) -> bool {
+    pub fn needs_only_squares(&self, resampling: &Resampling, split: &Split) -> bool {
         !resampling.is_scored_by_row
+            && split.repeated.is_empty()
             && self.measure != Measure::Absolute
             && self.predictions.is_none()
     }

@@ -74,7 +74,7 @@ pub fn score_likelihood(
     batch: Batch<'_>,
 ) -> Result<TestLosses> {
     let (data, family, control) = (job.rows()?, job.problem.family.as_ref(), job.control);
-    let rows = partition.rows(&split.test);
+    let (data, rows) = (split.weighted(data, partition), partition.rows(&split.test));
     let positions = family.predictable(&data.positions(&rows), held_out.training);
     let weights: Vec<f64> = positions.iter().map(|&i| data.weight(data.rows[i])).collect();
     let test = TestSet { rows: &positions, weights: &weights, training: held_out.training };

@@ -14,14 +14,23 @@ pub struct Source<'a> {
     pub sums: &'a (dyn Fn(Query) -> Sums + Sync),
 }
 
+/// What a split does with a group of rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Use {
+    Ignore,
+    Train,
+    Test,
+}
+
 /// Models on a design of so many columns of ones and then `columns`, for the data as they are stored.
 pub struct Query {
     pub intercept: usize,
     pub columns: Vec<ScaledColumn>,
     pub weight_unit: f64,
     pub theta: Mat<f64>,
-    /// The group that each model leaves out, if any.
-    pub held_out: Vec<Option<usize>>,
+    /// Each model's split, and for each split, what it does with each group.
+    pub splits: Vec<usize>,
+    pub uses: Vec<Vec<Use>>,
     /// The models whose Hessians are wanted: for each of so many groups, or with 1 for all of them together.
     pub references: Vec<usize>,
     pub hessian_groups: usize,
@@ -32,7 +41,7 @@ pub struct Sums {
     /// For each model, over its training rows: the loss above its least value, and the gradient.
     pub losses: Vec<f64>,
     pub gradient: Mat<f64>,
-    /// For each model: the weighted measure over the rows that it leaves out.
+    /// For each model: the weighted measure over its test rows.
     pub scores: Vec<f64>,
     /// For each model: positive if any training row's mean is out of range.
     pub out_of_range: Vec<f64>,

@@ -4,7 +4,10 @@ use super::curve::{Score, as_one_observation, average, scores};
 use super::path::Scorer;
 use super::{LeftOut, Validation};
 use crate::data::moments::Moments;
+use crate::data::split::LARGE_SHARE;
 use crate::error::Error;
+use crate::penalty::path::PathEnd;
+use crate::penalty::scale::LambdaScale;
 use crate::runtime::parallel::{blocks, map_bounded};
 use crate::solve::attempt::Attempt;
 use crate::solve::batch::Batch;
@@ -18,8 +21,14 @@ pub fn cross_validate<F: PathSolver>(
     scorer: Scorer<'_>,
     mut full: F,
     solvers: &[impl SplitSolver<Shared = F::Shared>],
-    effort: Effort,
+    mut effort: Effort,
 ) -> Attempt<Validation> {
+    // A smaller training set has smaller cross-products, and so still changes at smaller penalties.
+    let (share, path) = (solvers[0].resampling().least_share(), full.path());
+    if share < LARGE_SHARE && path.end == PathEnd::Complete && scorer.scale == LambdaScale::Textbook
+    {
+        effort.depth = effort.depth.min(share * path.last());
+    }
     let mut drivers: Vec<_> = solvers.iter().map(Driver::new).collect();
     let size = full.batch_size();
     let scored = scorer.score_rows(&mut full, effort, size, |full, batches| {

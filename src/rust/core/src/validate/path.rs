@@ -6,6 +6,7 @@ use super::{LeftOut, Request, Scheme, Validation};
 use crate::error::Error;
 use crate::family::measure::Measure;
 use crate::penalty::path::{Grid, Path, PathEnd};
+use crate::penalty::scale::LambdaScale;
 use crate::runtime::memory::require;
 use crate::solve::attempt::Attempt;
 use crate::solve::batch::{Batch, Predictions};
@@ -18,6 +19,7 @@ const ROUNDING_ERROR: f64 = 1e-13;
 #[derive(Clone, Copy)]
 pub struct Scorer<'a> {
     pub request: &'a Request,
+    pub scale: LambdaScale,
     /// Of the data, with any of zero weight.
     rows: usize,
     predictors: usize,
@@ -37,6 +39,7 @@ impl<'a> Scorer<'a> {
         let rows = problem.data.as_ref().map_or(0, |data| data.x.nrows());
         Self {
             request,
+            scale: problem.model.scale,
             rows,
             predictors: problem.model.predictors(),
             outputs: problem.reported_outputs(),

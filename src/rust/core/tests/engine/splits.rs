@@ -23,7 +23,7 @@ type Rule = fn(Groups) -> Resampling;
 fn sliding(groups: Groups) -> Resampling {
     let window = |first: usize| {
         let [train, test] = [first..first + 3, first + 4..first + 5];
-        Split { train: vec![train], test: vec![test] }
+        Split::new(vec![train], vec![test])
     };
     let splits = (0..groups.count() - 4).map(window).collect();
     Resampling::new(groups, splits)
@@ -32,8 +32,8 @@ fn sliding(groups: Groups) -> Resampling {
 /// Another, with test sets of several groups that overlap.
 fn overlapping(groups: Groups) -> Resampling {
     let splits = vec![
-        Split { train: vec![0..2, 4..6], test: vec![2..3, 3..4] },
-        Split { train: vec![1..3, 4..5], test: vec![0..1, 3..4, 5..6] },
+        Split::new(vec![0..2, 4..6], vec![2..3, 3..4]),
+        Split::new(vec![1..3, 4..5], vec![0..1, 3..4, 5..6]),
     ];
     Resampling::new(groups, splits)
 }
@@ -96,7 +96,7 @@ fn k_fold_tests_each_row_once_and_trains_on_the_others() {
     let resampling = k_fold(Groups::Rows(Partition::new(&labels, &data)));
     let (partition, mut tested) = (resampling.partition().unwrap(), Vec::new());
     assert_eq!((resampling.splits.len(), resampling.is_scored_by_row), (6, false));
-    for Split { train, test } in &resampling.splits {
+    for Split { train, test, .. } in &resampling.splits {
         let (train, test) = (partition.rows(train), partition.rows(test));
         let others: Vec<u32> =
             data.rows.iter().copied().filter(|row| !test.contains(row)).collect();

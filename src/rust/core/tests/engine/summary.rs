@@ -42,7 +42,7 @@ fn training_sets_survive_a_shift_and_a_held_out_outlier() {
         let expected =
             (n * sum(|[x, y]| x * y) - sum(|[x, _]| x) * sum(|[_, y]| y)) as f64 / n as f64;
         for form in [Form::Cross, Form::Factor] {
-            let tree = SummaryTree::of_rows(&data, &partition, form, control);
+            let tree = SummaryTree::of_rows(&data, &partition, form, true, control);
             let merged = tree.summary(&others, &data, &partition, control).into_owned();
             for summary in [merged, summarise(&data, &rows, form, control)] {
                 assert_eq!(summary.moments.count, rows.len());

@@ -18,7 +18,24 @@ use std::sync::Arc;
 /// is accurate to about 1e-11.
 const MAX_CONDITION: f64 = 5e4;
 
-/// A summary for each group that has weight, in order. `labels` numbers each row's group from 1.
+/// A summary for each group, in one pass.
+pub fn checked_summaries(
+    data: &mut Data<'_>,
+    partition: &Partition,
+    form: Form,
+    control: &Control,
+) -> Result<Vec<Summary>> {
+    let groups: Vec<&[u32]> = partition.members().collect();
+    data.checked_pass(
+        |data| summarise_groups(data, &groups, form, control),
+        |summaries| {
+            let moments = summaries.iter().map(|summary| summary.moments.clone());
+            moments.fold(Moments::default(), Moments::merged)
+        },
+    )
+}
+
+/// A factor for each group that has weight, in order. `labels` numbers each row's group from 1.
 pub fn summarise_chunk(
     mut data: Data<'_>,
     labels: &[i32],
@@ -26,13 +43,7 @@ pub fn summarise_chunk(
 ) -> Result<Vec<Summary>> {
     let partition = Partition::new(labels, &data);
     let groups: Vec<&[u32]> = partition.members().collect();
-    let summaries = data.checked_pass(
-        |data| summarise_groups(data, &groups, Form::Cross, control),
-        |summaries| {
-            let moments = summaries.iter().map(|summary| summary.moments.clone());
-            moments.fold(Moments::default(), Moments::merged)
-        },
-    )?;
+    let summaries = checked_summaries(&mut data, &partition, Form::Cross, control)?;
     let factor = |(summary, rows): (Summary, &&[u32])| {
         factored(summary, control).unwrap_or_else(|| summarise(&data, rows, Form::Factor, control))
     };
@@ -58,7 +69,8 @@ fn factored(summary: Summary, control: &Control) -> Option<Summary> {
     is_accurate.then_some(Summary { form: Form::Factor, scatter, ..summary })
 }
 
-/// Brings summaries to the units of whichever holds each column's largest values.
+/// Brings summaries to the units of whichever holds each column's largest values. Unless they are factors, they
+/// must already share their units.
 pub fn share_units(summaries: &mut [Summary], predictors: usize) {
     let ncols = summaries[0].units.columns.len();
     let unit = |j: usize| {

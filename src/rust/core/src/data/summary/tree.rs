@@ -25,12 +25,20 @@ pub struct SummaryTree {
 }
 
 impl SummaryTree {
-    /// Makes one pass over the data.
-    pub fn of_rows(data: &Data<'_>, partition: &Partition, form: Form, control: &Control) -> Self {
+    /// Makes one pass over the data. Unless it `is_shared` by the training sets, it holds only the total.
+    pub fn of_rows(
+        data: &Data<'_>,
+        partition: &Partition,
+        form: Form,
+        is_shared: bool,
+        control: &Control,
+    ) -> Self {
         // Small groups share a leaf, so that the summaries never outgrow the data by much.
         let rows_per_leaf = if form == Form::Diagonal { ROWS_PER_DIAGONAL } else { data.ncols() };
         let (count, rows) = (partition.groups(), data.rows.len());
-        let leaves = if has_leaf_each(count, rows, rows_per_leaf) {
+        let leaves = if !is_shared {
+            1
+        } else if has_leaf_each(count, rows, rows_per_leaf) {
             count
         } else {
             (rows / rows_per_leaf).max(1)
@@ -69,7 +77,7 @@ impl SummaryTree {
         rest.is_empty().then(|| merge_all(nodes, control))
     }
 
-    /// The summary of any set of groups. The rows are read for a part of a leaf.
+    /// The summary of any set of groups. The rows are read for a part of a leaf, or if they are repeated.
     pub fn summary(
         &self,
         set: &GroupSet,
@@ -78,7 +86,10 @@ impl SummaryTree {
         control: &Control,
     ) -> Cow<'_, Summary> {
         let (mut nodes, mut rest) = (Vec::new(), Vec::new());
-        self.cover(set, &mut nodes, &mut rest);
+        match data.repeats {
+            None => self.cover(set, &mut nodes, &mut rest),
+            Some(_) => rest.extend_from_slice(set),
+        }
         if !rest.is_empty() {
             let read = summarise(data, &partition.rows(&rest), self.total.form, control);
             nodes.insert(0, Cow::Owned(read));

@@ -80,7 +80,8 @@ impl<'a> ActiveSetFit<'a> {
             .map(|data| Rows::new(job.problem, data, &summary, job.control));
         let trainer = Trainer { job, rows };
         let mut set = trainer.training_set(&summary, || {
-            trainer.job.data.as_ref().expect("it reads rows").rows.clone()
+            let data = trainer.job.data.as_ref().expect("it reads rows");
+            data.weights_within(&data.rows)
         });
         trainer.solve(vec![&mut set], &[f64::INFINITY])?;
         set.check_separation(&[f64::INFINITY])?;

@@ -92,7 +92,7 @@ impl ActiveSetSplits<'_> {
     ) -> Attempt<Moments> {
         let (job, resampling) = (&self.trainer.job, self.resampling);
         let is_summarised =
-            self.tree.total.form != Form::Diagonal && batch.needs_only_squares(resampling);
+            self.tree.total.form != Form::Diagonal && batch.needs_only_squares(resampling, split);
         let summary = is_summarised.then(|| self.tree.stored(&split.test, job.control)).flatten();
         let basis =
             Basis::new(path.scaling.clone(), None, job.problem.model.intercept, 0, job.control)?;
@@ -103,7 +103,8 @@ impl ActiveSetSplits<'_> {
         }
         let (data, partition) =
             job.data.as_ref().zip(resampling.partition()).ok_or(Shortfall::IllConditioned)?;
-        let weightless = partition.weightless(&split.test);
+        let (data, weightless) =
+            (&split.weighted(data, partition), partition.weightless(&split.test));
         if batch.predictions.is_some() && !weightless.is_empty() {
             self.score_residuals(data, &weightless, path, batch);
         }
@@ -129,16 +130,18 @@ impl SplitSolver for ActiveSetSplits<'_> {
     }
 
     fn train(&self, index: usize) -> Attempt<Self::Trained> {
-        let (job, train) = (&self.trainer.job, &self.resampling.splits[index].train);
+        let split @ Split { train, .. } = &self.resampling.splits[index];
+        let job = self.trainer.job.for_split(self.resampling, split);
         let rows = job.data.as_ref().zip(self.resampling.partition());
         let summary = match rows {
             Some((data, partition)) => self.tree.summary(train, data, partition, job.control),
             None => self.tree.stored(train, job.control).expect("each group has its summary"),
         };
-        Ok((
-            index,
-            self.trainer.training_set(&summary, || rows.expect("it reads rows").1.rows(train)),
-        ))
+        let weights = || {
+            let (data, partition) = rows.expect("it reads rows");
+            data.weights_within(&partition.rows(train))
+        };
+        Ok((index, self.trainer.training_set(&summary, weights)))
     }
 
     fn together(&self) -> usize {

@@ -8,9 +8,9 @@ use super::lockstep::{self, Member};
 use super::rows::Rows;
 use super::summarised::Summarised;
 use super::terms::{Terms, elastic_net, scaled_columns};
+use crate::data::Units;
 use crate::data::column::ScaledColumn;
 use crate::data::summary::{Form, Summary};
-use crate::data::{RowList, Units};
 use crate::design::coefficients::Coefficients;
 use crate::design::scaling::Scaling;
 use crate::error::Result;
@@ -120,8 +120,12 @@ impl TrainingSet {
 }
 
 impl Trainer<'_> {
-    /// `rows` lists the training rows, where those are at hand.
-    pub fn training_set(&self, summary: &Summary, rows: impl FnOnce() -> RowList) -> TrainingSet {
+    /// `weights` gives those of [`Loss::Weights`], where the rows are at hand.
+    pub fn training_set(
+        &self,
+        summary: &Summary,
+        weights: impl FnOnce() -> Vec<f64>,
+    ) -> TrainingSet {
         let (problem, control) = (self.job.problem, self.job.control);
         let Some(shared) = &self.rows else {
             let columns = scaled_columns(problem, summary, |j| summary.moments.columns[j].mean);
@@ -142,7 +146,7 @@ impl Trainer<'_> {
                 columns: columns.into(),
             };
         };
-        let (weights, family) = (shared.data.weights_within(&rows()), shared.family());
+        let (weights, family) = (weights(), shared.family());
         let saturated = family.saturated(&weights);
         let (intercepts, null_loss, curvature) = if family.is_least_squares() {
             let responses = &shared.columns[problem.model.predictors()..];

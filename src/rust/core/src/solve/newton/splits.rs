@@ -147,7 +147,8 @@ impl<'a> SplitSolver for NewtonSplits<'a> {
 
     fn train(&self, index: usize) -> Attempt<Self::Trained> {
         let (Self { job, partition, .. }, split) = (self, &self.resampling.splits[index]);
-        let (data, problem, train) = (job.rows()?, job.problem, partition.rows(&split.train));
+        let (data, problem, train) =
+            (&*split.weighted(job.rows()?, partition), job.problem, partition.rows(&split.train));
         let scaling = |tree: &SummaryTree| {
             let summary = tree.summary(&split.train, data, partition, job.control);
             Scaling::new(&problem.model, &summary, &summary.moments)

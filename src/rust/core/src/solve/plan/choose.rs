@@ -5,7 +5,7 @@ use super::cost::{
     factorisation_pays,
 };
 use super::{Aim, Components, Goal, Method, Plan, ProjectionPlan, Route, RowSvd};
-use crate::data::split::Resampling;
+use crate::data::split::{LARGE_SHARE, Resampling};
 use crate::data::summary::Form;
 use crate::data::summary::tree::has_leaf_each;
 use crate::penalty::elastic_net::ElasticNet;
@@ -85,6 +85,15 @@ impl Planner<'_> {
 
     fn is_open_ended(&self) -> bool {
         self.grid.is_some_and(Grid::is_open_ended)
+    }
+
+    /// Whether every training set is near enough to all the rows to adapt their factorisations.
+    fn are_splits_like_all_rows(&self) -> bool {
+        let least = if self.is_forced(Forced::Projection) { 0.0 } else { LARGE_SHARE };
+        let is_like = |resampling: &Resampling| {
+            !resampling.has_repeats() && resampling.least_share() >= least
+        };
+        self.resamplings.iter().all(is_like)
     }
 
     fn penalties(&self) -> usize {
@@ -302,6 +311,7 @@ impl Planner<'_> {
             shares_components: size.is_wide
                 && self.is_penalised_path()
                 && self.problem.model.intercept
+                && self.are_splits_like_all_rows()
                 && (size.rows >= SHARED_COMPONENTS || self.is_forced(Forced::Projection)),
             has_many_responses: size.has_many_responses(),
             is_penalised_path: self.is_penalised_path(),
@@ -370,6 +380,7 @@ impl Planner<'_> {
             && (tall_form == Form::Cross || size.is_wide)
             && aim == Aim::Path
             && !size.is_sparse()
+            && self.are_splits_like_all_rows()
             && !model.penalty.has_unpenalised();
         let partition = first.partition().filter(|_| is_possible)?;
         let trained = first.splits.iter().map(|split| partition.count(&split.train));

@@ -2,7 +2,7 @@
 
 use super::{Method, Route};
 use crate::data::Data;
-use crate::data::split::{Groups, Resampling};
+use crate::data::split::{Groups, Resampling, Split};
 use crate::data::summary::pass::checked_summary;
 use crate::data::summary::tree::SummaryTree;
 use crate::data::summary::{Form, Summary};
@@ -33,6 +33,13 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn rows(&self) -> Result<&Data<'a>> {
         self.data.as_ref().ok_or(Error::NeedsRows)
+    }
+
+    /// With the rows weighted as the split counts them.
+    pub fn for_split(&self, resampling: &Resampling, split: &Split) -> Self {
+        let rows = self.data.as_ref().zip(resampling.partition());
+        let data = rows.map(|(data, partition)| split.weighted(data, partition).into_owned());
+        Self { data, ..self.clone() }
     }
 
     /// A default path without the penalties that an earlier attempt fell short at.
@@ -94,7 +101,15 @@ impl<'a> Job<'a> {
         let tree = match resampling.latest_tree().take().filter(|tree| tree.total.form == form) {
             Some(tree) => tree,
             None => Arc::new(data.checked_pass(
-                |data| SummaryTree::of_rows(data, partition, form, self.control),
+                |data| {
+                    SummaryTree::of_rows(
+                        data,
+                        partition,
+                        form,
+                        resampling.shares_summaries(),
+                        self.control,
+                    )
+                },
                 |tree| tree.total.moments.clone(),
             )?),
         };

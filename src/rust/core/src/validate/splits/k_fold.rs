@@ -12,7 +12,7 @@ pub fn leading_folds(groups: Groups, tested: usize) -> Resampling {
     let count = groups.count();
     let split = |fold: usize| {
         let own = fold..fold + 1;
-        Split { train: vec![0..own.start, own.end..count], test: vec![own] }
+        Split::new(vec![0..own.start, own.end..count], vec![own])
     };
     Resampling::new(groups, (0..tested).map(split).collect())
 }

@@ -80,9 +80,10 @@ impl<'a> SeparateSplits<'a> {
         index: usize,
         projection: Option<&Projection<'a>>,
     ) -> Attempt<LeastSquares<'a>> {
-        let (Self { job, tree, .. }, Split { train, test }) =
-            (self, &self.resampling.splits[index]);
-        let summary = match self.rows() {
+        let (tree, split @ Split { train, test, .. }) =
+            (&self.tree, &self.resampling.splits[index]);
+        let job = &self.job.for_split(self.resampling, split);
+        let summary = match job.data.as_ref().zip(self.resampling.partition()) {
             None => tree.stored(train, job.control).expect("each group has its summary"),
             Some((data, partition)) => match job.form_for(partition.count(train)) {
                 // As where the training set is wide, though all the rows are not.
@@ -131,7 +132,7 @@ impl<'a> SeparateSplits<'a> {
         let is_suited = self.job.route.has_many_responses
             && solver.has_spectrum()
             && !solver.is_ill_conditioned();
-        if !is_suited || !batch.needs_only_squares(self.resampling) {
+        if !is_suited || !batch.needs_only_squares(self.resampling, split) {
             return None;
         }
         let (fractions, count, weight) = fractions.get_or_insert_with(|| {
@@ -199,7 +200,7 @@ impl<'a> SeparateSplits<'a> {
         let has_many_responses =
             data.responses() > (data.x.ncols() / PREDICTORS_PER_RESPONSE).max(1);
         let needs_rows = self.tree.total.form == Form::Diagonal
-            || !batch.needs_only_squares(self.resampling)
+            || !batch.needs_only_squares(self.resampling, split)
             || (has_many_responses && rows.len() < 2 * data.ncols());
         let from_summary =
             (!needs_rows).then(|| self.score_summary(split, solver, b.as_ref(), batch));
@@ -263,7 +264,8 @@ impl<'a> SplitSolver for SeparateSplits<'a> {
             return Ok(losses.into());
         }
         let solver = &mut trained.solver;
-        if let Some(rows) = self.rows() {
+        if let Some((data, partition)) = self.rows() {
+            let rows = (&*split.weighted(data, partition), partition);
             return Ok(self.score_rows(rows, split, solver, batch)?.into());
         }
         let (b, _) = solver.solve(batch.lambdas)?;

@@ -8,6 +8,7 @@ use super::passes::Model;
 use crate::design::Design;
 use crate::runtime::memory::zeros;
 use crate::solve::newton::hessian::Hessian;
+use crate::solve::source::Use;
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -95,7 +96,7 @@ impl ChunkedFit<'_> {
             let (set, mut hessian) =
                 (&self.sets[if *is_by_group { middle.set } else { 0 }], zeros(order, order));
             for group in (0..if *is_by_group { self.groups } else { 1 })
-                .filter(|&group| Some(group) != set.held_out)
+                .filter(|&group| set.uses[group] == Use::Train)
             {
                 hessian += hessians.subcols((group * chosen.len() + nearest[*k]) * order, order);
             }
@@ -110,7 +111,14 @@ impl ChunkedFit<'_> {
             );
             let inverse =
                 Arc::new(Hessian::Full(hessian).invert(&set.penalty(middle.lambda), control));
-            sharing.iter_mut().for_each(|(_, model)| model.state.inverse = inverse.clone());
+            let diagonal = set.sample.null_diagonal(middle.lambda);
+            for (_, model) in sharing {
+                model.state.inverse = inverse.clone();
+                if !is_by_group && self.sets[model.set].is_small {
+                    model.state.rescaling =
+                        self.sets[model.set].sample.rescaling(&diagonal, model.lambda);
+                }
+            }
         });
     }
 }

@@ -16,7 +16,7 @@ use super::levels::interpolation;
 use super::setup::{SAFE_PENALTY, shortened};
 use crate::data::column::ScaledColumn;
 use crate::data::moments::{ColumnMoments, Moments};
-use crate::data::split::{Groups, Resampling};
+use crate::data::split::{Groups, LARGE_SHARE, Resampling};
 use crate::data::summary::Summary;
 use crate::design::Design;
 use crate::design::sample::Sample;
@@ -30,7 +30,7 @@ use crate::solve::least_squares::training::LeastSquares;
 use crate::solve::plan::Aim;
 use crate::solve::plan::job::Job;
 use crate::solve::solver::{Effort, Fit, PathSolver};
-use crate::solve::source::Source;
+use crate::solve::source::{Source, Use};
 use passes::{MAX_PASSES, Model};
 use std::sync::Arc;
 
@@ -62,9 +62,11 @@ pub struct ChunkedFit<'a> {
 
 struct TrainingSet<'a> {
     sample: Continuation<'a>,
-    /// The group that it leaves out, and that group's weight.
-    held_out: Option<usize>,
+    /// For each group; and the weight of those that it tests.
+    uses: Vec<Use>,
     test_weight: f64,
+    /// Whether it has too few of the rows to use their Hessians as they are.
+    is_small: bool,
     has_optimum: bool,
     solutions: Vec<Solution>,
     /// At some penalties, the solution less the sample's.
@@ -101,7 +103,7 @@ impl TrainingSet<'_> {
 }
 
 impl<'a> ChunkedFit<'a> {
-    /// Each split of the `resampling` must leave out one group.
+    /// No split of the `resampling` may repeat rows.
     pub fn new(mut job: Job<'a>, grid: &Grid, resampling: Option<&Resampling>) -> Attempt<Self> {
         let (problem, control) = (job.problem, job.control);
         let tree = resampling.map(|resampling| job.tree(resampling, false)).transpose()?;
@@ -127,11 +129,8 @@ impl<'a> ChunkedFit<'a> {
         let extents = std::iter::repeat_n(1.0, coordinates.intercept)
             .chain(coordinates.columns().map(extent))
             .collect();
-        let training_set = |own: &Summary,
-                            held_out: Option<usize>,
-                            test_weight: f64|
-         -> Attempt<_> {
-            let is_used = |&row: &u32| Some(labels[row as usize] as usize - 1) != held_out;
+        let training_set = |own: &Summary, uses: Vec<Use>, test_weight: f64| -> Attempt<_> {
+            let is_used = |&row: &u32| uses[labels[row as usize] as usize - 1] == Use::Train;
             let weights =
                 data.weights_within(&data.rows.iter().copied().filter(is_used).collect::<Vec<_>>());
             let has_optimum =
@@ -153,28 +152,34 @@ impl<'a> ChunkedFit<'a> {
             }
             Ok(TrainingSet {
                 sample,
-                held_out,
+                uses,
                 test_weight,
+                is_small: own.moments.weight < LARGE_SHARE * summary.moments.weight,
                 has_optimum,
                 solutions: Vec::new(),
                 departures: Vec::new(),
             })
         };
-        let mut sets = vec![training_set(&summary, None, 0.0)?];
+        let groups = resampling.map_or(1, |resampling| resampling.groups.count());
+        let mut sets = vec![training_set(&summary, vec![Use::Train; groups], 0.0)?];
         if let Some((Resampling { groups: Groups::Summaries(groups), splits, .. }, tree)) =
             resampling.zip(tree)
         {
             for split in splits {
-                let (own, group) = (
-                    tree.stored(&split.train, control).expect("each group has its summary"),
-                    split.test[0].start,
-                );
-                sets.push(training_set(&own, Some(group), groups[group].moments.weight)?);
+                let own = tree.stored(&split.train, control).expect("each group has its summary");
+                let mut uses = vec![Use::Ignore; groups.len()];
+                split.train.iter().for_each(|range| uses[range.clone()].fill(Use::Train));
+                split.test.iter().for_each(|range| uses[range.clone()].fill(Use::Test));
+                let tested = split.test.iter().flat_map(|range| &groups[range.clone()]);
+                sets.push(training_set(
+                    &own,
+                    uses,
+                    tested.map(|group| group.moments.weight).sum(),
+                )?);
             }
         }
         require(sets.len() as f64 * sets[0].sample.batch_memory(grid.count()));
         let (path, floor) = path_and_floor(&job, &summary, &mut sets[0].sample, grid)?;
-        let groups = resampling.map_or(1, |resampling| resampling.groups.count());
         Ok(Self { job, summary, sets, groups, extents, path, floor, null_loss: f64::NAN })
     }
 

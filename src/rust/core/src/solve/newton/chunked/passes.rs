@@ -141,7 +141,8 @@ impl ChunkedFit<'_> {
             columns: self.stored_columns(),
             weight_unit: self.summary.units.weight,
             theta,
-            held_out: models.iter().map(|model| self.sets[model.set].held_out).collect(),
+            splits: models.iter().map(|model| model.set).collect(),
+            uses: self.sets.iter().map(|set| set.uses.clone()).collect(),
             references: references
                 .as_ref()
                 .map_or_else(Vec::new, |references| references.chosen.clone()),

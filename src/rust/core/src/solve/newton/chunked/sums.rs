@@ -10,7 +10,7 @@ use crate::linalg::select_columns;
 use crate::runtime::control::Control;
 use crate::runtime::memory::zeros;
 use crate::solve::pass::loss_and_gradient;
-use crate::solve::source::{Query, Sums};
+use crate::solve::source::{Query, Sums, Use};
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
@@ -63,8 +63,10 @@ struct Part<'a> {
 }
 
 impl Part<'_> {
-    fn models(&self, is_wanted: impl Fn(Option<usize>) -> bool) -> Vec<usize> {
-        (0..self.query.held_out.len()).filter(|&k| is_wanted(self.query.held_out[k])).collect()
+    /// Those that make this use of the group.
+    fn models(&self, wanted: Use) -> Vec<usize> {
+        let Query { splits, uses, .. } = self.query;
+        (0..splits.len()).filter(|&k| uses[splits[k]][self.group] == wanted).collect()
     }
 
     /// Something of each model's linear predictors.
@@ -83,8 +85,7 @@ impl Part<'_> {
     }
 
     fn add_gradients(&self, sums: &mut Sums) {
-        let (models, saturated) =
-            (self.models(|held| held != Some(self.group)), self.family.saturated(&self.weights));
+        let (models, saturated) = (self.models(Use::Train), self.family.saturated(&self.weights));
         let batches: Vec<&[usize]> = models.chunks(self.design.block_sides()).collect();
         let evaluate = |models: &&[usize]| {
             let (theta, weights) = (
@@ -108,7 +109,7 @@ impl Part<'_> {
                 sums.losses[model] += found.losses[k] - saturated;
             }
         }
-        let models = self.models(|held| held != Some(self.group) && self.family.scale().has_edges);
+        let models = if self.family.scale().has_edges { models } else { Vec::new() };
         let are_valid = self.of_each(&models, |eta| self.family.is_in_range(&self.weights, eta));
         models
             .iter()
@@ -118,7 +119,7 @@ impl Part<'_> {
 
     fn add_scores(&self, sums: &mut Sums, measure: Measure) {
         let (models, rows): (_, Vec<usize>) =
-            (self.models(|held| held == Some(self.group)), (0..self.weights.len()).collect());
+            (self.models(Use::Test), (0..self.weights.len()).collect());
         let test = TestSet { rows: &rows, weights: &self.weights, training: &[] };
         let scores = self.of_each(&models, |eta| {
             self.family.score(measure, eta, test).expect("each row has a loss")

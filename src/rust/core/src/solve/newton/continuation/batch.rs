@@ -86,14 +86,14 @@ impl Continuation<'_> {
     }
 
     /// The diagonal of the penalised Hessian under the null model.
-    pub(super) fn null_diagonal(&self, lambda: f64) -> Vec<f64> {
+    pub fn null_diagonal(&self, lambda: f64) -> Vec<f64> {
         let mut diagonal = self.penalty(lambda);
         add_scaled(&mut diagonal, 1.0, &self.null_curvatures);
         diagonal
     }
 
     /// A training set may have only a few of a rare column's values, and so much less curvature there.
-    fn rescaling(&self, borrowed: &[f64], lambda: f64) -> Vec<f64> {
+    pub fn rescaling(&self, borrowed: &[f64], lambda: f64) -> Vec<f64> {
         let ratios =
             borrowed.iter().zip(self.null_diagonal(lambda)).map(|(theirs, own)| theirs / own);
         ratios.map(|ratio| if ratio.is_normal() { ratio.sqrt() } else { 1.0 }).collect()
