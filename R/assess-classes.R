@@ -97,7 +97,7 @@ auc_measure <- function(held_out, log_odds) {
   rows <- cells[, 1L]
   outcomes <- survival::Surv(3 - cells[, 2L], cells[, 2L] == 2L)
   strata <- held_out$fold[rows] %||% rep(1L, length(rows))
-  found <- concordance_measure(outcomes, log_odds[rows], strata, held_out$weights[rows] * held_out$y[cells])
+  found <- concordance_measure(outcomes, log_odds[rows], strata, held_out$weights[rows] * held_out$y[cells], held_out)
   new_measure(found$estimate, rowsum(found$influence, rows))
 }
 

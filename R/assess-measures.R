@@ -35,16 +35,14 @@ squared_error_measures <- function(errors, deviations, weights) {
 }
 
 # `y` is a Surv(), and a higher `risk` predicts an earlier event.
-concordance_measure <- function(y, risk, strata, weights) {
+concordance_measure <- function(y, risk, strata, weights, held_out) {
   if (length(risk) < 2L) {
     return(new_measure(NA_real_, NA * risk))
   }
-  # concordancefit() gives the influences stratum by stratum.
-  sorted <- order(strata)
-  found <- survival::concordancefit(
-    y[sorted], risk[sorted], factor(strata[sorted]), weights[sorted], influence = 1L, reverse = TRUE
-  )
-  new_measure(found$concordance, found$dfbeta[order(sorted)])
+  found <- survival::concordancefit(y, risk, factor(strata), weights, influence = 1L, reverse = TRUE)
+  # Both rows of a pair are in one fold, so a sum over that fold's rows counts the pair twice.
+  is_by_fold <- !is.null(held_out$units) && identical(held_out$units, held_out$fold)
+  new_measure(found$concordance, found$dfbeta / (1 + is_by_fold))
 }
 
 # Between rows, a mean has the usual sd / sqrt(n), and the other measures the usual sandwich estimate.

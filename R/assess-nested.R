@@ -79,16 +79,18 @@ row_counts_in <- function(set, folds) tabulate(set, max(folds))[folds]
 # A function that gives the cv_ridge of an outer training set.
 inner_tuner <- function(tuning, fit, outer) {
   tuning$scheme$keep <- FALSE
-  summaries <- outer$summaries %||% fold_summaries(tuning, fit)
-  from_rows <- function(k) {
-    data <- rows_of(fit, "Nested validation of these data")
-    tune_on_rows(tuning, fit, (data$weights %||% 1) * row_counts_in(outer$train(k), outer$folds))
+  if (!is.null(fit[["data"]]) && !are_summaries_enough(tuning$scheme, fit)) {
+    return(\(k) tune_on_rows(tuning, fit, (fit$data$weights %||% 1) * row_counts_in(outer$train(k), outer$folds)))
   }
-  if (is.null(summaries)) {
-    return(from_rows)
-  }
+  summarise <- function(form) engine_summarise(fit$data, outer$folds, tuning$threads, form)
+  summaries <- outer$summaries %||% summarise(if (are_cross_products_enough(tuning, fit)) "cross" else "factor")
   # A training set can be worse conditioned than all the rows.
-  function(k) tryCatch(tune_on_summaries(tuning, fit, summaries[-k]), exactridge_error_needs_rows = \(error) from_rows(k))
+  function(k) {
+    tryCatch(tune_on_summaries(tuning, fit, summaries[-k]), exactridge_error_needs_rows = function(error) {
+      summaries <<- summarise("factor")
+      tune_on_summaries(tuning, fit, summaries[-k])
+    })
+  }
 }
 
 tune_again <- function(tuning, fit, data, problem) {
@@ -119,23 +121,19 @@ tune_on_summaries <- function(tuning, fit, summaries) {
   tune_again(tuning, fit, data, list(summary = summary, discards_rows = TRUE))
 }
 
-# For tall least squares, one pass gives all that the tuning needs. NULL where summaries will not do.
-fold_summaries <- function(tuning, fit) {
-  scheme <- tuning$scheme
-  is_enough <- is_nestable_in_chunks(scheme, family_of(fit$settings)) && scheme$measure == "mse" &&
+# For tall least squares, one pass gives all that the tuning needs, unless the summaries would outgrow the rows.
+are_summaries_enough <- function(scheme, fit) {
+  is_suited <- is_nestable_in_chunks(scheme, family_of(fit$settings)) && scheme$measure == "mse" &&
     length(scheme$folds) == 1L && fit$summary$form != "diagonal"
-  if (!is_enough) {
-    return(NULL)
-  }
-  sizes <- tabulate(scheme$folds[[1L]][positive_rows(fit$data)])
-  if (min(sizes[sizes > 0L]) < min_chunked_fold_rows || 2 * mean(sizes) < length(fit$predictors)) {
-    return(NULL)
-  }
-  # Cross-products are quicker than factors. They serve if they alone give all the rows' least penalised fit.
-  problem <- fit[c("settings", "summary")]
-  serves <- fit$summary$form == "cross" &&
-    tryCatch(is.list(engine_fit(problem, list(lambda = min(fit$lambda)))), exactridge_error = \(error) FALSE)
-  engine_summarise(fit$data, scheme$folds[[1L]], tuning$threads, if (serves) "cross" else "factor")
+  sizes <- if (is_suited) tabulate(scheme$folds[[1L]][positive_rows(fit$data)])
+  is_suited && min(sizes[sizes > 0L]) >= min_chunked_fold_rows && 2 * mean(sizes) >= length(fit$predictors)
+}
+
+# They are quicker than factors. The trial fits those of all the rows at the least penalty, and scores it on themselves.
+are_cross_products_enough <- function(tuning, fit) {
+  tuning$path <- list(lambda = min(fit$lambda))
+  trial <- \() is.list(tune_on_summaries(tuning, fit, list(fit$summary, fit$summary)))
+  fit$summary$form == "cross" && tryCatch(suppressMessages(trial()), exactridge_error = \(error) FALSE)
 }
 
 # The results for the outer splits on which a choice can be made, named by their `numbers`.

@@ -24,7 +24,7 @@ judge_survival <- function(held_out, fit) {
   strata <- cross_strata(held_out$fold %||% 1, held_out$y[, 3L])
   list(
     measures = list(
-      C = concordance_measure(y, link, strata, held_out$weights),
+      C = concordance_measure(y, link, strata, held_out$weights, held_out),
       calibration.slope = cox_calibration_slope(y, link, strata, held_out, fit$settings$ties)
     ),
     predictions = list(observed = y, predicted = link),

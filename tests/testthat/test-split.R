@@ -44,3 +44,26 @@ test_that("impossible folds are refused", {
   expect_refused(cv(type.measure = "auc"), "`type.measure` must be one of")
   expect_refused(cv_ridge(cars_x[1L, , drop = FALSE], 1), "two rows", "data")
 })
+
+test_that("stratified folds share out each class, the events or each quartile evenly", {
+  withr::local_seed(1)
+  for (family in every_family) {
+    case <- simulate_any(family, 103L, 3L)
+    y <- case$y
+    strata <- switch(family, cox = y[, 2L], binomial = , multinomial = y, {
+      first <- as.matrix(y)[, 1L]
+      cut(first, unique(c(-Inf, quantile(first, 1:4 / 4))))
+    })
+    cv <- cv_quietly(case$x, y, family, c(9, 1), stratify = TRUE, nfolds = 5, repeats = 2, keep = TRUE)
+    for (k in 1:2) {
+      counts <- rbind(table(strata, cv$foldid[, k]), tabulate(cv$foldid[, k]))
+      expect_lte(max(apply(counts, 1L, \(row) diff(range(row)))), 1L)
+    }
+  }
+  expect_output(print(cv), "5-fold cross-validation repeated 2 times, stratified by event")
+  grouped <- cv_ridge(am ~ wt, mtcars, "binomial", groups = paste(am, carb), nfolds = 4, stratify = TRUE, keep = TRUE)
+  expect_true(all(table(mtcars$am, grouped$foldid) > 0L))
+  expect_output(print(grouped), "stratified by class, with groups kept together")
+  expect_refused(cv_ridge(mpg ~ wt, mtcars, stratify = TRUE, method = "gcv"), "cannot use `stratify`")
+  expect_refused(cv_ridge(mpg ~ wt, in_chunks(mtcars, 9L), stratify = TRUE), "`stratify` needs rows", "needs_rows")
+})

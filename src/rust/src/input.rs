@@ -21,6 +21,7 @@ use exactridge_core::validate::criteria::Criterion;
 use exactridge_core::validate::splits::k_fold::k_fold;
 use exactridge_core::validate::splits::listed::listed;
 use exactridge_core::validate::{Request, Scheme};
+use std::sync::Arc;
 
 /// The rows, still borrowed from R.
 pub struct Rows<'a> {
@@ -69,16 +70,16 @@ pub fn problem<'a>(arguments: Value<'_>, rows: &'a Rows<'a>, alpha: f64) -> Resu
     Ok(problem)
 }
 
-fn penalty(arguments: Value<'_>, alpha: f64) -> Box<dyn Penalty> {
+fn penalty(arguments: Value<'_>, alpha: f64) -> Arc<dyn Penalty> {
     let ridge = Ridge { factors: arguments.get("penalty_factors").reals().to_vec() };
     let of_rows =
         |limits: Value<'_>| limits.matrix().row_iter().map(|row| [row[0], row[1]]).collect();
     let limits = arguments.get("limits").present().map(of_rows);
     if alpha == 0.0 && limits.is_none() {
-        return Box::new(ridge);
+        return Arc::new(ridge);
     }
     let most_nonzero = arguments.get("dfmax").present().map(Value::count);
-    Box::new(ElasticNet {
+    Arc::new(ElasticNet {
         ridge,
         alpha,
         limits,

@@ -49,6 +49,12 @@ impl Partition {
         Self::of_members(members, weightless)
     }
 
+    /// A group for each of some disjoint sets.
+    pub fn coarser(&self, sets: &[&GroupSet]) -> Self {
+        let weightless = sets.iter().map(|set| self.weightless(set).to_vec()).collect();
+        Self::of_members(sets.iter().map(|set| self.rows(set)).collect(), weightless)
+    }
+
     pub fn groups(&self) -> usize {
         self.members.len()
     }

@@ -2,12 +2,14 @@
 
 use crate::penalty::scale::LambdaScale;
 use crate::penalty::{Penalty, Role};
+use std::sync::Arc;
 
+#[derive(Clone)]
 pub struct Model {
     /// Whether the columns are centred.
     pub intercept: bool,
     pub standardize: bool,
-    pub penalty: Box<dyn Penalty>,
+    pub penalty: Arc<dyn Penalty>,
     /// Off the textbook scale, columns are divided by their centred standard deviation even
     /// without an intercept, as glmnet does.
     pub scale: LambdaScale,
@@ -21,7 +23,7 @@ impl Model {
         Self {
             intercept: true,
             standardize: true,
-            penalty: Box::new(penalty),
+            penalty: Arc::new(penalty),
             scale: LambdaScale::Textbook,
             excluded: Vec::new(),
         }

@@ -99,6 +99,11 @@ pub trait Family: Send + Sync {
         None
     }
 
+    /// The same likelihood on some of its rows. Least squares reads its rows from the data, and has none.
+    fn on_rows(&self, _rows: &[usize]) -> Option<Box<dyn Family>> {
+        None
+    }
+
     /// Newton's method starts from a linear predictor of zero. So where there are intercepts, this
     /// takes a typical level out of the offset, and returns it for each reported output.
     fn centre_offset(&mut self, _has_intercept: bool) -> Result<Vec<f64>> {

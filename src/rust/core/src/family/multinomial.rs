@@ -137,6 +137,10 @@ impl Family for Multinomial {
         self.contrasts.nrows()
     }
 
+    fn on_rows(&self, rows: &[usize]) -> Option<Box<dyn Family>> {
+        Some(Box::new(self.of_rows(rows)))
+    }
+
     fn centre_offset(&mut self, has_intercept: bool) -> Result<Vec<f64>> {
         let mut levels = vec![0.0; self.order.len()];
         for (k, &class) in self.order.iter().enumerate() {

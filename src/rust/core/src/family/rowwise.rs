@@ -119,6 +119,12 @@ impl<L: Likelihood> Family for Rowwise<L> {
         rows.all(|((eta, offset), &w)| w == 0.0 || self.likelihood.is_in_range(eta + offset))
     }
 
+    fn on_rows(&self, rows: &[usize]) -> Option<Box<dyn Family>> {
+        let [y, offset] =
+            [&self.y, &self.offset].map(|values| rows.iter().map(|&i| values[i]).collect());
+        Some(Box::new(Self { y, offset, likelihood: self.likelihood }))
+    }
+
     fn stiffened(&self, factor: f64) -> Option<Box<dyn Family>> {
         let (y, offset) = (self.y.clone(), self.offset.clone());
         Some(Box::new(Self { y, offset, likelihood: self.likelihood.stiffened(factor) }))

@@ -69,6 +69,18 @@ impl<'a> Problem<'a> {
         })
     }
 
+    /// The same likelihood and model on `data`, whose rows are some of this one's.
+    pub fn on_rows(&self, data: Data<'a>) -> Option<Self> {
+        Some(Self {
+            family: self.family.on_rows(&self.data.as_ref()?.positions(&data.rows))?,
+            model: self.model.clone(),
+            data: Some(data),
+            summary: None,
+            offset_levels: self.offset_levels.clone(),
+            ..*self
+        })
+    }
+
     pub fn has_intercept(&self) -> bool {
         self.model.intercept && self.family.is_rowwise()
     }

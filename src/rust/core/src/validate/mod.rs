@@ -7,6 +7,7 @@ mod leave_one_out;
 mod one_step;
 mod path;
 pub mod search;
+mod small_splits;
 pub mod splits;
 
 use crate::data::split::Resampling;
@@ -31,6 +32,7 @@ use driver::cross_validate;
 use faer::Mat;
 use path::Scorer;
 use search::ScoredPath;
+use small_splits::WithSmallSplits;
 
 pub enum Scheme {
     /// Refits on each training set. The curves of several resamplings are averaged.
@@ -85,6 +87,7 @@ fn attempt<'a>(job: Job<'a>, scorer: Scorer<'a>) -> Attempt<Validation> {
         (Scheme::Splits(resamplings), Method::Newton(components)) => {
             let full = NewtonFit::new(job, components, grid)?;
             let (solvers, effort) = NewtonSplits::for_each(&full, resamplings)?;
+            let solvers = WithSmallSplits::each(&full.job, solvers);
             cross_validate(scorer, full, &solvers, effort)
         }
         (Scheme::Splits(resamplings), Method::Direct | Method::Krylov { .. }) => {
@@ -93,7 +96,8 @@ fn attempt<'a>(job: Job<'a>, scorer: Scorer<'a>) -> Attempt<Validation> {
         }
         (Scheme::Splits(resamplings), Method::ActiveSet { .. }) => {
             let (full, solvers) = active_set::prepare(job, grid, resamplings)?;
-            let effort = full.effort();
+            let (solvers, effort) =
+                (WithSmallSplits::each(&full.trainer.job, solvers), full.effort());
             cross_validate(scorer, full, &solvers, effort)
         }
         (Scheme::Splits(resamplings), Method::ChunkedNewton) => {

@@ -356,6 +356,17 @@ impl Family for Cox {
         false
     }
 
+    fn on_rows(&self, rows: &[usize]) -> Option<Box<dyn Family>> {
+        let entry = |i: usize, j: usize| {
+            [self.time[i], f64::from(self.is_event[i]), self.stratum[i], self.start[i]][j]
+        };
+        let y = Mat::from_fn(rows.len(), 3 + usize::from(self.intervals.is_some()), |i, j| {
+            entry(rows[i], j)
+        });
+        let offset = Mat::from_fn(rows.len(), 1, |i, _| self.offset[rows[i]]);
+        Some(Box::new(Self::new(y.as_ref(), offset.as_ref(), self.ties)))
+    }
+
     fn strata(&self) -> Option<&[f64]> {
         (self.strata.len() > 1).then_some(&self.stratum)
     }
