@@ -34,7 +34,9 @@ read_new_counts <- function(y, levels) {
     abort("data", "The new response must have a column for each of %s.", quoted(levels, "\""))
   }
   trials <- unname(rowSums(counts))
-  list(y = unname(counts[, match(levels, count_levels(y)), drop = FALSE]) / ifelse(trials > 0, trials, 1), trials = trials)
+  list(
+    y = unname(counts[, match(levels, count_levels(y)), drop = FALSE]) / ifelse(trials > 0, trials, 1), trials = trials
+  )
 }
 
 with_present_classes <- function(data, family) {
@@ -84,7 +86,11 @@ judge_classes <- function(held_out, fit) {
 
 log_odds <- function(link, chances, family) {
   least <- .Machine$double.eps
-  if (identical(family$mean, stats::plogis)) as.vector(link) else stats::qlogis(pmin(pmax(chances[, 2L], least), 1 - least))
+  if (identical(family$mean, stats::plogis)) {
+    as.vector(link)
+  } else {
+    stats::qlogis(pmin(pmax(chances[, 2L], least), 1 - least))
+  }
 }
 
 binary_measures <- function(held_out, log_odds) {
@@ -117,7 +123,9 @@ logistic_calibration <- function(held_out, log_odds) {
   link <- line[1L] + line[2L] * log_odds
   list(
     calibration.intercept = coefficient(shift, log_odds + shift, 1),
-    calibration.slope = coefficient(line[2L], link, log_odds - stats::weighted.mean(log_odds, weights * stats::dlogis(link)))
+    calibration.slope = coefficient(
+      line[2L], link, log_odds - stats::weighted.mean(log_odds, weights * stats::dlogis(link))
+    )
   )
 }
 

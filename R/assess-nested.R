@@ -66,10 +66,14 @@ outer_scheme <- function(scheme, fit) {
   splits <- scheme[["splits"]]
   outer <- c(list(folds = folds, summaries = scheme$summaries), scheme[c("nfolds", "label")])
   if (!is.null(splits)) {
-    return(c(outer, list(numbers = split_numbers(splits), train = \(k) splits[[k]]$train, test = \(k) splits[[k]]$test)))
+    return(
+      c(outer, list(numbers = split_numbers(splits), train = \(k) splits[[k]]$train, test = \(k) splits[[k]]$test))
+    )
   }
   numbers <- if (is.null(folds)) seq_along(scheme$summaries) else sort(unique(folds[positive_rows(fit$data)]))
-  if (length(numbers) < 3L) abort("unavailable", "Nested validation needs three folds or more, not %d.", length(numbers))
+  if (length(numbers) < 3L) {
+    abort("unavailable", "Nested validation needs three folds or more, not %d.", length(numbers))
+  }
   c(outer, list(numbers = numbers, train = \(k) numbers[-k], test = \(k) numbers[k]))
 }
 

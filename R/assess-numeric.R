@@ -11,7 +11,9 @@ read_new_numbers <- function(y, fit) {
   y <- as.matrix(read_numbers(y, "newy")$y) + 0
   count <- max(length(fit$outputs), 1L)
   if (ncol(y) != count) abort("data", "The new response must have %s, not %d.", counted(count, "column"), ncol(y))
-  if (count > 1L && setequal(colnames(y), fit$outputs) && !anyDuplicated(fit$outputs)) y <- y[, fit$outputs, drop = FALSE]
+  if (count > 1L && setequal(colnames(y), fit$outputs) && !anyDuplicated(fit$outputs)) {
+    y <- y[, fit$outputs, drop = FALSE]
+  }
   check_new_response(y, family_of(fit$settings)$response_rule %||% list(accepts = is.finite, text = "finite"))
   list(y = unname(y))
 }
@@ -19,7 +21,9 @@ read_new_numbers <- function(y, fit) {
 check_new_response <- function(y, rule) {
   bad <- which(!is.na(y) & !(is.finite(y) & rule$accepts(y)))[1L]
   if (!is.na(bad)) {
-    abort("data", "The new response must be %s, but row %d is %s.", rule$text, (bad - 1L) %% NROW(y) + 1L, format(y[bad]))
+    abort(
+      "data", "The new response must be %s, but row %d is %s.", rule$text, (bad - 1L) %% NROW(y) + 1L, format(y[bad])
+    )
   }
 }
 

@@ -22,7 +22,9 @@ predict_outer_folds <- function(models, tests, folds, fit) {
     link <- matrix(impossible_link, length(rows), outputs)
     link[, known] <- predicted[rows, ] + (offset[rows, known] %||% 0)
     is_known <- if (length(known) < outputs) rowSums(y[rows, -known, drop = FALSE]) == 0 else TRUE
-    part <- list(y = y[rows, , drop = FALSE], link = link, weights = weights, row = rows, fold = rep(number, length(rows)))
+    part <- list(
+      y = y[rows, , drop = FALSE], link = link, weights = weights, row = rows, fold = rep(number, length(rows))
+    )
     c(subset_held_out(part, weights > 0 & is_known), unscored = sum(weights > 0 & !is_known))
   }
   of_batch <- function(batch) {
@@ -44,7 +46,11 @@ predict_outer_folds <- function(models, tests, folds, fit) {
 
 # Rows in one fold may depend on each other, and so do two predictions of one row.
 error_units <- function(rows, folds, nfolds) {
-  if (is.unsorted(rows, strictly = TRUE)) rows else if (nfolds > 1L && length(rows) >= min_chunked_fold_rows * nfolds) folds
+  if (is.unsorted(rows, strictly = TRUE)) {
+    rows
+  } else if (nfolds > 1L && length(rows) >= min_chunked_fold_rows * nfolds) {
+    folds
+  }
 }
 
 # For data in chunks, each fold is one row of the result, and `y` is its mean; see judge_fold_totals().

@@ -15,7 +15,8 @@ calibration_size <- list(times = 60L, groups = 4L)
 
 calibration_times <- function(y) {
   events <- y[y[, 2L] == 1, 1L]
-  unique(stats::quantile(events, seq(0, 1, length.out = calibration_size$times), names = FALSE, type = 1L)[any(y[, 2L] == 1)])
+  shares <- seq(0, 1, length.out = min(calibration_size$times, length(events)))
+  unique(stats::quantile(events, shares, names = FALSE, type = 1L))
 }
 
 judge_survival <- function(held_out, fit) {
@@ -75,5 +76,6 @@ survival_by_risk <- function(y, link, held_out) {
 
 # Up to so many groups of about equal size, by increasing value. Ties stay together.
 quantile_groups <- function(values, count) {
-  findInterval(values, stats::quantile(values, seq_len(count - 1L) / count, na.rm = TRUE, type = 1L), left.open = TRUE) + 1L
+  limits <- stats::quantile(values, seq_len(count - 1L) / count, na.rm = TRUE, type = 1L)
+  findInterval(values, limits, left.open = TRUE) + 1L
 }

@@ -9,14 +9,18 @@ test_rows <- function(fit, lambda, newdata, given) {
   }
   is_complete <- stats::complete.cases(held_out$y, held_out$link, held_out$weights)
   infinite <- which(is_complete & !is.finite(rowSums(held_out$link)))
-  if (length(infinite) > 0L) abort("data", "Row %s of `newdata` has an infinite prediction.", held_out$row[infinite[1L]])
+  if (length(infinite) > 0L) {
+    abort("data", "Row %s of `newdata` has an infinite prediction.", held_out$row[infinite[1L]])
+  }
   held_out <- subset_held_out(held_out, is_complete & held_out$weights > 0)
   if (length(held_out$row) == 0L) abort("data", "`newdata` has no complete row of positive weight.")
   if (supports(family_of(fit$settings), "survival") && !is.null(fit[["data"]] %||% fit[["baseline"]])) {
     held_out$times <- calibration_times(held_out$y)
     held_out$hazards <- list(log_hazards(baseline_of(fit, lambda, "`ridge_assess()`"), held_out$times))
   }
-  about <- list(lambda = as.vector(lambda), nobs = length(held_out$row), left.out = c(rows = sum(!is_complete), folds = 0))
+  about <- list(
+    lambda = as.vector(lambda), nobs = length(held_out$row), left.out = c(rows = sum(!is_complete), folds = 0)
+  )
   c(held_out, list(about = about))
 }
 

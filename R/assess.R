@@ -1,8 +1,8 @@
 #' Measure how well a model predicts
 #'
-#' With `newdata`, the model predicts those rows, and is scored on them. Without it, a [cv_ridge()] is assessed by nested
-#' cross-validation. Use either in place of the cross-validated error at `lambda.min`, which is too good: that penalty
-#' was chosen because its error happened to be low.
+#' With `newdata`, the model predicts those rows, and is scored on them. Without it, a [cv_ridge()] is assessed by
+#' nested cross-validation. Use either in place of the cross-validated error at `lambda.min`, which is too good: that
+#' penalty was chosen because its error happened to be low.
 #'
 #' @section Measures:
 #' | Response | Measures |
@@ -14,12 +14,12 @@
 #'
 #' * `rsq` is 1 minus the mean squared error over the variance of the observed values. It is yardstick's `rsq_trad()`,
 #'   not a squared correlation, so biased predictions lower it, and it can be negative.
-#' * `deviance` is the mean for each row, as in [cv_ridge()]. `class` is the share that is misclassified. `brier` is half
-#'   the squared error of the probabilities, summed over the classes.
+#' * `deviance` is the mean for each row, as in [cv_ridge()]. `class` is the share that is misclassified. `brier` is
+#'   half the squared error of the probabilities, summed over the classes.
 #' * `calibration.slope` is the slope of a logistic regression on the predicted log odds, or of a Cox regression on the
 #'   linear predictor. It should be 1: less means that the predictions are too extreme, and more that they are too
-#'   cautious. `calibration.intercept` is the shift in the log odds that would make the mean probability right. It should
-#'   be 0.
+#'   cautious. `calibration.intercept` is the shift in the log odds that would make the mean probability right. It
+#'   should be 0.
 #'
 #' A measure that the rows do not determine, such as the AUC of one class, is `NA`. Standard errors come from each
 #' row's influence on the measure, so those of the calibration are sandwich estimates.
@@ -36,8 +36,8 @@
 #' | `"loo"`, `"gcv"`, `"reml"` | Ten random folds | By the same method |
 #'
 #' An outer fold is left out if no choice can be made without it, as for the first of some sliding windows, and so is a
-#' row whose class its training set lacks. The printout counts both. AUC, C and Cox's calibration slope compare rows only
-#' within an outer fold, since different folds have different models. Standard errors are taken between the outer
+#' row whose class its training set lacks. The printout counts both. AUC, C and Cox's calibration slope compare rows
+#' only within an outer fold, since different folds have different models. Standard errors are taken between the outer
 #' folds; but between rows if the folds overlap, or average fewer than three rows.
 #'
 #' A fit with `model = FALSE` cannot be nested. Of fits from data in chunks, only gaussian k-fold can. It reads no row
@@ -96,8 +96,8 @@ ridge_assess <- function(object, newdata = NULL, newy = NULL, s = NULL, ..., wei
 #   judge        function(held_out, fit): the `measures`, the columns of the `predictions`, and any further results
 #   plots        functions of the result, the default first
 #
-# `held_out` has a row of `y` and `link` for each prediction, with its `weights` and the `row`'s name. If it is nested it
-# also has the outer `fold`, and the `units` between which standard errors are taken, unless those are its rows.
+# `held_out` has a row of `y` and `link` for each prediction, with its `weights` and the `row`'s name. If it is nested
+# it also has the outer `fold`, and the `units` between which standard errors are taken, unless those are its rows.
 assessment_of <- function(fit) family_of(fit$settings)$assessment()
 
 new_assessment <- function(held_out, fit, call) {

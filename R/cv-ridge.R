@@ -33,9 +33,9 @@
 #' the same time stay together, and the rows may be in any order.
 #'
 #' `splits` number the rows of the data as given, before `subset` or `na.action` drops any. A row that is listed twice
-#' counts twice, as in a bootstrap sample, and test sets may overlap. A split is an error if it has a row in both halves,
-#' a row that does not exist, or an empty half. If dropping rows empties its test set, it is left out and counted. With
-#' one split, `cvsd` is between rows; AUC, C and Cox's deviance then have none.
+#' counts twice, as in a bootstrap sample, and test sets may overlap. A split is an error if it has a row in both
+#' halves, a row that does not exist, or an empty half. If dropping rows empties its test set, it is left out and
+#' counted. With one split, `cvsd` is between rows; AUC, C and Cox's deviance then have none.
 #'
 #' @section Rare outcomes:
 #' A held-out row is left out if its training set lacks its class (for counts, if the row's count is positive
@@ -100,13 +100,14 @@
 #' * `nzero`: the number of predictors that have a slope at each penalty.
 #' * `alpha`: the one that this result is for. If several were given it is the best, and the data frame `alphas`
 #'   holds all their curves, on the same folds, with `is.min` marking each one's best penalty.
-#' * `name`: the measure. `scheme`: the folds or splits, in words. `left.out`: the numbers of `rows` and `folds` that could not be scored.
+#' * `name`: the measure. `scheme`: the folds or splits, in words. `left.out`: the numbers of `rows` and `folds` that
+#'   could not be scored.
 #' * `search.end`: why no smaller penalty was tried: `"complete"`, `"overfitted"` (the error has risen for
 #'   good), `"saturated"` (the fit explains practically all the deviance), `"budget"` (the search reached its
 #'   limit on work), `"interpolation"` (GCV) or `"requested"` (the penalties were given).
 #' * `fit`: the [ridge_fit()] on all the rows, also available as `$glmnet.fit`.
-#' * `fit.preval`, `foldid`: with `keep = TRUE`. Repeats add a last dimension to each. With `time` or `splits`, rows that
-#'   are never tested have `NA`, and no row may be tested twice.
+#' * `fit.preval`, `foldid`: with `keep = TRUE`. Repeats add a last dimension to each. With `time` or `splits`, rows
+#'   that are never tested have `NA`, and no row may be tested twice.
 #' @seealso [ridge_assess()] for an honest estimate of the chosen model's error.
 #' @examples
 #' set.seed(1)

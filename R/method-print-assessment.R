@@ -20,7 +20,11 @@ print.ridge_assessment <- function(x, digits = max(3L, getOption("digits") - 3L)
 
 describe_assessment <- function(x, digits) {
   if (is.null(x$choices)) {
-    penalty <- if (length(x$lambda) > 1L) "each response's lambda" else paste("lambda =", format(x$lambda, digits = digits))
+    penalty <- if (length(x$lambda) > 1L) {
+      "each response's lambda"
+    } else {
+      paste("lambda =", format(x$lambda, digits = digits))
+    }
     return(sprintf("Tested on %s, at %s:", counted(x$nobs, "new row"), penalty))
   }
   sprintf(
@@ -37,7 +41,10 @@ describe_unassessed <- function(x) {
   c(
     describe_left_out(counts["rows"]),
     if (counts[["folds"]] > 0) {
-      sprintf("Left out: %s without which no penalty could be chosen, or with no row to test.", counted(counts[["folds"]], "fold"))
+      sprintf(
+        "Left out: %s without which no penalty could be chosen, or with no row to test.",
+        counted(counts[["folds"]], "fold")
+      )
     },
     if (is.null(x$predictions)) "The data were read in chunks, so only their squared errors are known."
   )

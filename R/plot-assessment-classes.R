@@ -29,7 +29,9 @@ plot_calibration <- function(assessment) {
   new_plot(groups, ggplot2::aes(.data$predicted, .data$observed)) +
     diagonal_line() +
     ggplot2::geom_line(colour = palette[["blue"]], alpha = 0.5) +
-    ggplot2::geom_pointrange(ggplot2::aes(ymin = .data$lower, ymax = .data$upper), colour = palette[["blue"]], size = 0.3) +
+    ggplot2::geom_pointrange(
+      ggplot2::aes(ymin = .data$lower, ymax = .data$upper), colour = palette[["blue"]], size = 0.3
+    ) +
     unit_square() +
     panels(outcomes$owner) +
     ggplot2::labs(

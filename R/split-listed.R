@@ -29,7 +29,9 @@ checked_splits <- function(scheme, design) {
   scheme$splits <- splits[has_half(splits, "test")]
   if (length(scheme$splits) == 0L) abort("argument", "%s has no test row, %s.", names(splits)[1L], cause)
   if (scheme$keep && have_shared_tests(scheme$splits)) {
-    abort("argument", "`keep = TRUE` holds one prediction for each row, but these splits test some rows more than once.")
+    abort(
+      "argument", "`keep = TRUE` holds one prediction for each row, but these splits test some rows more than once."
+    )
   }
   scheme$nfolds <- length(splits)
   scheme$unscored <- length(splits) - length(scheme$splits)

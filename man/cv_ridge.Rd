@@ -170,13 +170,14 @@ within one \code{cvsd} of the best. \code{index}: their positions.
 \item \code{nzero}: the number of predictors that have a slope at each penalty.
 \item \code{alpha}: the one that this result is for. If several were given it is the best, and the data frame \code{alphas}
 holds all their curves, on the same folds, with \code{is.min} marking each one's best penalty.
-\item \code{name}: the measure. \code{scheme}: the folds or splits, in words. \code{left.out}: the numbers of \code{rows} and \code{folds} that could not be scored.
+\item \code{name}: the measure. \code{scheme}: the folds or splits, in words. \code{left.out}: the numbers of \code{rows} and \code{folds} that
+could not be scored.
 \item \code{search.end}: why no smaller penalty was tried: \code{"complete"}, \code{"overfitted"} (the error has risen for
 good), \code{"saturated"} (the fit explains practically all the deviance), \code{"budget"} (the search reached its
 limit on work), \code{"interpolation"} (GCV) or \code{"requested"} (the penalties were given).
 \item \code{fit}: the \code{\link[=ridge_fit]{ridge_fit()}} on all the rows, also available as \verb{$glmnet.fit}.
-\item \code{fit.preval}, \code{foldid}: with \code{keep = TRUE}. Repeats add a last dimension to each. With \code{time} or \code{splits}, rows that
-are never tested have \code{NA}, and no row may be tested twice.
+\item \code{fit.preval}, \code{foldid}: with \code{keep = TRUE}. Repeats add a last dimension to each. With \code{time} or \code{splits}, rows
+that are never tested have \code{NA}, and no row may be tested twice.
 }
 }
 \description{
@@ -218,9 +219,9 @@ runs of \code{T \%/\% (nfolds + 1)} times. Each is predicted from all the earlie
 the same time stay together, and the rows may be in any order.
 
 \code{splits} number the rows of the data as given, before \code{subset} or \code{na.action} drops any. A row that is listed twice
-counts twice, as in a bootstrap sample, and test sets may overlap. A split is an error if it has a row in both halves,
-a row that does not exist, or an empty half. If dropping rows empties its test set, it is left out and counted. With
-one split, \code{cvsd} is between rows; AUC, C and Cox's deviance then have none.
+counts twice, as in a bootstrap sample, and test sets may overlap. A split is an error if it has a row in both
+halves, a row that does not exist, or an empty half. If dropping rows empties its test set, it is left out and
+counted. With one split, \code{cvsd} is between rows; AUC, C and Cox's deviance then have none.
 }
 
 \section{Rare outcomes}{

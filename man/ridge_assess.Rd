@@ -56,9 +56,9 @@ apply, it also has the predicted \code{class}, the \code{weight} and the outer \
 }
 }
 \description{
-With \code{newdata}, the model predicts those rows, and is scored on them. Without it, a \code{\link[=cv_ridge]{cv_ridge()}} is assessed by nested
-cross-validation. Use either in place of the cross-validated error at \code{lambda.min}, which is too good: that penalty
-was chosen because its error happened to be low.
+With \code{newdata}, the model predicts those rows, and is scored on them. Without it, a \code{\link[=cv_ridge]{cv_ridge()}} is assessed by
+nested cross-validation. Use either in place of the cross-validated error at \code{lambda.min}, which is too good: that
+penalty was chosen because its error happened to be low.
 }
 \section{Measures}{
 \tabular{ll}{
@@ -72,12 +72,12 @@ was chosen because its error happened to be low.
 \itemize{
 \item \code{rsq} is 1 minus the mean squared error over the variance of the observed values. It is yardstick's \code{rsq_trad()},
 not a squared correlation, so biased predictions lower it, and it can be negative.
-\item \code{deviance} is the mean for each row, as in \code{\link[=cv_ridge]{cv_ridge()}}. \code{class} is the share that is misclassified. \code{brier} is half
-the squared error of the probabilities, summed over the classes.
+\item \code{deviance} is the mean for each row, as in \code{\link[=cv_ridge]{cv_ridge()}}. \code{class} is the share that is misclassified. \code{brier} is
+half the squared error of the probabilities, summed over the classes.
 \item \code{calibration.slope} is the slope of a logistic regression on the predicted log odds, or of a Cox regression on the
 linear predictor. It should be 1: less means that the predictions are too extreme, and more that they are too
-cautious. \code{calibration.intercept} is the shift in the log odds that would make the mean probability right. It should
-be 0.
+cautious. \code{calibration.intercept} is the shift in the log odds that would make the mean probability right. It
+should be 0.
 }
 
 A measure that the rows do not determine, such as the AUC of one class, is \code{NA}. Standard errors come from each
@@ -97,8 +97,8 @@ fold, and the chosen model predicts it. So the result describes the whole proced
 
 
 An outer fold is left out if no choice can be made without it, as for the first of some sliding windows, and so is a
-row whose class its training set lacks. The printout counts both. AUC, C and Cox's calibration slope compare rows only
-within an outer fold, since different folds have different models. Standard errors are taken between the outer
+row whose class its training set lacks. The printout counts both. AUC, C and Cox's calibration slope compare rows
+only within an outer fold, since different folds have different models. Standard errors are taken between the outer
 folds; but between rows if the folds overlap, or average fewer than three rows.
 
 A fit with \code{model = FALSE} cannot be nested. Of fits from data in chunks, only gaussian k-fold can. It reads no row

@@ -14,7 +14,7 @@ packages_test="$packages_demo bit64 broom callr caret data.table dbi dplyr glmne
   mgcv nnet pkgload readr recipes rsample rsqlite statmod testthat tibble withr"
 packages_test_conda="arrow dbplyr<2.6 duckdb faraway islr2 odbc parsnip pkgdown pool sparklyr tune workflows yardstick"
 packages_bench="$packages_demo callr glmnet lme4 modeldata pls withr"
-packages_bench_conda="arrow bglr dbplyr<2.6 islr2 sparklyr"
+packages_bench_conda="arrow bglr dbplyr<2.6 islr2 parsnip rsample sparklyr tune yardstick"
 packages_installs="$packages_demo devtools remotes"
 
 provide() {

@@ -80,6 +80,13 @@ autoplot(cv) + labs(x = expression(lambda), y = words$mse)
 ## ---- ridge-bars
 autoplot(cv, type = "coef") + labs(y = words$coefficient, subtitle = NULL, caption = words$posterior)
 
+## ---- nested
+nested <- ridge_assess(cv)
+tested <- ridge_assess(cv, test)
+estimates <- cbind(nested$measures[c("estimate", "std.error")], tested$measures[c("estimate", "std.error")])
+knitr::kable(cbind(words$measures, estimates), col.names = words$assessed, digits = 3)
+autoplot(nested) + labs(x = words$predicted, y = words$observed, subtitle = NULL)
+
 ## ---- results
 set.seed(123)
 few <- cv_ridge(fat ~ ., train[c(eight, "fat")])

@@ -9,7 +9,9 @@ nested_by_hand <- function(case, family, splits, inner, s = "lambda.min", ...) {
   do.call(rbind, lapply(splits, predict_split))[order(rows), ]
 }
 
-fold_splits <- function(foldid) lapply(sort(unique(foldid)), \(k) list(train = which(foldid != k), test = which(foldid == k)))
+fold_splits <- function(foldid) {
+  lapply(sort(unique(foldid)), \(k) list(train = which(foldid != k), test = which(foldid == k)))
+}
 
 test_that("each fold is predicted at the choice made on the other folds, in every family and penalty", {
   foldid <- rep(1:4, 30L)
@@ -30,7 +32,9 @@ test_that("other methods and splitting rules are repeated on each training set",
   for (method in c("loo", "gcv", "reml")) {
     found <- withr::with_seed(1, ridge_assess(cv_ridge(case$x, case$y, method = method, per.response = TRUE)))
     same <- \(split) list(method = method, per.response = TRUE)
-    expect_close(found$predictions$predicted, nested_by_hand(case, "gaussian", fold_splits(found$predictions$fold), same))
+    expect_close(
+      found$predictions$predicted, nested_by_hand(case, "gaussian", fold_splits(found$predictions$fold), same)
+    )
   }
   case <- simulate(90L, 5L, noise = 3)
   assess <- \(...) ridge_assess(cv_ridge(case$x, case$y, ...))
@@ -51,7 +55,9 @@ test_that("other methods and splitting rules are repeated on each training set",
   expect_close(found$predictions$predicted, nested_by_hand(case, "gaussian", sliding[-1L], within(sliding)))
   expect_output(print(found), "Left out: 1 fold")
   samples <- withr::with_seed(1, bootstrap_samples(90L, 4L))
-  expect_close(assess(splits = samples)$predictions$predicted, nested_by_hand(case, "gaussian", samples, within(samples)))
+  expect_close(
+    assess(splits = samples)$predictions$predicted, nested_by_hand(case, "gaussian", samples, within(samples))
+  )
 
   repeated <- cbind(rep(1:3, 30L), rep(1:5, 18L))
   both <- \(split) list(foldid = repeated[split$train, ], type.measure = "mae")
@@ -75,7 +81,9 @@ test_that("on pure noise the nested error is unbiased, and the tuned error is no
   # With balanced classes and no signal, every model's true AUC is 0.5.
   y <- rep(0:1, 20L)
   errors <- replicate(120L, {
-    cv <- cv_ridge(matrix(rnorm(40 * 30), 40L), y, "binomial", nfolds = 4, stratify = TRUE, type.measure = "auc", nlambda = 8)
+    cv <- cv_ridge(
+      matrix(rnorm(40 * 30), 40L), y, "binomial", nfolds = 4, stratify = TRUE, type.measure = "auc", nlambda = 8
+    )
     c(tuned = max(cv$cvm), nested = ridge_assess(cv)$measures$estimate[3L]) - 0.5
   })
   scores <- rowMeans(errors) / apply(errors, 1L, sd) * sqrt(120)
@@ -145,7 +153,9 @@ test_that("what cannot be nested is refused", {
   expect_refused(ridge_assess(cv, newy = cars_y), "go only with `newdata`")
   expect_refused(ridge_assess(cv_ridge(cars_x, cars_y, model = FALSE)), "needs the rows", "needs_rows")
   expect_refused(ridge_assess(cv_ridge(cars_x, cars_y, nfolds = 2)), "three folds or more", "unavailable")
-  expect_refused(ridge_assess(cv_ridge(cars_x, cars_y, method = "gcv"), s = "lambda.1se"), "no `lambda.1se`", "unavailable")
+  expect_refused(
+    ridge_assess(cv_ridge(cars_x, cars_y, method = "gcv"), s = "lambda.1se"), "no `lambda.1se`", "unavailable"
+  )
   one <- cv_ridge(cars_x, cars_y, splits = list(train = 1:20, test = 21:32))
   expect_refused(ridge_assess(one), "No other split lies within", "unavailable")
   cv$tuning <- NULL

@@ -14,10 +14,15 @@ test_that("numbers are measured as yardstick measures them", {
   expect_named(estimates_of(found), c("rmse", "mae", "rsq"))
   expect_close(estimates_of(found), vapply(metrics, \(metric) metric(test$fat, predicted), 0), 1e-12)
   expect_close(found$measures$std.error[2L], sd(abs(test$fat - predicted)) / sqrt(65), 1e-12)
-  expect_equal(found$predictions, data.frame(row = seq_len(215L)[-tecator_train], observed = test$fat, predicted), ignore_attr = TRUE)
+  expect_equal(
+    found$predictions, data.frame(row = seq_len(215L)[-tecator_train], observed = test$fat, predicted),
+    ignore_attr = TRUE
+  )
   weighted <- vapply(metrics, \(metric) metric(test$fat, predicted, case_weights = test$w), 0)
   expect_close(estimates_of(ridge_assess(fit, test, weights = w)), weighted, 1e-12)
-  expect_equal(ridge_assess(fit, in_chunks(test, 20L), weights = w)$measures, ridge_assess(fit, test, weights = w)$measures)
+  expect_equal(
+    ridge_assess(fit, in_chunks(test, 20L), weights = w)$measures, ridge_assess(fit, test, weights = w)$measures
+  )
 })
 
 test_that("standard errors agree with the jackknife on many rows", {
@@ -28,7 +33,9 @@ test_that("standard errors agree with the jackknife on many rows", {
     without <- \(rows) estimates_of(ridge_assess(fit, case$x, case$y, weights = replace(weights, rows, 0)))
     # Leaving out groups of rows is quicker, and is right to about 1 / sqrt(2 * 50).
     replicates <- vapply(split(1:1500, rep(1:50, each = 30L)), without, without(0L))
-    ratios <- ridge_assess(fit, case$x, case$y, weights = weights)$measures$std.error / apply(replicates, 1L, sd) * sqrt(50) / 49
+    ratios <- ridge_assess(
+      fit, case$x, case$y, weights = weights
+    )$measures$std.error / apply(replicates, 1L, sd) * sqrt(50) / 49
     expect_lte(max(abs(log(ratios))), 0.3)
   }
 })
@@ -40,7 +47,8 @@ test_that("two classes are measured as yardstick and glm() measure them", {
   class <- unname(predict(fit, MASS::Pima.te, type = "class"))
   exactly <- function(formula) unname(coef(glm(formula, binomial, epsilon = 1e-14)))
   expected <- c(
-    deviance = 2 * yardstick::mn_log_loss_vec(truth, plogis(-link)), brier = yardstick::brier_class_vec(truth, plogis(-link)),
+    deviance = 2 * yardstick::mn_log_loss_vec(truth, plogis(-link)),
+    brier = yardstick::brier_class_vec(truth, plogis(-link)),
     auc = yardstick::roc_auc_vec(truth, plogis(-link)), class = 1 - yardstick::accuracy_vec(truth, class),
     calibration.intercept = exactly(truth ~ offset(link)), calibration.slope = exactly(truth ~ link)[2L]
   )
@@ -70,7 +78,8 @@ test_that("several classes, several responses and other families have their meas
   test <- MASS::fgl[c(FALSE, TRUE), ]
   chances <- predict(fit, test, type = "response")
   expected <- c(
-    deviance = 2 * yardstick::mn_log_loss_vec(test$type, chances), brier = yardstick::brier_class_vec(test$type, chances),
+    deviance = 2 * yardstick::mn_log_loss_vec(test$type, chances),
+    brier = yardstick::brier_class_vec(test$type, chances),
     class = 1 - yardstick::accuracy_vec(test$type, predict(fit, test, type = "class"))
   )
   expect_equal(estimates_of(ridge_assess(fit, test)), expected, tolerance = 1e-10)
@@ -84,7 +93,10 @@ test_that("several classes, several responses and other families have their meas
     fit <- ridge_fit(Claims ~ Group + Age, claims[1:32, ], family, lambda = 2, offset = log(Holders))
     means <- predict(fit, claims[33:64, ], type = "response")
     found <- estimates_of(ridge_assess(fit, claims[33:64, ]))
-    expect_close(found[c("mae", "deviance")], c(mean(abs(claims$Claims[33:64] - means)), mean(family$dev.resids(claims$Claims[33:64], means, 1))))
+    expect_close(
+      found[c("mae", "deviance")],
+      c(mean(abs(claims$Claims[33:64] - means)), mean(family$dev.resids(claims$Claims[33:64], means, 1)))
+    )
   }
 })
 
@@ -106,9 +118,13 @@ test_that("survival is measured as the survival package measures it, within stra
   }
   curves <- found$calibration[found$calibration$group == 4L, ]
   survival <- predict(fit, test, type = "survival", times = c(calibration_times(cbind(test$rfstime, test$status))))
-  is_highest <- survival[, ceiling(ncol(survival) / 2)] < quantile(survival[, ceiling(ncol(survival) / 2)], 0.25, type = 1L)
+  is_highest <- survival[, ceiling(ncol(survival) / 2)] < quantile(
+    survival[, ceiling(ncol(survival) / 2)], 0.25, type = 1L
+  )
   expect_close(curves$predicted, colMeans(survival[is_highest, seq_len(nrow(curves))]))
-  expect_close(curves$observed, summary(survival::survfit(update(formula, . ~ 1), test[is_highest, ]), curves$time)$surv)
+  expect_close(
+    curves$observed, summary(survival::survfit(update(formula, . ~ 1), test[is_highest, ]), curves$time)$surv
+  )
 })
 
 test_that("incomplete rows are counted, and bad requests are refused", {
@@ -135,13 +151,18 @@ test_that("each kind of response has its plots, which show its numbers", {
   withr::local_seed(1)
   layer <- function(assessment, type, position) ggplot2::layer_data(ggplot2::autoplot(assessment, type), position)
   numbers <- ridge_assess(cv_ridge(cars_x, cars_y))
-  expect_equal(layer(numbers, "predicted", 1L)[c("x", "y")], numbers$predictions[c("predicted", "observed")], ignore_attr = TRUE)
+  expect_equal(
+    layer(numbers, "predicted", 1L)[c("x", "y")], numbers$predictions[c("predicted", "observed")], ignore_attr = TRUE
+  )
   classes <- ridge_assess(ridge_fit(type ~ ., MASS::Pima.tr, "binomial", lambda = 20), MASS::Pima.te)
   curve <- layer(classes, "roc", 2L)
   expect_close(sum(diff(curve$x) * (curve$y[-1L] + curve$y[-nrow(curve)]) / 2), estimates_of(classes)[["auc"]])
   lowest <- utils::head(classes$predictions[order(classes$predictions$predicted), ], 34L)
   limits <- prop.test(sum(lowest$observed == "Yes"), 34L, correct = FALSE)$conf.int
-  expect_equal(unlist(layer(classes, "calibration", 3L)[1L, c("x", "ymin", "ymax")]), c(mean(lowest$predicted), limits), ignore_attr = TRUE)
+  expect_equal(
+    unlist(layer(classes, "calibration", 3L)[1L, c("x", "ymin", "ymax")]), c(mean(lowest$predicted), limits),
+    ignore_attr = TRUE
+  )
   expect_identical(layer(classes, "confusion", 2L)$label, as.character(classes$confusion))
   species <- ridge_assess(cv_ridge(Species ~ ., iris, "multinomial", nfolds = 3))
   expect_identical(nlevels(layer(species, "roc", 2L)$PANEL), 3L)

@@ -32,6 +32,12 @@ test_that("Cox fits print", {
   expect_printout(ridge_fit(survival::Surv(time, event) ~ wt + hp, cars, "cox", 2, ties = "breslow"))
 })
 
+test_that("assessments print", {
+  cv <- cv_ridge(vs ~ wt + hp + drat, cars, "binomial", penalties, foldid = fold)
+  expect_printout(ridge_assess(cv))
+  expect_printout(ridge_assess(ridge_fit(mpg ~ wt + hp, cars[1:20, ], lambda = 2), cars[21:32, ]))
+})
+
 test_that("each method of validation prints", {
   expect_printout(cv_ridge(mpg ~ wt + hp + disp, cars, lambda = penalties, method = "loo"))
   expect_printout(cv_ridge(mpg ~ wt + hp + disp, cars, lambda = penalties, method = "gcv"))

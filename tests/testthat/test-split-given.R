@@ -27,7 +27,9 @@ test_that("a bootstrap sample equals its rows written out, by every route and on
     (case$y - cbind(1, case$x) %*% path)[split$test, ]^2
   }
   for (route in c(routes, "iterative")) {
-    cv <- withr::with_options(list(exactridge.route = route), cv_quietly(case$x, case$y, lambda = c(1, 1e-5), splits = splits))
+    cv <- withr::with_options(
+      list(exactridge.route = route), cv_quietly(case$x, case$y, lambda = c(1, 1e-5), splits = splits)
+    )
     expect_close(cv$cvm, colMeans(do.call(rbind, lapply(splits, squares))))
   }
   cv <- cv_quietly(case$x, case$y, lambda = c(1, 0.1), splits = splits, alpha = 0.5)
@@ -51,7 +53,9 @@ test_that("rsample's splits are read as rsample reads them", {
   }
   expect_refused(cv_ridge(mpg ~ wt, data[-1L, ], splits = sets[[1L]]), "are of 32 rows, but the data have 31")
   expect_refused(cv_ridge(mpg ~ wt, data[32:1, ], splits = sets[[1L]]), "in another order")
-  expect_refused(cv_ridge(mpg ~ wt, data, splits = rsample::bootstraps(data, 2L, apparent = TRUE)), '3 \\("Apparent"\\)')
+  expect_refused(
+    cv_ridge(mpg ~ wt, data, splits = rsample::bootstraps(data, 2L, apparent = TRUE)), '3 \\("Apparent"\\)'
+  )
 })
 
 test_that("one split has its standard error between rows", {
@@ -80,7 +84,9 @@ test_that("the rows are numbered before any is dropped", {
     expect_curve(cv, expected)
     expect_identical(c(cv$nfolds, cv$left.out[["folds"]]), c(4, 1))
   }
-  expect_refused(cv_ridge(Ozone ~ ., data, splits = list(a = list(train = 5:6, test = 7:20))), '"a"\\) has no training row')
+  expect_refused(
+    cv_ridge(Ozone ~ ., data, splits = list(a = list(train = 5:6, test = 7:20))), '"a"\\) has no training row'
+  )
 })
 
 test_that("the search finds the best penalty of windows far smaller than the data", {
@@ -125,7 +131,9 @@ test_that("a bad split is refused by name", {
   expect_warning(cv(nfolds = 5), "no effect beside `splits`")
   expect_refused(cv_ridge(cars_x, cars_y, splits = list(1:5)), "Split 1 must be a `list")
   expect_refused(cv_ridge(cars_x, cars_y, splits = 1:5), "an rsample `rset`")
-  chunked <- function(train) cv_ridge(mpg ~ wt, in_chunks(mtcars, 9L), splits = list(good, list(train = train, test = 1:9)))
+  chunked <- function(train) {
+    cv_ridge(mpg ~ wt, in_chunks(mtcars, 9L), splits = list(good, list(train = train, test = 1:9)))
+  }
   expect_refused(chunked(c(10:20, 20L)), "cannot repeat a row", "needs_rows")
   expect_refused(chunked(10:33), "Split 2 has row 33")
 })

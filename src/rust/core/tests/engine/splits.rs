@@ -2,6 +2,7 @@
 
 use crate::support::{Case, as_column, assert_close};
 use exactridge_core::data::Data;
+use exactridge_core::data::grouping::{Grouping, group_rows};
 use exactridge_core::data::partition::Partition;
 use exactridge_core::data::split::{Groups, Resampling, Split};
 use exactridge_core::data::summary::chunk::{merge, summarise_chunk};
@@ -148,6 +149,29 @@ fn summaries_of_the_groups_serve_every_kind_of_split() {
         let expected = refitted(&case, &resampling.splits);
         assert_close(curve(&run(&problem, vec![resampling])).as_ref(), expected.as_ref(), 1e-8);
     }
+}
+
+#[test]
+fn rows_share_a_group_exactly_when_every_set_lists_them_equally_often() {
+    let lists: Vec<Vec<i32>> = vec![
+        (1..=30).collect(),
+        (11..=45).rev().collect(),
+        (1..=50).filter(|row| row % 7 == 0).collect(),
+        vec![3, 40, 3, 41, 41, 5, 3],
+    ];
+    let (sets, control): (Vec<&[i32]>, _) =
+        (lists.iter().map(|list| &list[..]).collect(), &Control::default());
+    let Grouping { labels, sets: groups } = group_rows(&sets, 50, control).unwrap();
+    let times = |sets: &[Vec<i32>], number: i32| -> Vec<usize> {
+        sets.iter().map(|set| set.iter().filter(|&&listed| listed == number).count()).collect()
+    };
+    for (row, &label) in (1..).zip(&labels) {
+        assert_eq!(times(&groups, label), times(&lists, row));
+        for (other, &other_label) in (1..).zip(&labels) {
+            assert_eq!(label == other_label, times(&lists, row) == times(&lists, other));
+        }
+    }
+    assert!(group_rows(&sets, 48, control).is_none());
 }
 
 #[test]
