@@ -9,11 +9,6 @@ new_measure <- function(estimate, influence, is_mean = FALSE) {
 
 undefined_measure <- function(held_out) new_measure(NA_real_, NA * held_out$weights)
 
-# Each column of a matrix times its own number.
-times_columns <- function(values, factors) values * rep(factors, each = nrow(values))
-
-less_columns <- function(values, levels) values - rep(levels, each = nrow(values))
-
 mean_measure <- function(losses, weights) {
   losses <- as.matrix(losses)
   shares <- weights / sum(weights)

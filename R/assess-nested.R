@@ -3,7 +3,7 @@
 # Gives the rows as held out; see R/assess.R.
 nested_rows <- function(cv, s) {
   check_nestable(cv, s)
-  fit <- fit_of(cv)
+  fit <- working_fit(fit_of(cv))
   outer <- outer_scheme(cv$tuning$scheme, fit)
   is_survival <- supports(family_of(fit$settings), "survival")
   times <- if (is_survival) calibration_times(fit$data$y[positive_rows(fit$data), , drop = FALSE])
@@ -12,7 +12,8 @@ nested_rows <- function(cv, s) {
     inner <- tune(k)
     lambda <- penalty_of(inner, s)
     c(solve_at(inner$fit, lambda)[c("a0", "beta")], list(
-      lambda = as.vector(lambda), alpha = inner$alpha, outputs = inner$fit$outputs,
+      lambda = as.vector(lambda), alpha = inner$alpha, blocks = if (!is.null(inner[["block.df"]])) inner$block.lambda,
+      outputs = inner$fit$outputs,
       hazards = if (is_survival) log_hazards(baseline_of(inner$fit, lambda, "`ridge_assess()`"), times)
     ))
   }
@@ -26,9 +27,11 @@ nested_rows <- function(cv, s) {
   chosen <- lapply(unname(models), `[[`, "lambda")
   choices <- data.frame(fold = as.integer(names(models)), lambda = 0, alpha = unname(vapply(models, `[[`, 0, "alpha")))
   choices$lambda <- if (is.matrix(cv$cvm)) `colnames<-`(do.call(rbind, chosen), fit$outputs) else unlist(chosen)
+  choices$block.lambda <- do.call(rbind, lapply(unname(models), `[[`, "blocks"))
   c(held_out, list(times = times, hazards = lapply(models, `[[`, "hazards"), about = list(
     scheme = outer$label, s = check_choice(s %||% "lambda.min", "s", c("lambda.min", "lambda.1se")),
-    tunes.alpha = length(cv$tuning$alpha) > 1L, choices = choices, nobs = held_out$count,
+    also = c(if (length(cv$tuning$alpha) > 1L) "alpha", if (!is.null(cv$tuning$factors)) "the blocks' penalties"),
+    choices = choices, nobs = held_out$count,
     left.out = c(rows = held_out$unscored, folds = outer$nfolds - length(models))
   )))
 }
@@ -135,7 +138,7 @@ are_summaries_enough <- function(scheme, fit) {
 
 # They are quicker than factors. The trial fits those of all the rows at the least penalty, and scores it on themselves.
 are_cross_products_enough <- function(tuning, fit) {
-  tuning$path <- list(lambda = min(fit$lambda))
+  tuning[c("path", "factors")] <- list(list(lambda = min(fit$lambda)), NULL)
   trial <- \() is.list(tune_on_summaries(tuning, fit, list(fit$summary, fit$summary)))
   fit$summary$form == "cross" && tryCatch(suppressMessages(trial()), exactridge_error = \(error) FALSE)
 }

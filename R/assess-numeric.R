@@ -55,6 +55,8 @@ judge_numbers <- function(held_out, fit) {
 judge_fold_totals <- function(held_out, fit) {
   weights <- held_out$weights
   deviations <- held_out$variances + less_columns(held_out$y, mean_measure(held_out$y, weights)$estimate)^2
-  squares <- squared_error_measures(held_out$errors, if (has_offset(fit)) 0 * deviations else deviations, weights)
+  squares <- squared_error_measures(
+    held_out$errors, if (has_offset(fit) || !is.null(fit[["map"]]$target)) 0 * deviations else deviations, weights
+  )
   list(measures = c(squares["rmse"], list(mae = mean_measure(NA * deviations, weights)), squares["rsq"]))
 }

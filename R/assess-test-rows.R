@@ -25,7 +25,7 @@ test_rows <- function(fit, lambda, newdata, given) {
 }
 
 read_test_rows <- function(fit, lambda, newdata, given) {
-  rows <- new_rows(fit, newdata, given$newoffset)
+  rows <- new_rows(fit, newdata, given$newoffset, given$newkernel)
   count <- rows$x$nrow
   if (count == 0L) abort("data", "`newdata` has no rows.")
   y <- check_length(as_base_type(given$newy %||% new_outcomes(fit, newdata)), "newy", count)

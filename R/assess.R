@@ -72,13 +72,15 @@
 #' plot(nested, type = "roc")
 #' @export
 ridge_assess <- function(object, newdata = NULL, newy = NULL, s = NULL, ..., weights = NULL, newoffset = NULL,
-                         newstrata = NULL, newx = NULL, lambda = NULL) {
+                         newstrata = NULL, newkernel = NULL, newx = NULL, lambda = NULL) {
   check_no_dots(...)
   fit <- fit_of(object)
   newdata <- one_newdata(newdata, newx)
-  given <- list(newy = newy, newoffset = newoffset, newstrata = newstrata, weights = rlang::enquo(weights))
+  given <- list(
+    newy = newy, newoffset = newoffset, newstrata = newstrata, newkernel = newkernel, weights = rlang::enquo(weights)
+  )
   if (!is.null(newstrata)) check_supports(family_of(fit$settings), "survival", "`newstrata`")
-  held_out <- if (is.null(newdata)) {
+  held_out <- if (is.null(newdata %||% newkernel)) {
     if (!is.null(newy %||% newoffset %||% newstrata) || !rlang::quo_is_null(given$weights)) {
       abort("argument", "`newy`, `weights`, `newoffset` and `newstrata` go only with `newdata`.")
     }

@@ -29,6 +29,17 @@ new_cv_ridge <- function(results, tuning, design, problem, call) {
     fit = fit
   ))
   if (length(alphas) > 1L) cv$alphas <- do.call(rbind, Map(curve_table, results, alphas, list(scheme)))
+  if (length(tuning$blocks$names) == 1L && !scheme$per_response) {
+    cv$block.lambda <- stats::setNames(cv$lambda.min, tuning$blocks$names)
+  }
+  if (scheme$method == "reml") {
+    responses <- length(result$dispersions) / length(fit$lambda)
+    dispersions <- result$dispersions[(cv$index[1L, ] - 1L) * responses + seq_len(responses)]
+    with_rows <- replace(fit, "data", list(design$data))
+    cv$variance <- variance_components(
+      with_rows, unname(cv$lambda.min), dispersions, tuning$blocks, names(design$map$kernels)
+    )
+  }
   check_events_scored(result$rows_left_out / max(cv$repeats, 1L), design)
   if (scheme$keep) cv <- c(cv, kept_predictions(result$predictions, fit, design$data, scheme))
   class(cv) <- "cv_ridge"

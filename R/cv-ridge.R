@@ -127,7 +127,8 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
                      nlambda = 100, lambda.min.ratio = NULL, df = NULL,
                      lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE, sparse = FALSE,
                      threads = NULL, lower.limits = -Inf, upper.limits = Inf, exclude = NULL, dfmax = NULL,
-                     type.multinomial = c("ungrouped", "grouped"), cox.ties = ties) {
+                     type.multinomial = c("ungrouped", "grouped"), cox.ties = ties,
+                     blocks = NULL, penalty.matrix = NULL, target = NULL, kernel = NULL) {
   check_fitting_dots(...)
   call <- own_call(match.call(), "cv_ridge")
   spec <- new_spec(
@@ -149,24 +150,41 @@ cv_ridge <- function(x, y, family = "gaussian", lambda = NULL, ...,
     standardize, intercept, model, threads
   )
   spec <- with_validation(spec, method, type.measure, nfolds, repeats, keep, per.response, splits, gap, stratify)
-  design <- new_design(spec)
+  spec <- with_structure(spec, blocks, penalty.matrix, target, kernel)
+  design <- structured_design(spec, new_design(spec))
+  check_tunable_blocks(spec, length(design$blocks$names))
   problem <- new_problem(spec, design)
   tuning <- list(
     scheme = new_scheme(spec$validation, design), path = spec$penalty$path, alpha = spec$penalty$alpha,
-    threads = spec$threads
+    blocks = design$blocks, factors = if (length(design$blocks$names) > 1L) design$factors, threads = spec$threads
   )
   cv <- tune_penalty(tuning, design, problem, spec$input$call)
+  cv$fit <- original_fit(cv$fit, design)
+  cv$nzero <- cv$fit$nzero
   can_nest <- is.null(design$summary) || is_nestable_in_chunks(tuning$scheme, design$family)
   if (spec$keeps_data && can_nest) cv$tuning <- tuning
   cv
 }
 
-# `tuning` holds all the choices of a validation, which ridge_assess() repeats on other rows.
+# `tuning` holds all the choices of a validation, which ridge_assess() repeats on other rows. It has `factors` if those
+# of its blocks are to be tuned.
 tune_penalty <- function(tuning, design, problem, call) {
   problem$settings$alpha <- tuning$alpha
   penalties <- requested_penalties(tuning$path, problem, tuning$threads)
   # The search needs both ends of the default path.
   penalties$nlambda <- max(penalties$nlambda, 2L)
-  results <- engine_validate(problem, penalties, tuning$scheme, tuning$threads)
-  new_cv_ridge(results, tuning, design, problem, call)
+  if (is.null(tuning$factors)) {
+    return(
+      new_cv_ridge(engine_validate(problem, penalties, tuning$scheme, tuning$threads), tuning, design, problem, call)
+    )
+  }
+  problem$settings$penalty.factor <- tuning$factors
+  tuned <- tune_blocks(problem, penalties, tuning)
+  problem$settings$penalty.factor <- tuned$factors
+  cv <- new_cv_ridge(list(tuned$validation), tuning, design, problem, call)
+  by_block <- function(values) stats::setNames(values, tuning$blocks$names)
+  cv$block.lambda <- by_block(tuned$ratios * cv$lambda.min)
+  cv$block.df <- by_block(tuned$df)
+  cv$fit$call$penalty.factor <- if (is.null(call$penalty.factor)) by_block(tuned$ratios) else quote(`<tuned>`)
+  cv
 }

@@ -53,6 +53,25 @@ signal_failure <- function(failure, problem) {
         "`method = \"kfold\"`, `coef()` and `predict()` work at any size."
       )
     ),
+    too_large_to_tune = abort(
+      "unavailable", paste(
+        "Tuning `blocks` needs at most %d rows or at most that many columns, each counted for every class but one.",
+        "These data have %d. Set the blocks' ratios with `penalty.factor`."
+      ),
+      failure$most, failure$order
+    ),
+    asymmetric = abort(
+      "argument", "`%s` must be symmetric, but differs from its transpose in row %d, column %d.", problem$label,
+      problem$positions[failure$row], problem$positions[failure$column]
+    ),
+    indefinite = abort(
+      "argument", "`%s` must be positive semi-definite, but has a negative eigenvalue, %s.", problem$label,
+      if (failure$largest > 0) {
+        sprintf("%.3g times its largest", failure$least / failure$largest)
+      } else {
+        "and no positive one"
+      }
+    ),
     nothing_to_score = abort(
       "data", paste(
         "No fold can be scored. Each lacks rows that this measure can compare, or its training set lacks",

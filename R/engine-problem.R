@@ -8,11 +8,12 @@
 new_problem <- function(spec, design) {
   family <- design$family
   scale <- spec$penalty$scale
-  factors <- match_penalty_factors(spec$penalty, design)
+  factors <- design$factors
   settings <- c(list(family = family$name), family$parameters, list(
     standardize = spec$standardize,
     intercept = design$intercept && family$has_intercept,
     penalty.factor = factors,
+    unscaled = design$unscaled,
     alpha = spec$penalty$alpha,
     limits = match_limits(spec$penalty$limits, design, factors),
     lambda.scale = scale,

@@ -18,6 +18,26 @@ engine_validate <- function(problem, penalties, scheme, threads = NULL) {
   call_engine(\(input) .Call(wrap__validate_path, input), arguments, threads, problem)
 }
 
+engine_tune_blocks <- function(problem, penalties, scheme, blocks, threads) {
+  arguments <- c(
+    engine_problem(problem), penalties, scheme, list(blocks = blocks$of, block_count = length(blocks$names))
+  )
+  call_engine(\(input) .Call(wrap__tune_blocks, input), arguments, threads, problem)
+}
+
+# `owner` has the matrix's `label`, and the `positions` of its rows in the user's matrix, for errors.
+engine_eigenspaces <- function(matrix, owner) {
+  call_engine(\(input) .Call(wrap__eigenspaces, input), list(matrix = matrix), NULL, owner)
+}
+
+engine_kernel_root <- function(matrix, owner) {
+  call_engine(\(input) .Call(wrap__kernel_root, input), list(matrix = matrix), NULL, owner)
+}
+
+engine_kernel_features <- function(root, matrix) {
+  call_engine(\(input) .Call(wrap__kernel_features, input), c(root[c("features", "pivots")], list(matrix = matrix)))
+}
+
 # Of least squares; or of a likelihood near `eta`, the linear predictors of the rows of positive weight.
 engine_decompose <- function(problem, eta = NULL) {
   arguments <- c(engine_problem(problem), list(eta = eta))
@@ -147,6 +167,8 @@ engine_problem <- function(problem) {
     discards_rows = problem$discards_rows,
     intercept = settings$intercept,
     standardize = settings$standardize,
+    unscaled = settings$unscaled,
+    dispersion = family_of(settings)$reml_dispersion,
     penalty_factors = settings$penalty.factor * penalty_factor_multiplier(settings),
     alpha = settings$alpha,
     limits = settings$limits,

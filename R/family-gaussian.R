@@ -22,6 +22,8 @@ new_least_squares_family <- function(...) {
     methods = c("kfold", "loo", "gcv", "reml"),
     measures = c("mse", "deviance", "mae"),
     measure_aliases = c(deviance = "mse"),
+    reml_dispersion = "gaussian",
+    residual_variance = \(fit, lambda, dispersion) dispersion * c(1, fit$nobs / moments_of(fit)$weight),
     mean = identity,
     mean_derivative = function(link) 1,
     lazy_mean = function(table, link) link,

@@ -33,7 +33,13 @@ family_glm <- function(name, link_variance, parameters = list(link_variance = li
     response_rule = rule,
     has_known_dispersion = name %in% known_dispersions,
     offset_hint = if (parts$link == "log" && !is_binary) " Give an exposure as its `log()`." else "",
-    methods = c("kfold", "loo"),
+    methods = c("kfold", "loo", "reml"),
+    reml_dispersion = if (name %in% c(known_dispersions, "negative.binomial")) {
+      "one"
+    } else {
+      if (name == "Gamma") "gamma" else "gaussian"
+    },
+    residual_variance = \(fit, lambda, dispersion) rep(dispersion * link_scale_variance(fit, parts), 2L),
     measures = if (is_binary) c("deviance", "class", "auc", "mse", "mae") else c("deviance", "mse", "mae"),
     features = c("chunks", "covariance", "influence", "likelihood"),
     rare_rows = if (is_binary) rarer_class_rows else \(data) which(positive_rows(data) & data$y != 0),
@@ -51,6 +57,22 @@ family_glm <- function(name, link_variance, parameters = list(link_variance = li
     log_likelihood = function(fit, lambda, model) glm_log_likelihood(fit, lambda, model, name, parts),
     ratio_label = ratio_label(parts)
   )
+}
+
+# A binary response under these links is a threshold of a latent variable, whose error has this variance. A Cox model's
+# log hazard has that of the last.
+latent_variances <- c(logit = pi^2 / 3, probit = 1, cloglog = pi^2 / 6)
+
+# For a dispersion of 1. Without a latent variable it is the delta method's, at the null model's mean.
+link_scale_variance <- function(fit, parts) {
+  if (parts$variance == "binomial" && parts$link %in% names(latent_variances)) {
+    return(latent_variances[[parts$link]])
+  }
+  link <- link_of(parts$link, parts$power)
+  mean <- mean_response(fit$data)
+  variance_of(
+    parts$variance, parts$parameter
+  )$variance(mean) / link$derivative(link$of_mean(mean))^2 * fit$nobs / moments_of(fit)$weight
 }
 
 glm_label <- function(name, parts) {

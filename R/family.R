@@ -81,6 +81,11 @@ new_family <- function(
   # function(fit): elements that a fit of one penalty gains before it loses its rows.
   in_place_of_rows = function(fit) NULL,
 
+  # For REML: how the engine estimates the dispersion; and function(fit, lambda, dispersion), which gives the residual
+  # variance on the scale of the link, for a row of unit weight and for a typical row.
+  reml_dispersion = "one",
+  residual_variance = NULL,
+
   # For summary(): function(fit, lambda, level) gives its elements, function(table) adapts its table of tests at
   # `lambda = 0`, and function(x, digits) prints its last lines. The last two serve summarise_likelihood().
   summarise = summarise_likelihood,

@@ -13,6 +13,31 @@ columns_as_matrix <- function(x) {
   if (is.null(x$select)) values else values[, x$select, drop = FALSE]
 }
 
+count_block_columns <- function(x) sum(vapply(x$blocks, NCOL, 0L))
+
+select_columns <- function(x, columns) {
+  if (!is.null(x$sparse)) {
+    return(sparse_columns(columns_as_sparse(x)[, columns, drop = FALSE], "x"))
+  }
+  new_columns(x$blocks, x$nrow, (x$select %||% seq_len(count_block_columns(x)))[columns])
+}
+
+# With some dense matrices on the right. Sparse columns stay so only if they are the greater part.
+append_columns <- function(x, matrices) {
+  count <- sum(vapply(matrices, ncol, 0L))
+  if (!is.null(x$sparse)) {
+    if (length(x$sparse$p) > count) {
+      return(sparse_columns(do.call(cbind, c(list(columns_as_sparse(x)), matrices)), "x"))
+    }
+    x <- new_columns(list(columns_as_matrix(x)), x$nrow)
+  }
+  own <- count_block_columns(x)
+  if (length(x$select %||% seq_len(own)) == 0L) {
+    return(new_columns(matrices, x$nrow))
+  }
+  new_columns(c(x$blocks, matrices), x$nrow, c(x$select %||% seq_len(own), own + seq_len(count)))
+}
+
 columns_cell <- function(x, row, column) {
   if (!is.null(x$sparse)) {
     return(columns_as_sparse(x)[row, column])

@@ -4,14 +4,14 @@
 #   blueprint  what prediction needs to build x again
 #   extras     the other arguments with a value for each row, after dropping rows
 #   na.action  the rows dropped
-#   given      for a formula: the number of `rows` before any was dropped, the positions of those `kept` if any was, and
-#              the `columns` of the data
+#   given      the number of `rows` before any was dropped, their `names`, the positions of those `kept` if any was, and
+#              the `columns` of any data frame
 # Data that are read in chunks have summaries in place of rows; see R/source-chunk-design.R. A likelihood also has a
 # `source`, and the `levels` of any classes; see R/source-chunk-likelihood.R.
 new_design <- function(spec) {
   design <- if (is.null(spec$input$formula)) matrix_design(spec) else formula_design(spec)
   if (identical(design$data$x$nrow, 0L)) refuse_no_rows()
-  if (length(design$data$names) == 0L) refuse_no_predictors()
+  if (length(design$data$names) + length(spec$penalty$structure$kernels) == 0L) refuse_no_predictors()
   if (is.null(design$summary)) {
     design$data$weights <- check_weights(design$extras$weights)
     design$log_weights <- sum_log_weights(design$data$weights)

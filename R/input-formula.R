@@ -67,7 +67,10 @@ frame_design <- function(formula, data, extras, na_action, spec) {
     extras = kept$extras,
     strata = kept$variables[attr(terms, "strata")],
     na.action = kept$na.action,
-    given = list(rows = length(row_names), kept = kept$positions, columns = columns),
+    given = list(
+      rows = length(row_names), names = given_row_names(row_names, if (has_response) variables[[1L]]),
+      kept = kept$positions, columns = columns
+    ),
     response = if (has_response) names(kept$variables)[1L],
     intercept = attr(terms, "intercept") == 1L
   )

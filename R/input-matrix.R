@@ -2,7 +2,7 @@
 
 matrix_design <- function(spec) {
   input <- spec$input
-  x <- input$x
+  x <- input$x %||% matrix(0, NROW(input$y), 0L)
   design <- if (is.data.frame(x) && (input$sparse || !all(vapply(x, is_plain_number, NA, USE.NAMES = FALSE)))) {
     coded_design(x, spec)
   } else {
@@ -15,6 +15,7 @@ matrix_design <- function(spec) {
   }
   rows <- design$data$x$nrow
   design$data$y <- check_length(as_base_type(input$y), "y", rows)
+  design$given <- list(rows = rows, names = given_row_names(design$data$row_names, input$y))
   design$extras <- evaluate_extras(input$extras, NULL, rows)
   if (!is.null(input$na_action) || !is.null(design$extras$subset)) {
     abort("argument", "`subset` and `na.action` need a formula. With `x` and `y`, index them.")
@@ -23,6 +24,15 @@ matrix_design <- function(spec) {
   design$response <- "y"
   design$intercept <- spec$intercept
   design
+}
+
+# Rows without names of their own go by the response's.
+given_row_names <- function(names, y) {
+  if (is.null(names) || identical(names, seq_along(names))) {
+    (if (is.null(dim(y))) names(y) else rownames(y)) %||% names
+  } else {
+    names
+  }
 }
 
 # A data frame with factors, text or dates is coded as `~ .` would code it.

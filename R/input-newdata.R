@@ -1,7 +1,25 @@
 # New rows, coded as the fit's own were.
 
-# The rows to predict, as x, row_names and offset.
-new_rows <- function(fit, newdata, newoffset = NULL) {
+# The rows to predict, as x, row_names, offset and any kernel's features.
+new_rows <- function(fit, newdata, newoffset = NULL, newkernel = NULL, is_kernel_only = FALSE) {
+  if (is.null(newkernel) && (is.null(newdata) || !has_kernel(fit))) {
+    return(new_predictor_rows(fit, newdata, newoffset))
+  }
+  if (!has_kernel(fit)) abort("argument", "`newkernel` is for a fit that has a `kernel`.")
+  if (!is.null(newdata)) {
+    rows <- new_predictor_rows(fit, newdata, newoffset)
+  } else {
+    if (!is_kernel_only && (length(fit$predictors) > 0L || (has_offset(fit) && is.null(newoffset)))) {
+      abort("argument", "This model has predictors or an offset, so `newkernel` needs `newdata` beside it.")
+    }
+    first <- new_kernels(fit$map, newkernel)[[1L]]
+    rows <- list(x = new_columns(list(), nrow(first)), row_names = rownames(first))
+    if (!is.null(newoffset)) rows$offset <- check_offset(check_length(newoffset, "newoffset", nrow(first)), "newoffset")
+  }
+  c(rows, list(features = new_features(fit$map, newkernel, newdata, rows)))
+}
+
+new_predictor_rows <- function(fit, newdata, newoffset) {
   blueprint <- fit$blueprint
   if (!is.null(newoffset)) {
     if (is.null(newdata) || !(blueprint$needs_newoffset || length(attr(blueprint$terms, "offset")) > 0L)) {

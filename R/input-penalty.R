@@ -3,19 +3,20 @@
 match_penalty_factors <- function(penalty, design) {
   factors <- rep(1, length(design$data$names))
   if (!is.null(penalty$factors)) factors <- match_by_column(penalty$factors, design, "penalty.factor", 1)
-  replace(factors, match_excluded(penalty$exclude, design), Inf)
+  replace(factors, match_column_set(penalty$exclude, design, "exclude"), Inf)
 }
 
-match_excluded <- function(exclude, design) {
+# The positions of some columns, given by number or by the names of columns or terms.
+match_column_set <- function(columns, design, argument) {
   count <- length(design$data$names)
-  if (is.character(exclude) && length(exclude) > 0L) {
-    names <- unique(exclude)
-    return(which(match_by_column(stats::setNames(rep(1, length(names)), names), design, "exclude", 0) == 1))
+  if ((is.character(columns) || is.factor(columns)) && length(columns) > 0L) {
+    names <- unique(as.character(columns))
+    return(which(match_by_column(stats::setNames(rep(1, length(names)), names), design, argument, 0) == 1))
   }
-  if (length(exclude) > 0L && !(is.numeric(exclude) && all(exclude %in% seq_len(count)))) {
-    refuse("exclude", sprintf("names, or column numbers from 1 to %d", count), exclude)
+  if (length(columns) > 0L && !(is.numeric(columns) && all(columns %in% seq_len(count)))) {
+    refuse(argument, sprintf("names, or column numbers from 1 to %d", count), columns)
   }
-  as.integer(exclude)
+  unique(as.integer(columns))
 }
 
 # A row for each column: its lower bound and its upper one. NULL where there are none.
@@ -68,9 +69,10 @@ match_by_column <- function(named, design, argument, default) {
   ifelse(is.na(position), default, values[position])
 }
 
-# glmnet rescales the factors to sum to the number of columns, an excluded column counting as 1.
+# glmnet rescales the factors to sum to the number of columns, an excluded column counting as 1. It has no
+# penalty matrices or kernels, so beside those they stay as they are.
 penalty_factor_multiplier <- function(settings, lambda_scale = settings$lambda.scale) {
-  if (lambda_scale != "glmnet") {
+  if (lambda_scale != "glmnet" || length(settings$unscaled) > 0L) {
     return(1)
   }
   factors <- settings$penalty.factor

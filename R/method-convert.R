@@ -19,7 +19,7 @@
 #' ridge_convert(fit, c(1, 2), from = "df", to = "textbook")
 #' @export
 ridge_convert <- function(fit, lambda = NULL, from = NULL, to = "textbook") {
-  fit <- fit_of(fit)
+  fit <- working_fit(fit_of(fit))
   scales <- c("textbook", "glmnet", "k", "df")
   if (is.null(lambda) && !is.null(from)) abort("argument", "`from` needs the `lambda` that it describes.")
   from <- check_choice(from %||% fit$lambda.scale, "from", scales)

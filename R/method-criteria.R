@@ -17,7 +17,7 @@
 #' ridge_criteria(ridge_fit(Employed ~ ., longley))
 #' @export
 ridge_criteria <- function(fit) {
-  fit <- fit_of(fit)
+  fit <- working_fit(fit_of(fit))
   model <- least_squares_model(fit, 0, "`ridge_criteria()`")
   chosen <- c(gcv = NA, loo = NA, reml = NA, aicc = NA, bic = NA, hkb = NA, lw = NA_real_)
   lacking <- c(

@@ -42,7 +42,8 @@ vcov.ridge_path <- function(object, s = NULL, type = c("posterior", "sampling"),
   type <- check_choice(type, "type", c("posterior", "sampling"))
   model <- one_model(object, s, lambda, "`vcov()`")
   fit <- fit_of(object)
-  covariance <- family_of(fit$settings)$covariance(fit, model, type)
+  covariance <- family_of(fit$settings)$covariance(working_fit(fit), model, type)
+  covariance <- original_covariance(covariance, model$map, model$intercept, max(length(fit$outputs), 1L))
   dimnames(covariance) <- rep(list(coefficient_names(fit)), 2L)
   covariance
 }
@@ -62,7 +63,7 @@ confint.ridge_path <- function(object, parm, level = 0.95, s = NULL, ..., lambda
 
 standard_errors <- function(model) {
   if (!is.null(model[["covariance"]])) {
-    return(sqrt(diag(model$covariance)))
+    return(sqrt(diag(original_covariance(model$covariance, model$map, model$intercept, model$outputs))))
   }
   as.vector(outer(sqrt(unscaled_variances(model, "posterior")), sqrt(model$variance)))
 }

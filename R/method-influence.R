@@ -46,7 +46,7 @@ leverage_tolerance <- 100 * .Machine$double.eps
 influence_table <- function(fit, model, purpose) {
   data <- rows_of(fit, purpose)
   check_supports(family_of(fit$settings), "influence", purpose)
-  hat <- working_weights(fit, model$lambda) * row_variances(model, data$x)
+  hat <- working_weights(fit, model$lambda) * row_variances(model, working_fit(fit)$data$x)
   hat[hat > 1 - leverage_tolerance] <- 1
   standardise <- function(type) {
     values <- as.vector(residuals_at(fit, model$lambda, type, purpose)) / sqrt(model$variance * (1 - hat))

@@ -48,6 +48,7 @@ dual_directions <- function(model) {
 }
 
 check_truth <- function(fit, parts, beta, sigma) {
+  check_is_unstructured(fit, "The estimator's bias")
   least_squares <- at_penalty(parts, 0)
   is_unique <- !parts$has_outside && parts$unpenalised_rank == length(parts$unpenalised)
   if ((is.null(beta) && !is_unique) || (is.null(sigma) && least_squares$df_residual == 0)) {

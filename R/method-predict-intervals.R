@@ -9,13 +9,14 @@ predict_uncertainty <- function(fit, rows, lambda, wanted, weights) {
   }
   if (wanted$interval != "jackknife") check_has_intervals(model)
   estimate <- drop_penalty(linear_predictor(fit, rows, lambda), TRUE)
+  x <- working_rows(fit, rows)
   variances <- if (wanted$se.fit || wanted$interval != "jackknife") {
-    model$variance * prediction_variances(model, rows$x)
+    model$variance * prediction_variances(model, x)
   }
   result <- if (wanted$interval == "none") {
     estimate
   } else if (wanted$interval == "jackknife") {
-    cbind(fit = estimate, estimate + jackknife_margins(fit, model, rows$x, wanted$level))
+    cbind(fit = estimate, estimate + jackknife_margins(working_fit(fit), model, x, wanted$level))
   } else {
     noise <- if (wanted$interval == "prediction") model$variance / new_weights(weights, rows) else 0
     half <- t_quantile(model, wanted$level) * sqrt(variances + noise)
@@ -89,5 +90,5 @@ jackknife_margins <- function(fit, model, x, level) {
 
 leave_one_out <- function(fit, lambda, keep = FALSE) {
   scheme <- list(method = "loo", measure = "mse", keep = keep)
-  engine_validate(problem_of(fit), list(lambda = lambda), scheme)[[1L]]
+  engine_validate(problem_of(working_fit(fit)), list(lambda = lambda), scheme)[[1L]]
 }

@@ -11,7 +11,8 @@
 #'   `"response"`, the mean, probability or relative risk; `"class"`; `"coefficients"`, which is always
 #'   a matrix; or `"nonzero"`, the positions of the predictors that have a slope, as a list if there are several
 #'   penalties, and within a list of the classes if those are selected separately; or, for Cox at one penalty,
-#'   `"survival"`, the probability of surviving past each of `times`, as rows by times. For residuals:
+#'   `"survival"`, the probability of surviving past each of `times`, as rows by times; or `"kernel"`, the part of the
+#'   linear predictor that comes from the kernels, such as breeding values. For residuals:
 #'   `"response"`, `"pearson"` or `"deviance"`, with the defaults of [lm()] and [glm()];
 #'   for Cox, `"martingale"`.
 #' @param newx Another name for `newdata`.
@@ -26,6 +27,9 @@
 #' @param level A number between 0 and 1: the coverage of `interval`.
 #' @param weights A numeric vector: the weights of the new rows, for a prediction interval. They default to 1,
 #'   and for the fit's own rows to their weights.
+#' @param newkernel For a fit with a `kernel`: a matrix of the new rows by the training rows, or a named list of them.
+#'   Rows and columns are matched by name where they have names, and further ones are ignored. It is not needed for new
+#'   rows that the fit's own kernel names. A model without predictors needs no `newdata` beside it.
 #' @param times A numeric vector. A time past the longest follow-up gets the survival there, with a warning.
 #' @param newstrata A vector: the strata of `newdata`, as the fit labels them. A formula fit finds them in `newdata`.
 #' @return A vector with a value for each row, or a matrix with a column for each penalty. Several
@@ -39,29 +43,32 @@
 #' head(residuals(fit))
 #' @export
 predict.ridge_path <- function(object, newdata = NULL, s = NULL,
-                               type = c("link", "response", "class", "coefficients", "nonzero", "survival"), ...,
+                               type = c("link", "response", "class", "coefficients", "nonzero", "survival", "kernel"),
+                               ...,
                                newx = NULL, lambda = NULL, newoffset = NULL, drop = TRUE, se.fit = FALSE,
                                interval = c("none", "confidence", "prediction", "jackknife"),
-                               level = 0.95, weights = NULL, times = NULL, newstrata = NULL) {
+                               level = 0.95, weights = NULL, times = NULL, newstrata = NULL, newkernel = NULL) {
   fit <- fit_of(object)
   check_solving_dots(fit, ...)
   curves <- if (supports(family_of(fit$settings), "survival")) "survival"
-  type <- check_choice(if (missing(type)) "link" else type, "type", c(prediction_types(fit), slope_types, curves))
+  types <- c(prediction_types(fit), slope_types, curves, if (has_kernel(fit)) "kernel")
+  type <- check_choice(if (missing(type)) "link" else type, "type", types)
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction", "jackknife"))
   is_uncertain <- check_flag(se.fit, "se.fit") || interval != "none"
   # ggplot2 passes `level` whether or not it asks for an interval.
   level <- check_fraction(level, "level")
-  check_prediction_request(type, is_uncertain, interval, weights, newoffset, drop)
+  check_prediction_request(type, is_uncertain, interval, weights, newoffset %||% newkernel, drop)
   check_survival_request(type, is_uncertain, times, newstrata)
   if (type %in% slope_types) {
     return(predict_slopes(fit, penalties_of(object, s, lambda), type, drop))
   }
   newdata <- one_newdata(newdata, newx)
   if (is_lazy(newdata)) {
+    if (has_kernel(fit) || !is.null(newkernel)) abort("unavailable", "A lazy table cannot be predicted with a kernel.")
     if (is_uncertain) abort("unavailable", "A lazy table gets no standard errors or intervals.")
     return(predict_lazily(fit, newdata, penalty_of(object, s, lambda), type, newoffset))
   }
-  rows <- new_rows(fit, newdata, newoffset)
+  rows <- new_rows(fit, newdata, newoffset, newkernel, is_kernel_only = type == "kernel")
   if (type == "survival") {
     return(predict_survival(fit, rows, penalty_of(object, s, lambda), times, newdata, newstrata))
   }
@@ -69,9 +76,15 @@ predict.ridge_path <- function(object, newdata = NULL, s = NULL,
     wanted <- list(type = type, se.fit = se.fit, interval = interval, level = level)
     return(predict_uncertainty(fit, rows, penalty_of(object, s, lambda), wanted, weights))
   }
-  link <- linear_predictor(fit, rows, penalties_of(object, s, lambda))
+  lambda <- penalties_of(object, s, lambda)
+  link <- if (type == "kernel") {
+    by_model(kernel_part(fit$map, rows, solve_at(fit, lambda)), fit, rows$row_names)
+  } else {
+    linear_predictor(fit, rows, lambda)
+  }
   values <- switch(type,
-    link = link,
+    link = ,
+    kernel = link,
     response = family_of(fit$settings)$mean(link),
     class = likeliest_class(if (is.matrix(link)) family_of(fit$settings)$mean(link) - 0.5 else link, fit$levels)
   )
@@ -112,8 +125,11 @@ prediction_types <- function(fit) c("link", "response", if (!is.null(fit$levels)
 check_prediction_request <- function(type, is_uncertain, interval, weights, newoffset, drop) {
   check_flag(drop, "drop")
   if (type %in% slope_types && (is_uncertain || !is.null(newoffset))) {
-    abort("argument", "`type = \"%s\"` cannot use `se.fit`, `interval` or `newoffset`. See `confint()`.", type)
+    abort(
+      "argument", "`type = \"%s\"` cannot use `se.fit`, `interval`, `newoffset` or `newkernel`. See `confint()`.", type
+    )
   }
+  if (type == "kernel" && is_uncertain) abort("argument", "`type = \"kernel\"` cannot use `se.fit` or `interval`.")
   if (!is.null(weights) && interval != "prediction") {
     abort("argument", "`weights` goes only with `interval = \"prediction\"`.")
   }

@@ -29,7 +29,7 @@ describe_assessment <- function(x, digits) {
   }
   sprintf(
     "Nested in %s, with %s%s chosen again without each fold (%s):", x$scheme, x$s,
-    if (x$tunes.alpha) " and alpha" else "", counted(x$nobs, "prediction")
+    paste(c("", x$also), collapse = " and "), counted(x$nobs, "prediction")
   )
 }
 

@@ -17,6 +17,8 @@ print.cv_ridge <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   print(utils::head(Filter(Negate(anyNA), table), print_limits$rows), digits = digits)
   print_omitted(nrow(table) - print_limits$rows, "$lambda.min")
   if (!is.null(x$alphas)) print_alphas(x, digits)
+  if (!is.null(x[["block.df"]])) print_blocks(x, digits)
+  if (!is.null(x[["variance"]])) print_variances(x$variance, digits)
   notes <- describe_validation(x)
   if (length(notes) > 0L) cat("", strwrap(notes), sep = "\n")
   invisible(x)
@@ -41,11 +43,13 @@ describe_method <- function(cv) {
   )
 }
 
-describe_validation <- function(cv) c(describe_choice(cv), describe_search(cv), describe_left_out(cv$left.out))
+describe_validation <- function(cv) {
+  c(describe_choice(cv), describe_search(cv), describe_left_out(cv$left.out), describe_tuned_blocks(cv))
+}
 
 describe_choice <- function(cv) {
   fit <- cv$fit
-  factors <- fit$settings$penalty.factor
+  factors <- working_fit(fit)$settings$penalty.factor
   if (!any(factors > 0 & is.finite(factors))) {
     return("No column is penalised, so every penalty gives the same fit.")
   }
@@ -53,12 +57,14 @@ describe_choice <- function(cv) {
   can_be_zero <- is.null(limits) || all(limits[, 1L] <= 0 & limits[, 2L] >= 0)
   is_intercept_only <- fit$settings$intercept && all(factors > 0) && !has_offset(fit) && can_be_zero
   null <- if (is_intercept_only) family_of(fit$settings)$null_label else "null model"
+  has_target <- !is.null(fit[["map"]]$target)
+  if (has_target) null <- "target"
   # Slopes rank the rows however much they are shrunk, so a ranking measure is compared with chance, which is 0.5.
   is_ranking <- names(cv$name) %in% ranking_measures
   if (cv$limit == "null" && !is_ranking) {
     return(paste0(
       "Nothing beats the ", null, ": the error is least where every penalised coefficient is shrunk ",
-      if (can_be_zero) "to zero." else "as far as its limits allow."
+      if (has_target) "to it." else if (can_be_zero) "to zero." else "as far as its limits allow."
     ))
   }
   is_null_close <- !is.matrix(cv$cvm) && if (is_ranking) {

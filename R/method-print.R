@@ -42,9 +42,9 @@ describe_fit <- function(fit) {
   name <- model_name(fit$settings)
   c(
     sprintf(
-      "%s%s (%s) on %s and %s; lambda on the %s scale.", toupper(substr(name, 1L, 1L)), substring(name, 2L),
+      "%s%s (%s) on %s and %s%s; lambda on the %s scale.", toupper(substr(name, 1L, 1L)), substring(name, 2L),
       family_of(fit$settings)$label, counted(fit$nobs, "row"), counted(length(fit$predictors), "predictor"),
-      fit$lambda.scale
+      describe_structure(fit[["map"]]), fit$lambda.scale
     ),
     describe_dropped(fit$na.action)
   )

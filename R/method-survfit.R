@@ -40,8 +40,11 @@ survfit.ridge_path <- function(formula, newdata = NULL, s = NULL, ..., lambda = 
   fit <- fit_of(formula)
   lambda <- penalty_of(formula, s, lambda)
   conf.type <- check_choice(conf.type, "conf.type", c("log", "log-log", "plain", "logit", "arcsin"))
-  has_covariance <- has_inference(fit) && length(fit$predictors) <= engine_direct_order()
+  has_covariance <- has_inference(fit) && !has_kernel(fit) && length(fit$predictors) <= engine_direct_order()
   se.fit <- check_flag(se.fit %||% (has_covariance || !missing(conf.int)), "se.fit")
+  if (se.fit && has_kernel(fit)) {
+    abort("unavailable", "A model with a kernel has survival curves, but not their standard errors.")
+  }
   if (isTRUE(censor)) rows_of(fit, "`censor = TRUE`")
   baseline <- baseline_of(fit, lambda, "`survfit()`", se.fit)
   if (!check_flag(censor %||% TRUE, "censor")) baseline$table <- at_event_times(baseline$table)
@@ -87,7 +90,10 @@ typical_row <- function(fit, baseline) {
   ends <- fit$summary$moments[seq_along(means), 4:5, drop = FALSE] / fit$summary$units[seq_along(means)]
   is_dummy <- ends[, 1L] %in% -1:1 & ends[, 2L] %in% -1:1 &
     (means - ends[, 1L]) * (ends[, 2L] - means) - moments_of(fit)$sd[seq_along(means)]^2 <= two_values_tolerance
-  list(x = new_columns(list(t(replace(means, is_dummy, 0))), 1L), offset = baseline$offset)
+  list(
+    x = new_columns(list(t(replace(means, is_dummy, 0))), 1L), offset = baseline$offset,
+    features = if (has_kernel(fit)) matrix(0, 1L, sum(kernel_widths(fit$map)))
+  )
 }
 
 # The layout of survfit(). Each cell of its results is for one `row`, and one `time` of the baseline. Rows whose

@@ -72,6 +72,7 @@ unscaled_variances <- function(model, type) {
   variances[1L] <- variances[1L] + model$mean_variance
   if (uses_outside(model, type)) variances <- variances + outside$squares / model$lambda
   variances[!outside$estimable] <- NA
+  if (!is.null(model[["map"]])) variances <- c(variances[1L], original_variances(variances[-1L], model, type))
   if (model$intercept) variances else variances[-1L]
 }
 

@@ -8,7 +8,7 @@
 decompose <- function(fit, purpose) {
   check_supports(family_of(fit$settings), "linear_theory", purpose)
   check_is_ridge(fit, purpose)
-  decompose_problem(problem_of(fit))
+  c(decompose_problem(problem_of(working_fit(fit))), list(map = fit[["map"]]))
 }
 
 decompose_problem <- function(problem, eta = NULL) {
@@ -55,13 +55,14 @@ model_at <- function(fit, lambda, purpose) {
   family <- family_of(fit$settings)
   check_supports(family, "covariance", purpose)
   check_is_ridge(fit, purpose)
-  family$model(fit, lambda, purpose)
+  replace(family$model(working_fit(fit), lambda, purpose), "map", list(fit[["map"]]))
 }
 
 least_squares_model <- function(fit, lambda, purpose) at_penalty(decompose(fit, purpose), lambda)
 
 # Whether a fit has standard errors at a cost that its size allows.
 has_inference <- function(fit) {
+  fit <- working_fit(fit)
   is_large <- min(fit$nobs, length(fit$predictors)) > engine_direct_order()
   family <- family_of(fit$settings)
   if (!family$is_least_squares && !is.null(fit$outputs)) is_large <- !has_few_coefficients(fit)

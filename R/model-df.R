@@ -4,6 +4,7 @@
 # model's decomposition, or else from a fit of that penalty alone.
 df_at <- function(fit, lambda, models = solve_at(fit, lambda)) {
   df <- models$df
+  fit <- working_fit(fit)
   if (is.null(fit[["data"]]) || count_models(lambda) < length(lambda)) {
     return(df)
   }

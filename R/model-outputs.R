@@ -38,7 +38,7 @@ classes_model <- function(fit, lambda, purpose, type = "posterior") {
   covariance <- found$covariance[is_estimated, is_estimated, drop = FALSE]
   free <- length(fit$outputs) - 1L
   list(
-    lambda = lambda, covariance = covariance, df = found$df,
+    lambda = lambda, covariance = covariance, outputs = length(fit$outputs), df = found$df,
     df_residual = free * (fit$nobs - intercept) - found$df, intercept = intercept, has_known_dispersion = TRUE
   )
 }

@@ -3,6 +3,9 @@
 # a0, beta, df and dev.ratio at any penalties. Those off the path are solved for, never interpolated.
 # With several outputs, a0 and the columns of beta run through them for each penalty in turn.
 solve_at <- function(fit, lambda) {
+  if (!is.null(fit[["map"]])) {
+    return(original_models(solve_at(fit$working, lambda), fit))
+  }
   if (!is.null(attr(lambda, "is_per_response"))) {
     return(solve_per_response(fit, as.vector(lambda)))
   }
@@ -57,6 +60,7 @@ solve_per_response <- function(fit, lambda) {
 linear_predictor <- function(fit, rows, lambda) {
   models <- solve_at(fit, lambda)
   link <- engine_predict(rows$x, models$a0, models$beta)
+  if (!is.null(models$kernel)) link <- link + kernel_part(fit$map, rows, models)
   if (!is.null(rows$offset)) link <- link + as.vector(rows$offset)
   if (anyNA(link)) link[is.na(link)] <- NA_real_
   by_model(link, fit, rows$row_names)

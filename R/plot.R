@@ -65,6 +65,9 @@ autoplot.ridge_path <- function(object, type = NULL, xvar = c("lambda", "df", "n
     beta = type != "risk" && !is.null(beta), sigma = type != "risk" && !is.null(sigma)
   )
   if (any(unused)) abort("argument", "`type = \"%s\"` cannot use %s.", type, quoted(names(unused)[unused]))
+  if (type %in% c("coef", "path") && length(fit$predictors) == 0L) {
+    abort("unavailable", "This model has no slopes to plot.")
+  }
   if (type %in% c("coef", "residuals")) {
     lambda <- penalty_of(object, s, lambda)
     return((if (type == "coef") plot_coefficients(fit, lambda) else plot_residuals(fit, lambda)) + panels(fit))

@@ -157,7 +157,8 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
                       penalty.factor = NULL, nlambda = 100, lambda.min.ratio = NULL, df = NULL,
                       lambda.scale = c("textbook", "glmnet"), alpha = NULL, model = TRUE, sparse = FALSE,
                       ties = c("efron", "breslow"), threads = NULL, lower.limits = -Inf, upper.limits = Inf,
-                      exclude = NULL, dfmax = NULL, type.multinomial = c("ungrouped", "grouped"), cox.ties = ties) {
+                      exclude = NULL, dfmax = NULL, type.multinomial = c("ungrouped", "grouped"), cox.ties = ties,
+                      blocks = NULL, penalty.matrix = NULL, target = NULL, kernel = NULL) {
   check_fitting_dots(...)
   if (identical(substitute(x), quote(maybe_matrix(x)))) check_parsnip_formula(parent.frame())
   call <- own_call(match.call(), "ridge_fit")
@@ -177,9 +178,16 @@ ridge_fit <- function(x, y, family = "gaussian", lambda = NULL, ..., formula, da
     standardize, intercept, model, threads
   )
   if (length(alpha) > 1L) abort("argument", "`alpha` must be one number here. `cv_ridge()` compares several.")
-  design <- new_design(spec)
+  spec <- with_structure(spec, blocks, penalty.matrix, target, kernel)
+  if (!is.null(blocks) && is.null(names(penalty.factor) %||% names(spec$penalty$structure$matrices) %||% kernel)) {
+    abort(
+      "argument",
+      "`cv_ridge()` tunes `blocks`. Here they only give names for `penalty.factor` or `penalty.matrix` to use."
+    )
+  }
+  design <- structured_design(spec, new_design(spec))
   problem <- new_problem(spec, design)
   result <- engine_fit(problem, requested_penalties(spec$penalty$path, problem, spec$threads), spec$threads)
   check_within_dfmax(result, spec$penalty$path$dfmax)
-  new_ridge_path(result, design, problem, spec$input$call)
+  original_fit(new_ridge_path(result, design, problem, spec$input$call), design)
 }

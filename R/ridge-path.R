@@ -30,10 +30,16 @@ new_ridge_path <- function(result, design, problem, call) {
     summary = result$summary,
     format = format_version
   )
-  if (length(labels) == 1L) {
-    models <- if (is.null(fit$beta)) solve_at(fit, fit$lambda) else list(a0 = result$intercepts, beta = result$slopes)
-    fit$coefficients <- drop_penalty(coefficient_array(fit, models), TRUE)
-    if (problem$discards_rows) fit <- c(fit, design$family$in_place_of_rows(replace(fit, "data", list(design$data))))
+  with_one_model(fit, design$data)
+}
+
+# A fit of one penalty has its coefficients, and without its `rows` may keep something in their place.
+with_one_model <- function(fit, rows) {
+  if (length(fit$lambda) == 1L) {
+    fit$coefficients <- drop_penalty(coefficient_array(fit, solve_at(fit, fit$lambda)), TRUE)
+    if (is.null(fit[["data"]])) {
+      fit <- c(fit, family_of(fit$settings)$in_place_of_rows(replace(fit, "data", list(rows))))
+    }
   }
   class(fit) <- "ridge_path"
   fit

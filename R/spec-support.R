@@ -92,10 +92,11 @@ check_validation_support <- function(spec) {
   if (!is.null(spec$input$source)) {
     if (!family$is_least_squares) check_chunked_folds(validation$nfolds)
     measures <- if (family$is_least_squares) chunk_support$measures else chunk_support$likelihood$measures
+    methods <- if (family$is_least_squares) chunk_support$methods else "kfold"
     refuse_in_chunks(c(
       if (validation$keep) "keep = TRUE",
       setdiff(split_options(validation), "gap"),
-      if (!method %in% chunk_support$methods) sprintf("method = \"%s\"", method),
+      if (!method %in% methods) sprintf("method = \"%s\"", method),
       if (!measure %in% measures) sprintf("type.measure = \"%s\"", measure)
     ))
   }

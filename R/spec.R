@@ -61,6 +61,7 @@ formula_input <- function(call, inputs, is_formula) {
 
 matrix_input <- function(call, inputs) {
   if ("formula" %in% names(inputs)) refuse("formula", "a formula", inputs$formula)
+  if (identical(names(inputs), "y") && "kernel" %in% names(call)) inputs <- c(list(x = NULL), inputs)
   if (!identical(names(inputs), c("x", "y"))) abort("argument", "Give either `x` and `y`, or a formula and its `data`.")
   if (is_lazy(inputs$x)) {
     abort("argument", "Data that are read in chunks need a formula, as in `ridge_fit(y ~ ., data)`.")

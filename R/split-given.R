@@ -78,7 +78,7 @@ group_splits <- function(sets, rows) {
 
 given_resampling <- function(design, validation) {
   given <- validation$splits
-  rows <- design$given$rows %||% design$data$x$nrow
+  rows <- design$given$rows
   check_split_data(given$data, rows, design$given$columns)
   grouping <- group_splits(given$sets, rows)
   list(folds = list(grouping$labels[design$given$kept %||% TRUE]), splits = grouping$splits, origin = given$origin)

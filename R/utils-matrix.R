@@ -17,3 +17,8 @@ row_products <- function(a) {
 }
 
 row_squares <- function(rows, weights) as.vector(rows^2 %*% weights)
+
+# Each column of a matrix times its own number.
+times_columns <- function(values, factors) values * rep(factors, each = nrow(values))
+
+less_columns <- function(values, levels) values - rep(levels, each = nrow(values))

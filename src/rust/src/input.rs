@@ -18,6 +18,7 @@ use exactridge_core::penalty::ridge::Ridge;
 use exactridge_core::penalty::scale::LambdaScale;
 use exactridge_core::solve::problem::{Forced, Problem};
 use exactridge_core::validate::criteria::Criterion;
+use exactridge_core::validate::dispersion::Dispersion;
 use exactridge_core::validate::splits::k_fold::k_fold;
 use exactridge_core::validate::splits::listed::listed;
 use exactridge_core::validate::{Request, Scheme};
@@ -45,6 +46,7 @@ pub fn problem<'a>(arguments: Value<'_>, rows: &'a Rows<'a>, alpha: f64) -> Resu
     let model = Model {
         intercept: arguments.get("intercept").flag(),
         standardize: arguments.get("standardize").flag(),
+        unscaled: indices(arguments.get("unscaled")),
         penalty: penalty(arguments, alpha),
         scale: scale(arguments),
         excluded: Vec::new(),
@@ -88,6 +90,16 @@ fn penalty(arguments: Value<'_>, alpha: f64) -> Arc<dyn Penalty> {
     })
 }
 
+/// From positions that R counts from 1; none for `NULL`.
+pub fn indices(positions: Value<'_>) -> Vec<usize> {
+    positions
+        .present()
+        .map_or(&[][..], Value::integers)
+        .iter()
+        .map(|&position| position as usize - 1)
+        .collect()
+}
+
 pub fn scale(arguments: Value<'_>) -> LambdaScale {
     arguments.get("scale").choice([
         ("textbook", LambdaScale::Textbook),
@@ -121,6 +133,13 @@ pub fn request(arguments: Value<'_>, problem: &Problem<'_>) -> Request {
         },
         measure: measure(arguments),
         is_per_response: arguments.get("per_response").flag(),
+        dispersion: arguments.get("dispersion").present().map_or(Dispersion::Gaussian, |name| {
+            name.choice([
+                ("one", Dispersion::One),
+                ("gaussian", Dispersion::Gaussian),
+                ("gamma", Dispersion::Gamma),
+            ])
+        }),
         grid: grid(arguments),
         keeps_predictions: arguments.get("keep").flag(),
     }

@@ -27,12 +27,13 @@ use exactridge_core::family::cox::Cox;
 use exactridge_core::family::measure::deviances;
 use exactridge_core::infer::shrinkage::Shrinkage;
 use exactridge_core::infer::{classes, decomposition, likelihood};
-use exactridge_core::linalg::select_rows;
+use exactridge_core::linalg::{select_rows, semidefinite};
 use exactridge_core::runtime::control::Control;
 use exactridge_core::runtime::memory::copy;
 use exactridge_core::solve::direct::spectrum::Spectrum;
 use exactridge_core::solve::newton::chunked::sums::chunk_sums;
 use exactridge_core::solve::plan::cost::DIRECT_ORDER;
+use exactridge_core::validate::blocks::{self, Blocks};
 use exactridge_core::{solve, validate};
 use extendr_api::prelude::*;
 use input::Rows;
@@ -75,6 +76,65 @@ fn validate_path(arguments: Robj) -> Robj {
             arguments.get("alpha").reals().iter().map(of_alpha).collect::<Outcome<Vec<_>>>()?,
         )
         .into())
+    })
+}
+
+/// The same for ridge, with a penalty for each of the predictors' `blocks`.
+#[extendr]
+fn tune_blocks(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let (rows, of) = (Rows::new(arguments), input::indices(arguments.get("blocks")));
+        let blocks = Blocks { of, count: arguments.get("block_count").count() };
+        let problem = input::problem(arguments, &rows, 0.0)?;
+        let request = input::request(arguments, &problem);
+        let tuned = run(arguments, |control| blocks::tune(problem, &request, &blocks, control))??;
+        Ok(list!(
+            validation = output::validation(&tuned.validation),
+            ratios = tuned.ratios,
+            df = tuned.degrees_of_freedom
+        )
+        .into())
+    })
+}
+
+/// Of a positive semi-definite `matrix`.
+#[extendr]
+fn eigenspaces(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let matrix = arguments.get("matrix").matrix();
+        let found = run(arguments, |control| {
+            semidefinite::eigenspaces(semidefinite::symmetrised(matrix)?, control)
+        })??;
+        let [range, null] =
+            [&found.range, &found.null].map(|vectors| output::matrix(vectors.as_ref()));
+        Ok(list!(values = &found.values, range = range, null = null).into())
+    })
+}
+
+#[extendr]
+fn kernel_root(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let matrix = arguments.get("matrix").matrix();
+        let root = run(arguments, |control| {
+            semidefinite::kernel_root(semidefinite::symmetrised(matrix)?, control)
+        })??;
+        Ok(list!(
+            features = output::matrix(root.features.as_ref()),
+            pivots = output::positions(&root.pivots)
+        )
+        .into())
+    })
+}
+
+/// New rows of a kernel's root, from their `matrix` with the root's own rows.
+#[extendr]
+fn kernel_features(arguments: Robj) -> Robj {
+    respond(&arguments, |arguments| {
+        let [root, new] = ["features", "matrix"].map(|name| arguments.get(name).matrix());
+        let pivots = input::indices(arguments.get("pivots"));
+        Ok(output::matrix(
+            run(arguments, |control| semidefinite::features(root, &pivots, new, control))?.as_ref(),
+        ))
     })
 }
 
@@ -331,6 +391,10 @@ extendr_module! {
     mod exactridge;
     fn fit_path;
     fn validate_path;
+    fn tune_blocks;
+    fn eigenspaces;
+    fn kernel_root;
+    fn kernel_features;
     fn decompose_design;
     fn shrinkage_at;
     fn loss_at;

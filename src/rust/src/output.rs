@@ -104,6 +104,7 @@ pub fn validation(validation: &Validation) -> Robj {
         limits = limits.iter().map(limit).collect::<Vec<_>>(),
         end = end,
         rows_left_out = validation.left_out.rows as f64,
+        dispersions = &validation.dispersions,
         folds_left_out = validation.left_out.splits as f64,
         predictions =
             List::from_values(validation.predictions.iter().map(|kept| matrix(kept.as_ref())))

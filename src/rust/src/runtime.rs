@@ -70,6 +70,15 @@ impl Failure {
             }
             Self::Engine(Error::PathOutOfRange) => list!(kind = "path_range"),
             Self::Engine(Error::TooLargeToDecompose) => list!(kind = "too_large"),
+            Self::Engine(Error::TooLargeToTune { order, most }) => {
+                list!(kind = "too_large_to_tune", order = order as f64, most = most as f64)
+            }
+            Self::Engine(Error::Asymmetric { row, column }) => {
+                list!(kind = "asymmetric", row = (row + 1) as f64, column = (column + 1) as f64)
+            }
+            Self::Engine(Error::Indefinite { least, largest }) => {
+                list!(kind = "indefinite", least = least, largest = largest)
+            }
             Self::Engine(Error::NothingToScore) => list!(kind = "nothing_to_score"),
             Self::Engine(Error::NeedsRows) => list!(kind = "needs_rows"),
             Self::Engine(Error::OffsetOutOfRange) => list!(kind = "offset_range"),

@@ -1,6 +1,7 @@
 //! A likelihood's passes over data in chunks. The engine's query goes to R, which hands it back with each chunk, and
 //! adds up the sums.
 
+use crate::input::indices;
 use crate::output::{matrix, positions};
 use crate::runtime::{Outcome, run, run_asking};
 use crate::value::Value;
@@ -61,8 +62,6 @@ pub fn read_query(query: Value<'_>) -> Query {
         factor: factors[k],
         ..ScaledColumn::centred(columns[k] as usize, Mean { base: centres[k], offset: 0.0 })
     };
-    let indices =
-        |name| query.get(name).integers().iter().map(|&position| position as usize - 1).collect();
     let uses = |codes: Value<'_>| {
         codes
             .integers()
@@ -75,9 +74,9 @@ pub fn read_query(query: Value<'_>) -> Query {
         columns: (0..columns.len()).map(column).collect(),
         weight_unit: query.get("weight_unit").number(),
         theta: copy(query.get("theta").matrix()),
-        splits: indices("splits"),
+        splits: indices(query.get("splits")),
         uses: query.get("uses").items().map(uses).collect(),
-        references: indices("references"),
+        references: indices(query.get("references")),
         hessian_groups: query.get("hessian_groups").count(),
     }
 }

@@ -25,6 +25,12 @@ pub enum Error {
     Unconverged { lambda: f64 },
     /// The method needs a decomposition that both sides of the data are too long for.
     TooLargeToDecompose,
+    /// Tuning blocks would decompose matrices of this order, which is too large.
+    TooLargeToTune { order: usize, most: usize },
+    /// A matrix that should be symmetric differs from its transpose here.
+    Asymmetric { row: usize, column: usize },
+    /// A matrix that should be positive semi-definite has these extreme eigenvalues.
+    Indefinite { least: f64, largest: f64 },
     /// The measure is undefined in every fold.
     NothingToScore,
     /// A decomposition did not converge.

@@ -9,6 +9,8 @@ pub struct Model {
     /// Whether the columns are centred.
     pub intercept: bool,
     pub standardize: bool,
+    /// Predictors, in increasing order, that keep their own scale all the same.
+    pub unscaled: Vec<usize>,
     pub penalty: Arc<dyn Penalty>,
     /// Off the textbook scale, columns are divided by their centred standard deviation even
     /// without an intercept, as glmnet does.
@@ -23,6 +25,7 @@ impl Model {
         Self {
             intercept: true,
             standardize: true,
+            unscaled: Vec::new(),
             penalty: Arc::new(penalty),
             scale: LambdaScale::Textbook,
             excluded: Vec::new(),

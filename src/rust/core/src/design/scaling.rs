@@ -100,7 +100,7 @@ pub fn is_dropped(model: &Model, stats: &ColumnMoments) -> bool {
 
 /// What a predictor, as it is read, is divided by before its slope is penalised.
 pub fn scale_of(model: &Model, moments: &Moments, units: &Units, index: usize) -> f64 {
-    match model.standardize {
+    match model.standardize && model.unscaled.binary_search(&index).is_err() {
         true => moments.norm(index, is_scale_centred(model)) / moments.weight.sqrt(),
         false => units.columns[index],
     }

@@ -160,6 +160,11 @@ pub trait Family: Send + Sync {
     /// loss is a sum over rows, and otherwise all the rows.
     fn score(&self, measure: Measure, eta: MatRef<'_, f64>, test: TestSet<'_>) -> Option<Moments>;
 
+    /// Half the deviance of the rows that have `test` weights, up to a constant. Replaces `eta` by its gradient.
+    fn test_loss_and_gradient(&self, _training: &[f64], test: &[f64], eta: MatMut<'_, f64>) -> f64 {
+        self.loss_and_gradient(0, test, eta) - self.saturated(test)
+    }
+
     /// The matrix that turns the outputs into the linear predictors that are reported.
     fn contrasts(&self) -> Mat<f64> {
         Mat::identity(self.outputs(), self.outputs())

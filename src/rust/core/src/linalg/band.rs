@@ -93,6 +93,19 @@ impl Band {
         shifts.par_chunks(LANES).flat_map_iter(traces).collect()
     }
 
+    /// `ln |I + B/s|` for each shift.
+    pub fn log_determinants(&self, shifts: &[f64], control: &Control) -> Vec<f64> {
+        let of_lanes = |shifts: &[f64]| -> Vec<f64> {
+            let factors = self.factor(shifts, control);
+            let pivots = factors.entries.iter().step_by(self.width + 1).take(self.order);
+            let of_lane = |lane: usize| {
+                -pivots.clone().map(|pivot| (shifts[lane] * pivot.0[lane]).ln()).sum::<f64>()
+            };
+            (0..shifts.len()).map(of_lane).collect()
+        };
+        shifts.par_chunks(LANES).flat_map_iter(of_lanes).collect()
+    }
+
     /// An estimate of the least eigenvalue by inverse iteration; 0 unless it is positive.
     pub fn least_eigenvalue(&self, control: &Control) -> f64 {
         let factors = self.factor(&[0.0], control);

@@ -76,6 +76,11 @@ impl Cholesky {
         self.lower.as_ref()
     }
 
+    /// `ln |A|`.
+    pub fn log_determinant(&self) -> f64 {
+        2.0 * self.lower.diagonal().column_vector().iter().map(|root| root.ln()).sum::<f64>()
+    }
+
     /// `target = rows L`.
     pub fn multiply_rows(&self, rows: MatRef<'_, f64>, target: MatMut<'_, f64>, control: &Control) {
         for_column_tiles(target, PANEL, &|columns, tile| {
@@ -93,6 +98,17 @@ impl Cholesky {
     /// `rows ← rows L'⁻¹`.
     pub fn divide_rows(&self, rows: MatMut<'_, f64>, control: &Control) {
         divide_rows(self.lower.as_ref(), rows, control);
+    }
+
+    /// `rows ← rows L⁻¹`.
+    pub fn divide_rows_by_lower(&self, rows: MatMut<'_, f64>, control: &Control) {
+        for_row_tiles(rows, PANEL, &|_, tile| {
+            divide_rows(
+                self.lower.transpose().reverse_rows_and_cols(),
+                tile.reverse_cols_mut(),
+                control,
+            );
+        });
     }
 
     /// `sides ← L'⁻¹ sides`.

@@ -2,6 +2,7 @@
 //! read the stop flag between panels.
 
 pub mod band;
+pub mod bfgs;
 pub mod cholesky;
 pub mod elementary;
 pub mod jacobi;
@@ -12,6 +13,7 @@ pub mod qr;
 pub mod reduction;
 pub mod reflectors;
 pub mod ritz;
+pub mod semidefinite;
 pub mod simd;
 pub mod spectral;
 pub mod tridiagonal;

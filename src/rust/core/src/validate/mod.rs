@@ -1,8 +1,11 @@
 //! Choosing the penalty: a loss curve by any scheme, its minimum, and the fit to all the rows.
 
+pub mod blocks;
 pub mod criteria;
 pub mod curve;
+pub mod dispersion;
 mod driver;
+mod laplace;
 mod leave_one_out;
 mod one_step;
 mod path;
@@ -28,6 +31,7 @@ use crate::solve::plan::{Goal, Method, Plan};
 use crate::solve::problem::Problem;
 use crate::solve::solver::Fit;
 use criteria::Criterion;
+use dispersion::Dispersion;
 use driver::cross_validate;
 use faer::Mat;
 use path::Scorer;
@@ -39,7 +43,7 @@ pub enum Scheme {
     Splits(Vec<Resampling>),
     /// In closed form for least squares, and otherwise by one Newton step.
     LeaveOneOut,
-    /// For least squares alone.
+    /// For least squares; or REML for a likelihood of one output.
     Criterion(Criterion),
 }
 
@@ -48,14 +52,30 @@ pub struct Request {
     pub measure: Measure,
     /// For least squares: whether each response has its own curve, in place of their sum.
     pub is_per_response: bool,
+    /// For REML.
+    pub dispersion: Dispersion,
     pub grid: Grid,
     pub keeps_predictions: bool,
+}
+
+impl Request {
+    fn goal(&self) -> Goal<'_> {
+        let grid = &self.grid;
+        match &self.scheme {
+            Scheme::Splits(resamplings) => Goal::Splits { grid, resamplings },
+            Scheme::LeaveOneOut => Goal::LeaveOneOut(grid),
+            Scheme::Criterion(Criterion::Reml) => Goal::Reml(grid),
+            Scheme::Criterion(_) => Goal::Criterion(grid),
+        }
+    }
 }
 
 pub struct Validation {
     pub fit: Fit,
     pub curve: ScoredPath,
     pub left_out: LeftOut,
+    /// After REML: for each penalty, and within it each response.
+    pub dispersions: Vec<f64>,
     /// Held-out predictions for each resampling, where they were asked for.
     pub predictions: Vec<Mat<f64>>,
 }
@@ -71,14 +91,8 @@ pub struct LeftOut {
 
 /// Scores decreasing penalties; a default path gains the best penalty of all.
 pub fn validate(problem: &Problem<'_>, request: &Request, control: &Control) -> Result<Validation> {
-    let grid = &request.grid;
-    let goal = match &request.scheme {
-        Scheme::Splits(resamplings) => Goal::Splits { grid, resamplings },
-        Scheme::LeaveOneOut => Goal::LeaveOneOut(grid),
-        Scheme::Criterion(_) => Goal::Criterion(grid),
-    };
     let scorer = Scorer::new(problem, request);
-    Plan::new(problem, goal).run(problem, control, |job| attempt(job, scorer))
+    Plan::new(problem, request.goal()).run(problem, control, |job| attempt(job, scorer))
 }
 
 fn attempt<'a>(job: Job<'a>, scorer: Scorer<'a>) -> Attempt<Validation> {
@@ -116,8 +130,11 @@ fn attempt<'a>(job: Job<'a>, scorer: Scorer<'a>) -> Attempt<Validation> {
         (Scheme::LeaveOneOut, Method::Direct | Method::Krylov { .. }) => {
             leave_one_out::validate(scorer, LeastSquaresFit::new(job, grid)?)
         }
+        (Scheme::Criterion(Criterion::Reml), Method::Newton(components)) => {
+            laplace::validate(scorer, NewtonFit::new(job, components, grid)?)
+        }
         (Scheme::Criterion(_), Method::Newton(_)) => {
-            panic!("the caller refuses criteria for a likelihood")
+            panic!("the caller refuses the other criteria for a likelihood")
         }
         (Scheme::Criterion(criterion), Method::Direct | Method::Krylov { .. }) => {
             criterion.validate(scorer, LeastSquaresFit::new(job, grid)?)

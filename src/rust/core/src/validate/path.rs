@@ -151,6 +151,10 @@ impl<'a> Scorer<'a> {
 }
 
 impl Scored {
+    pub fn lambdas(&self) -> &[f64] {
+        &self.curve.path.lambdas
+    }
+
     /// Fits all the rows at the curve's penalties.
     pub fn finish(self, full: impl PathSolver) -> Attempt<Validation> {
         let Self { curve, predictions, response } = self;
@@ -162,6 +166,7 @@ impl Scored {
             fit: full.finish(curve.path.lambdas.clone())?,
             curve,
             left_out: LeftOut::default(),
+            dispersions: Vec::new(),
             predictions: predictions.into_iter().map(Predictions::into_matrix).collect(),
         })
     }

@@ -11,6 +11,7 @@ use exactridge_core::family::measure::Measure;
 use exactridge_core::penalty::path::Grid;
 use exactridge_core::runtime::control::Control;
 use exactridge_core::solve::problem::{Forced, Problem};
+use exactridge_core::validate::dispersion::Dispersion;
 use exactridge_core::validate::splits::k_fold::k_fold;
 use exactridge_core::validate::{Request, Scheme, Validation, validate};
 use faer::Mat;
@@ -52,6 +53,7 @@ fn run(problem: &Problem<'_>, resamplings: Vec<Resampling>) -> Validation {
         scheme: Scheme::Splits(resamplings),
         measure: Measure::Squared,
         is_per_response: false,
+        dispersion: Dispersion::Gaussian,
         grid: Grid::Given(LAMBDAS.to_vec()),
         keeps_predictions: false,
     };

@@ -8,12 +8,16 @@ pub mod tree;
 use super::column::ScaledColumn;
 use super::moments::Moments;
 use crate::data::Units;
+use crate::linalg::cholesky::Cholesky;
 use crate::linalg::products::add_outer;
 use crate::linalg::qr::Qr;
 use crate::runtime::control::Control;
 use crate::runtime::memory::{copy, zeros};
 use faer::{Mat, MatMut, MatRef, RowRef};
 use std::sync::Arc;
+
+/// Singular cross-products factor once their diagonal is inflated by one of these shares.
+const ROUGH_INFLATIONS: [f64; 4] = [1e-15, 1e-13, 1e-10, 1e-6];
 
 /// How a summary holds the centred, weighted cross-products `C` of its columns.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,6 +66,17 @@ impl Summary {
     /// `g`, where the cross-products about the column's centre are the summary's plus `g g'`.
     pub fn centre_gap(&self, column: &ScaledColumn) -> f64 {
         self.moments.weight.sqrt() * self.moments.columns[column.index].mean.minus(column.centre)
+    }
+
+    /// As a factor. One from cross-products has only their accuracy.
+    pub fn into_rough_factor(self, control: &Control) -> Self {
+        if self.form != Form::Cross {
+            return self;
+        }
+        let positive = |diagonal: f64, _| diagonal.max(f64::MIN_POSITIVE);
+        let factor =
+            Cholesky::inflated(self.scatter.as_ref(), &ROUGH_INFLATIONS, positive, control);
+        Self { form: Form::Factor, scatter: copy(factor.lower().transpose()), ..self }
     }
 
     /// Adds rows with the given moments. `block` holds them centred, followed by one spare row.

@@ -13,7 +13,7 @@ use crate::data::moments::Moments;
 use crate::design::Design;
 use crate::linalg::elementary::{exp, ln};
 use crate::linalg::products::add_outer;
-use crate::linalg::simd::{dot, vectorised};
+use crate::linalg::simd::{add_scaled, dot, vectorised};
 use crate::linalg::{column, column_mut};
 use crate::runtime::control::Control;
 use crate::runtime::memory::{copy, zeros};
@@ -317,6 +317,15 @@ impl Cox {
         hazards
     }
 
+    /// Replaces `eta` by the loss's gradient.
+    fn with_gradient(&self, weights: &[f64], eta: &mut [f64], ties: Ties) -> RiskSets {
+        let sets = self.risk_sets(weights, eta, ties);
+        for (k, expected) in self.expected(&sets).into_iter().enumerate() {
+            eta[self.rows[k] as usize] = expected - self.events[k] * sets.weights[k];
+        }
+        sets
+    }
+
     /// The loss less its least value.
     fn excess(&self, weights: &[f64], eta: &[f64], ties: Ties) -> f64 {
         let sets = self.risk_sets(weights, eta, ties);
@@ -372,12 +381,17 @@ impl Family for Cox {
     }
 
     fn loss_and_gradient(&self, _first: usize, weights: &[f64], eta: MatMut<'_, f64>) -> f64 {
-        let eta = column_mut(eta, 0);
-        let sets = self.risk_sets(weights, eta, self.ties);
-        for (k, expected) in self.expected(&sets).into_iter().enumerate() {
-            eta[self.rows[k] as usize] = expected - self.events[k] * sets.weights[k];
-        }
-        sets.loss()
+        self.with_gradient(weights, column_mut(eta, 0), self.ties).loss()
+    }
+
+    fn test_loss_and_gradient(&self, training: &[f64], test: &[f64], eta: MatMut<'_, f64>) -> f64 {
+        let all: Vec<f64> = training.iter().zip(test).map(|(a, b)| a + b).collect();
+        let (eta, excess) = (column_mut(eta, 0), |sets: RiskSets| sets.loss() - sets.saturated());
+        let mut own = eta.to_vec();
+        let added = excess(self.with_gradient(&all, eta, Ties::Breslow))
+            - excess(self.with_gradient(training, &mut own, Ties::Breslow));
+        add_scaled(eta, -1.0, &own);
+        added
     }
 
     fn saturated(&self, weights: &[f64]) -> f64 {

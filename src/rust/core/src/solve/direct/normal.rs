@@ -113,11 +113,8 @@ impl NormalEquations {
             Factored::Cholesky(_, trace) => vec![*trace; shifts.len()],
             Factored::Band(reduction) => reduction.band.inverse_traces(shifts, control),
         };
-        let unpenalised = self.sides.dual.iter().map(|dual| (dual.deflated, dual.deflation));
         let mut order = self.sides.right.nrows();
-        for (count, value) in unpenalised
-            .chain(self.null.iter().map(|null| (null.vectors.ncols(), self.spectrum().1)))
-        {
+        for (count, value) in self.deflations() {
             traces
                 .iter_mut()
                 .zip(shifts)
@@ -125,6 +122,57 @@ impl NormalEquations {
             order -= count;
         }
         (traces, order)
+    }
+
+    /// The numbers of null vectors that were deflated, each with its new eigenvalue.
+    fn deflations(&self) -> impl Iterator<Item = (usize, f64)> {
+        let unpenalised = self.sides.dual.iter().map(|dual| (dual.deflated, dual.deflation));
+        unpenalised.chain(self.null.iter().map(|null| (null.vectors.ncols(), self.spectrum().1)))
+    }
+
+    /// For each shift, `Σ ln(1 + d/s)` over the eigenvalues, and each response's `rss + s b'b`. `None` if they would not
+    /// be accurate.
+    pub fn restricted_terms(
+        &self,
+        shifts: &[f64],
+        control: &Control,
+    ) -> Option<Vec<(f64, Vec<f64>)>> {
+        let (Factored::Band(reduction), RightHandSides { right, totals, dual, .. }) =
+            (&self.factored, &self.sides)
+        else {
+            return None;
+        };
+        let (values, layout) =
+            (self.solve_unrefined(shifts, control), PathLayout::new(shifts.len(), totals.len()));
+        let terms = |(k, total): (usize, f64)| {
+            let shift = shifts[k];
+            let squares = |response: usize| {
+                let product =
+                    values.col(layout.column(k, response)).transpose() * right.col(response);
+                match dual {
+                    Some(_) => Some(
+                        shift * product
+                            + self.null.as_ref().map_or(0.0, |null| null.squares[response]),
+                    ),
+                    None => Some(totals[response] - product)
+                        .filter(|left| f64::EPSILON * totals[response] < TRUSTED_ERROR * left),
+                }
+            };
+            let deflated: f64 = self
+                .deflations()
+                .map(|(count, value)| count as f64 * (value / shift).ln_1p())
+                .sum();
+            let squares = (0..totals.len()).map(squares).collect::<Option<_>>()?;
+            (shift > 0.0 && self.error(shift) <= TRUSTED_ERROR)
+                .then_some((total - deflated, squares))
+        };
+        reduction
+            .band
+            .log_determinants(shifts, control)
+            .into_iter()
+            .enumerate()
+            .map(terms)
+            .collect()
     }
 
     /// Solves in place, for an equal run of columns for each shift.

@@ -26,6 +26,9 @@ const SVD_COST_RATIO: f64 = 20.0;
 /// Above this order, principal components cost enough to be avoided where they are not needed.
 const EXPENSIVE_COMPONENTS: usize = 300;
 
+/// From this order, REML tries a reduction to band form, which takes a third as long as eigenvectors.
+const BAND_REML_ORDER: usize = 500;
+
 /// Up to so many columns for each row, the components are hardly fewer than the columns.
 const NEARLY_SQUARE: usize = 2;
 /// Sparse splits iterate from this order on, since they would be decomposed many times.
@@ -57,9 +60,10 @@ impl Plan {
     pub fn new(problem: &Problem<'_>, goal: Goal<'_>) -> Self {
         let (grid, resamplings) = match goal {
             Goal::Splits { grid, resamplings } => (Some(grid), resamplings),
-            Goal::Fit(grid) | Goal::LeaveOneOut(grid) | Goal::Criterion(grid) => {
-                (Some(grid), &[][..])
-            }
+            Goal::Fit(grid)
+            | Goal::LeaveOneOut(grid)
+            | Goal::Criterion(grid)
+            | Goal::Reml(grid) => (Some(grid), &[][..]),
             Goal::Inference => (None, &[][..]),
         };
         let splits = resamplings.iter().map(|resampling| resampling.splits.len()).sum();
@@ -111,6 +115,13 @@ impl Planner<'_> {
             return self.factorising(Method::Newton(self.components()));
         }
         let direct = self.factorising(Method::Direct);
+        let is_large = self.size.order() >= BAND_REML_ORDER && self.size.responses == 1;
+        if matches!(self.goal, Goal::Reml(Grid::Default { .. }))
+            && is_large
+            && self.problem.forced.is_none()
+        {
+            return [vec![Route { aim: Aim::Path, work: None, ..direct[0] }], direct].concat();
+        }
         let needs_spectrum = !matches!(self.goal, Goal::Fit(_) | Goal::Splits { .. })
             || matches!(self.grid, Some(Grid::DegreesOfFreedom(_)));
         let may_iterate = self.problem.forced.is_none() || self.is_forced(Forced::Iterative);
@@ -218,8 +229,9 @@ impl Planner<'_> {
 
     fn components(&self) -> Components {
         let (size, order) = (self.size, self.size.order());
-        // Leave-one-out needs the Hessian, whatever it costs.
-        let may_iterate = self.is_penalised_path() && !matches!(self.goal, Goal::LeaveOneOut(_));
+        // Leave-one-out and REML need the Hessian, whatever it costs.
+        let may_iterate =
+            self.is_penalised_path() && !matches!(self.goal, Goal::LeaveOneOut(_) | Goal::Reml(_));
         let is_thin =
             may_iterate && size.non_zeros.is_some_and(|count| !factorisation_pays(order, count));
         let are_expensive = order > EXPENSIVE_COMPONENTS;
@@ -244,7 +256,7 @@ impl Planner<'_> {
             _ if self.is_forced(Forced::Eigen) || matches!(method, Method::Newton(_)) => {
                 (Aim::Spectrum, Aim::Spectrum)
             }
-            Goal::LeaveOneOut(_) | Goal::Criterion(_) | Goal::Inference => {
+            Goal::LeaveOneOut(_) | Goal::Criterion(_) | Goal::Reml(_) | Goal::Inference => {
                 (Aim::Spectrum, Aim::Path)
             }
             // Eigenvectors serve many batches for the price of one.

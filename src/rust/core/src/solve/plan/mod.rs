@@ -32,6 +32,8 @@ pub enum Goal<'a> {
     LeaveOneOut(&'a Grid),
     /// A criterion that needs only the spectrum.
     Criterion(&'a Grid),
+    /// REML, which can do without it.
+    Reml(&'a Grid),
     Inference,
 }
 
