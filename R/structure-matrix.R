@@ -65,10 +65,11 @@ decompose_penalty <- function(part, factors, design) {
   spaces <- engine_eigenspaces(
     matrix / tcrossprod(scales), list(label = part$label, positions = which(is_kept)[is_coupled])
   )
-  null <- identified_directions(spaces$null / scales, result$coupled, design)
+  null <- split_null_space(spaces$null / scales, result$coupled, design)
+  transform <- cbind(null$identified, times_columns(spaces$range / scales, 1 / sqrt(spaces$values)))
   c(result, list(
-    transform = cbind(null, times_columns(spaces$range / scales, 1 / sqrt(spaces$values))),
-    factors = rep(c(0, 1), c(ncol(null), length(spaces$values)))
+    transform = qr.resid(qr(null$cancelling), transform),
+    factors = rep(c(0, 1), c(ncol(null$identified), length(spaces$values)))
   ))
 }
 
@@ -77,10 +78,10 @@ refuse_indefinite <- function(label, least) {
 }
 
 # An unpenalised direction in which the columns cancel, as those of a factor's levels or of normalised spectra do, would
-# be a column of rounding errors. Such directions get no slope.
-identified_directions <- function(null, columns, design) {
+# be a column of rounding errors. The slopes are kept orthogonal to such `cancelling` directions.
+split_null_space <- function(null, columns, design) {
   if (ncol(null) == 0L) {
-    return(null)
+    return(list(identified = null, cancelling = null))
   }
   summary <- design$summary %||% design$moments
   moments <- lapply(moments_of(list(summary = summary))[c("mean", "sd")], `[`, columns)
@@ -93,8 +94,9 @@ identified_directions <- function(null, columns, design) {
     spread <- summary$scatter[, columns, drop = FALSE] %*% (null / summary$units[columns]) / sqrt(summary$weight)
     rbind(spread, (moments$mean - centre) %*% null)
   }
-  parts <- svd(images, nu = 0L)
+  parts <- svd(images, nu = 0L, nv = ncol(null))
   directions <- null %*% parts$v
   sizes <- colSums(directions^2 * (moments$sd^2 + (moments$mean - centre)^2))
-  directions[, parts$d^2 > span_tolerance * sizes, drop = FALSE]
+  is_identified <- c(parts$d, numeric(ncol(null) - length(parts$d)))^2 > span_tolerance * sizes
+  list(identified = directions[, is_identified, drop = FALSE], cancelling = directions[, !is_identified, drop = FALSE])
 }

@@ -25,6 +25,17 @@ if task == "logistic":
     x = scale(x)
 elif task == "kfold":
     from himalaya.ridge import RidgeCV as HimalayaRidgeCV
+elif task.endswith("RidgeCV"):
+    from himalaya.kernel_ridge import MultipleKernelRidgeCV
+    from himalaya.ridge import GroupRidgeCV
+
+    trained, blocks = penalties.astype(int)
+    x = (x - x[:trained].mean(0)) / x[:trained].std(0)
+    y = y - y[:trained].mean()
+    train, test = (np.split(rows, blocks, axis=1) for rows in (x[:trained], x[trained:]))
+    kernels = lambda rows: np.array([a @ b.T for a, b in zip(rows, train)])
+    search = {"alphas": np.logspace(0, 8, 17), "progress_bar": False}
+    test_error = lambda predicted: [np.mean((y[trained:] - predicted) ** 2)]
 elif task in ("gaussian", "binomial"):
     import adelie
 
@@ -47,6 +58,15 @@ fit, answer = {
         lambda model: np.atleast_1d(-model.best_score_),
     ),
     "kfold": (lambda: HimalayaRidgeCV(alphas=penalties, fit_intercept=True, cv=10).fit(x, y), lambda model: []),
+    # A tenth of its default 100 trials, each of which decomposes every fold's columns.
+    "GroupRidgeCV": (
+        lambda: GroupRidgeCV("input", solver_params={**search, "n_iter": 10}, cv=10, random_state=1).fit(train, y[:trained]),
+        lambda model: test_error(model.predict(test)),
+    ),
+    "MultipleKernelRidgeCV": (
+        lambda: MultipleKernelRidgeCV("precomputed", solver_params=search, cv=10, random_state=1).fit(kernels(train), y[:trained]),
+        lambda model: test_error(model.predict(kernels(test))),
+    ),
     "logistic": (lambda: LogisticRegressionCV(cv=10).fit(x, y), lambda model: []),
 }[task]
 

@@ -5,10 +5,15 @@ suite_splits <- function() {
   frame <- data.frame(data$x, y = data$y)
   ten_fold <- seconds(cv <- withr::with_seed(1, cv_ridge(y ~ ., frame)))
   model <- parsnip::linear_reg(penalty = tune::tune(), mixture = 0, engine = "glmnet")
+  # tune_grid() holds every window's rows at once, which would take over 20 GB, so it is given ten at a time.
   by_tune <- function(windows) {
     grid <- data.frame(penalty = 10^seq(-4, 2, length.out = 100L))
-    tuned <- tune::tune_grid(model, y ~ ., windows, grid = grid, metrics = yardstick::metric_set(yardstick::rmse))
-    min(tune::collect_metrics(tuned)$mean)
+    of_some <- function(some) {
+      some <- rsample::manual_rset(windows$splits[some], as.character(some))
+      tuned <- tune::tune_grid(model, y ~ ., some, grid = grid, metrics = yardstick::metric_set(yardstick::rmse))
+      tune::collect_metrics(tuned)$mean
+    }
+    min(rowMeans(vapply(split(1:200, rep(1:20, each = 10L)), of_some, grid$penalty)))
   }
   of_windows <- function(name, lookback) {
     windows <- rsample::sliding_window(frame, lookback = lookback, assess_stop = 400L, step = 400L)

@@ -45,14 +45,14 @@ pub fn summarise_chunk(
     let groups: Vec<&[u32]> = partition.members().collect();
     let summaries = checked_summaries(&mut data, &partition, Form::Cross, control)?;
     let factor = |(summary, rows): (Summary, &&[u32])| {
-        factored(summary, control).unwrap_or_else(|| summarise(&data, rows, Form::Factor, control))
+        factored(&summary, control).unwrap_or_else(|| summarise(&data, rows, Form::Factor, control))
     };
     Ok(summaries.into_par_iter().zip(&groups).map(factor).collect())
 }
 
 /// The Cholesky factor of cross-products that are so well conditioned, on unit columns, that it is
 /// as good as the factor of the rows, which costs twice as much.
-fn factored(summary: Summary, control: &Control) -> Option<Summary> {
+pub(super) fn factored(summary: &Summary, control: &Control) -> Option<Summary> {
     let order = summary.scatter.ncols();
     let norms: Vec<f64> = (0..order).map(|j| summary.scatter[(j, j)].sqrt()).collect();
     let correlation = |i: usize, j: usize| match norms[i] * norms[j] {
@@ -66,7 +66,12 @@ fn factored(summary: Summary, control: &Control) -> Option<Summary> {
         size * cholesky.inverse_diagonal(control).iter().sum::<f64>() <= MAX_CONDITION;
     let entry = |i: usize, j: usize| if i <= j { cholesky.lower()[(j, i)] * norms[j] } else { 0.0 };
     let scatter = Mat::from_fn(order, order, entry);
-    is_accurate.then_some(Summary { form: Form::Factor, scatter, ..summary })
+    is_accurate.then(|| Summary {
+        form: Form::Factor,
+        scatter,
+        moments: summary.moments.clone(),
+        units: summary.units.clone(),
+    })
 }
 
 /// Brings summaries to the units of whichever holds each column's largest values. Unless they are factors, they

@@ -1,6 +1,7 @@
 //! A segment tree of the groups' summaries, from which any union of groups is merged. Subtracting a
 //! test set from the total would cancel badly when it holds an outlier or a column's only non-zeros.
 
+use super::chunk::factored;
 use super::pass::{summarise, summarise_groups};
 use super::{Form, Summary};
 use crate::data::Data;
@@ -9,6 +10,7 @@ use crate::runtime::control::Control;
 use crate::runtime::parallel::blocks;
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// The rows that repay a diagonal summary of their own, whose size is that of five rows.
 const ROWS_PER_DIAGONAL: usize = 64;
@@ -55,6 +57,25 @@ impl SummaryTree {
     pub fn of_summaries(summaries: Vec<Summary>, control: &Control) -> Self {
         let leaf = |(group, total)| Self { total, groups: group..group + 1, halves: None };
         Self::join(summaries.into_iter().enumerate().map(leaf).collect(), control)
+    }
+
+    /// The same in another form, if that needs no pass: well-conditioned cross-products give factors.
+    pub fn in_form(self: Arc<Self>, form: Form, control: &Control) -> Option<Arc<Self>> {
+        match (self.total.form, form) {
+            (Form::Cross, Form::Factor) => self.factored(control).map(Arc::new),
+            (own, _) => (own == form).then_some(self),
+        }
+    }
+
+    fn factored(&self, control: &Control) -> Option<Self> {
+        let total = factored(&self.total, control)?;
+        let halves = match self.halves.as_deref() {
+            Some([left, right]) => {
+                Some(Box::new([left.factored(control)?, right.factored(control)?]))
+            }
+            None => None,
+        };
+        Some(Self { total, groups: self.groups.clone(), halves })
     }
 
     fn join(mut leaves: Vec<Self>, control: &Control) -> Self {

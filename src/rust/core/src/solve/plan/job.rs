@@ -98,7 +98,8 @@ impl<'a> Job<'a> {
         let form =
             if is_diagonal { Form::Diagonal } else { self.form_for(self.rows()?.rows.len()) };
         let data = self.data.as_mut().ok_or(Error::NeedsRows)?;
-        let tree = match resampling.latest_tree().take().filter(|tree| tree.total.form == form) {
+        let latest = resampling.latest_tree().take();
+        let tree = match latest.and_then(|tree| tree.in_form(form, self.control)) {
             Some(tree) => tree,
             None => Arc::new(data.checked_pass(
                 |data| {

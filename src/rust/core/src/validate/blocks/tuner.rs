@@ -23,8 +23,11 @@ const NEARLY_OFF: f64 = 1.0;
 /// The criteria are on the scale of −2 × a log-likelihood. The search ends once their derivatives are below this: for
 /// REML, whose penalties are estimates in their own right, and for the others.
 const TOLERANCES: (f64, f64) = (1e-4, 2e-3);
+/// A change in the criterion that does not matter, and a ratio between penalties that does not slow a fit.
+const NEGLIGIBLE_LOSS: f64 = 5e-3;
+const UNEVEN: f64 = 100.0;
 /// If a criterion takes up to so many multiplications, the search runs from each start, and not only from the best.
-const CHEAP_WORK: usize = 200_000_000;
+const CHEAP_WORK: usize = 25_000_000;
 
 pub struct Tuner<'a> {
     request: &'a Request,
@@ -153,6 +156,27 @@ impl<'a> Tuner<'a> {
         })
     }
 
+    /// A block that needs no shrinkage drifts down a plateau, and very uneven factors slow the final fit. So its penalty
+    /// is raised again for as long as that costs practically nothing.
+    fn least_uneven(&mut self, mut best: Point, bounds: &[[f64; 2]]) -> Point {
+        let active =
+            best.x.iter().zip(bounds).filter(|(log, [_, most])| *log < most).map(|(log, _)| *log);
+        let (top, allowed) =
+            (active.fold(f64::NEG_INFINITY, f64::max), best.value + NEGLIGIBLE_LOSS);
+        for block in 0..bounds.len() {
+            while best.x[block] < top - UNEVEN.ln() && best.gradient[block] < NEGLIGIBLE_LOSS {
+                let mut logs = best.x.clone();
+                logs[block] += UNEVEN.ln() / 2.0;
+                let Some(raised) = self.evaluate(logs).filter(|raised| raised.value <= allowed)
+                else {
+                    break;
+                };
+                best = raised;
+            }
+        }
+        best
+    }
+
     /// The best penalties, infinite for a block that is switched off; `None` if the criterion is undefined at the start.
     ///
     /// The `shared` best penalty can lie on a plateau where a small, strong block is shrunk to nothing. So the search
@@ -192,6 +216,9 @@ impl<'a> Tuner<'a> {
                 logs[block] = bounds[block][1];
                 best = self.evaluate(logs).filter(|off| off.value <= best.value).unwrap_or(best);
             }
+        }
+        if !is_reml {
+            best = self.least_uneven(best, &bounds);
         }
         Some(
             best.x
