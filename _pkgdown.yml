@@ -3,7 +3,7 @@ template:
   bootstrap: 5
 reference:
 - title: Fit and choose the penalty
-  contents: [ridge_fit, cv_ridge, ridge_assess, ridge_criteria, ridge_convert]
+  contents: [ridge_fit, cv_ridge, ridge_structure, ridge_assess, ridge_criteria, ridge_convert]
 - title: Use a model
   contents: [coef.ridge_path, predict.ridge_path, survfit.ridge_path, plot.ridge_path, plot.ridge_assessment]
 - title: Inference and diagnostics

@@ -25,7 +25,7 @@
 #' row's influence on the measure, so those of the calibration are sandwich estimates.
 #'
 #' @section Nested cross-validation:
-#' Each outer fold is set aside in turn. The penalty, and `alpha` if several were given, are chosen again without that
+#' Each outer fold is set aside in turn. The penalty, and any `blocks` or several `alpha`, are chosen again without that
 #' fold, and the chosen model predicts it. So the result describes the whole procedure, on slightly fewer rows.
 #'
 #' | Call of `cv_ridge()` | Outer folds | How the choice is made again |
@@ -59,7 +59,7 @@
 #'   apply, it also has the predicted `class`, the `weight` and the outer `fold`.
 #' * `confusion`: for classes, the weighted counts by predicted and observed class.
 #' * `calibration`: for Cox, the observed and predicted survival of each risk group.
-#' * `choices`: if nested, the `lambda` and `alpha` that were chosen without each outer `fold`.
+#' * `choices`: if nested, the `lambda`, `alpha` and any `block.lambda` that were chosen without each outer `fold`.
 #' * `left.out`: the numbers of `rows` and `folds` that could not be scored.
 #' @seealso `vignette("validation")`.
 #' @examples

@@ -16,10 +16,10 @@
 #' * `"gcv"` is `(RSS/n) / (1 - (df + 1)/n)^2`. It is unreliable when the fit nearly interpolates the data, so
 #'   with at least `0.9 n` predictors its default path stops at `df = 0.9 (n - 1)`.
 #' * `"reml"` is -2 times the restricted log-likelihood of the mixed model in which the penalised
-#'   coefficients are independent normal, up to a constant.
+#'   coefficients are independent normal, up to a constant. For other families it is Laplace's approximation.
 #'
-#' GCV and REML need a gaussian response, and the multinomial and Cox families have only `"kfold"`. So
-#' have the lasso, the elastic net and any fit with bounds.
+#' GCV needs a gaussian response, and Cox has no `"loo"`. The multinomial family has only `"kfold"`, and so have the
+#' lasso, the elastic net and any fit with bounds.
 #'
 #' `cvm` is the weighted mean held-out loss, and `cvsd` its standard error between folds (or between rows, if
 #' the folds average fewer than three rows). With `repeats`, both are averaged over the repeats.
@@ -105,6 +105,8 @@
 #' * `search.end`: why no smaller penalty was tried: `"complete"`, `"overfitted"` (the error has risen for
 #'   good), `"saturated"` (the fit explains practically all the deviance), `"budget"` (the search reached its
 #'   limit on work), `"interpolation"` (GCV) or `"requested"` (the penalties were given).
+#' * `block.lambda`, `block.df`, `variance`: each block's penalty and degrees of freedom, and after REML the variance
+#'   components; see [ridge_structure].
 #' * `fit`: the [ridge_fit()] on all the rows, also available as `$glmnet.fit`.
 #' * `fit.preval`, `foldid`: with `keep = TRUE`. Repeats add a last dimension to each. With `time` or `splits`, rows
 #'   that are never tested have `NA`, and no row may be tested twice.

@@ -120,6 +120,14 @@
 #' @param dfmax A whole number: the path ends before more predictors than this have a slope.
 #' @param type.multinomial `"ungrouped"` or `"grouped"`: whether the lasso selects a predictor for each class, or for
 #'   all of them together. For ridge the two are the same.
+#' @param blocks A label for each column, or a named list of columns or terms; the rest form one more block.
+#'   `cv_ridge()` tunes a penalty for each. See [ridge_structure] for this and the next three.
+#' @param penalty.matrix A positive semi-definite matrix `P`, for the penalty `lambda * t(beta) %*% P %*% beta`. It has
+#'   a row for each column, or is named by some of them. Or a list of such matrices, named by blocks or by terms.
+#' @param target A numeric vector of slopes to shrink towards, by position or by name; a matrix for several responses or
+#'   classes.
+#' @param kernel A positive semi-definite matrix of the rows by the rows, such as a relationship matrix; or a named list
+#'   of them, each a block.
 #' @param model Logical: keep the data with the fit? They are shared, not copied. Without them a
 #'   gaussian fit still solves at any penalty, but has no residuals or leverages. A Cox fit of one penalty still
 #'   gives survival curves; see [survfit.ridge_path()].

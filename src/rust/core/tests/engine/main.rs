@@ -1,5 +1,6 @@
 //! The engine's tests, in one program so that it is linked once.
 
+mod blocks;
 mod designs;
 mod elementary;
 mod families;
