@@ -5,19 +5,17 @@ suite_splits <- function() {
   frame <- data.frame(data$x, y = data$y)
   ten_fold <- seconds(cv <- withr::with_seed(1, cv_ridge(y ~ ., frame)))
   model <- parsnip::linear_reg(penalty = tune::tune(), mixture = 0, engine = "glmnet")
-  # tune_grid() holds every window's rows at once, which would take over 20 GB, so it is given ten at a time.
   by_tune <- function(windows) {
     grid <- data.frame(penalty = 10^seq(-4, 2, length.out = 100L))
-    of_some <- function(some) {
-      some <- rsample::manual_rset(windows$splits[some], as.character(some))
-      tuned <- tune::tune_grid(model, y ~ ., some, grid = grid, metrics = yardstick::metric_set(yardstick::rmse))
-      tune::collect_metrics(tuned)$mean
-    }
-    min(rowMeans(vapply(split(1:200, rep(1:20, each = 10L)), of_some, grid$penalty)))
+    tuned <- tune::tune_grid(model, y ~ ., windows, grid = grid, metrics = yardstick::metric_set(yardstick::rmse))
+    min(tune::collect_metrics(tuned)$mean)
   }
-  of_windows <- function(name, lookback) {
-    windows <- rsample::sliding_window(frame, lookback = lookback, assess_stop = 400L, step = 400L)
-    if (is.infinite(lookback)) windows <- rsample::manual_rset(utils::tail(windows$splits, 200L), as.character(1:200))
+  # rsample::sliding_window() lists a window for every row before it applies `step`, which would take 20 GB.
+  of_windows <- function(name, length) {
+    ending_at <- function(end) {
+      rsample::make_splits(list(analysis = max(end - length + 1L, 1L):end, assessment = end + 1:400), frame)
+    }
+    windows <- rsample::manual_rset(lapply(20000L + 400L * 0:199, ending_at), as.character(1:200))
     ours <- seconds(our_error <- sqrt(min(cv_ridge(y ~ ., frame, splits = windows)$cvm)))
     theirs <- seconds(their_error <- by_tune(windows))
     if (our_error > 1.01 * their_error) stop("Our error is ", our_error, ", and tune's ", their_error, ".")
@@ -31,7 +29,7 @@ suite_splits <- function() {
     predict(inner, data$x[folds == k, ], s = "lambda.min")
   })
   cases <- list(
-    of_windows("expanding", Inf), of_windows("sliding", 19999L),
+    of_windows("expanding", nrow(frame)), of_windows("sliding", 20000L),
     list("nested 10 × 9", nested, paste(ratio(looped, nested), "a loop over cv.glmnet"))
   )
   rows_of(cases, function(case) {
