@@ -109,3 +109,10 @@ test_that("a kernel that cannot be used is refused by name", {
   expect_refused(predict(fit(kernel), mtcars, newkernel = kernel[, -1L]), "lacks `Mazda RX4`", "data")
   expect_refused(predict(fit(NULL), mtcars, newkernel = kernel), "for a fit that has a `kernel`")
 })
+
+test_that("REML ends where a kernel leaves no noise, and the criterion is a plateau of rounding errors", {
+  x <- simulate(60L, 3L)$x
+  y <- exp(x[, 1L] / 4 + sin(1:60))
+  cv <- cv_ridge(x, y, Gamma("log"), kernel = 0.5^abs(outer(1:60, 1:60, "-")), method = "reml")
+  expect_lt(cv$variance["residual", "share"], 1e-4)
+})

@@ -7,6 +7,8 @@ use crate::solve::solver::{Effort, Stages};
 
 /// Enough to refine a minimum to rounding, or to go many decades past the path.
 const MAX_ROUNDS: usize = 24;
+/// A round refines only the most promising minima of a curve. On a plateau of rounding errors they would multiply.
+const MAX_MINIMA: usize = 12;
 /// The relative gains worth leaving the path for, above it and below it.
 const GAIN_ABOVE: f64 = 2e-4;
 const GAIN_BELOW: f64 = 2e-5;
@@ -196,6 +198,7 @@ impl Search {
         {
             batch = extension(first.lambda, first.lambda * self.effort.extension[0]);
         }
+        let mut minima = Vec::new();
         for (k, here) in points.iter().enumerate() {
             let (above, below) = (k.checked_sub(1).map(|k| &points[k]), points.get(k + 1));
             let neighbours = above.into_iter().chain(below);
@@ -213,12 +216,14 @@ impl Search {
                 (above, below) => above.or(below).map_or(0.0, |(rise, _)| rise),
             };
             if here.score.mean - gain < least - self.effort.tolerance * least.abs() {
-                batch.extend(
-                    neighbours.flat_map(|other| {
-                        between(here.lambda, other.lambda, self.effort.refinement)
-                    }),
-                );
+                minima.push((here.score.mean - gain, here.lambda, neighbours));
             }
+        }
+        minima.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for (_, lambda, neighbours) in minima.into_iter().take(MAX_MINIMA) {
+            batch.extend(
+                neighbours.flat_map(|other| between(lambda, other.lambda, self.effort.refinement)),
+            );
         }
         batch
     }

@@ -32,12 +32,25 @@ fn folds(problem: &Problem<'_>) -> Scheme {
 fn assert_derivatives(problem: &Problem<'_>, scheme: Scheme, dispersion: Dispersion) {
     let (grid, control) = (Grid::Given(vec![10.0]), &Control::default());
     let summary = fit(problem, &grid, control).unwrap().summary;
-    let request = Request { scheme, measure: Measure::Deviance, is_per_response: false, dispersion, grid, keeps_predictions: false };
-    let blocks = Blocks { of: (0..problem.model.predictors()).map(|j| j / 2 % 3).collect(), count: 3 };
+    let request = Request {
+        scheme,
+        measure: Measure::Deviance,
+        is_per_response: false,
+        dispersion,
+        grid,
+        keeps_predictions: false,
+    };
+    let blocks =
+        Blocks { of: (0..problem.model.predictors()).map(|j| j / 2 % 3).collect(), count: 3 };
     with_job(problem, &request, &summary, control, |job| {
         let mut tuner = Tuner::new(job, &request, &blocks, &summary)?;
-        let mut at = |block: usize, step: f64| tuner.evaluate((0..3).map(|k| LOGS[k] + step * f64::from(k == block)).collect()).unwrap();
-        let differences = [0, 1, 2].map(|block| (at(block, STEP).value - at(block, -STEP).value) / (2.0 * STEP));
+        let mut at = |block: usize, step: f64| {
+            tuner
+                .evaluate((0..3).map(|k| LOGS[k] + step * f64::from(k == block)).collect())
+                .unwrap()
+        };
+        let differences =
+            [0, 1, 2].map(|block| (at(block, STEP).value - at(block, -STEP).value) / (2.0 * STEP));
         assert_close(as_column(&at(0, 0.0).gradient), as_column(&differences), 1e-4);
         Ok(())
     })
@@ -48,17 +61,23 @@ fn assert_derivatives(problem: &Problem<'_>, scheme: Scheme, dispersion: Dispers
 fn every_criterion_has_its_derivatives_on_tall_and_wide_data() {
     for mut case in [Case::new(120, 9), Case::new(50, 60)] {
         case.factors[4] = 0.0;
-        let (x, responses, reml) = (case.dense(), case.responses(), || Scheme::Criterion(Criterion::Reml));
+        let (x, responses, reml) =
+            (case.dense(), case.responses(), || Scheme::Criterion(Criterion::Reml));
         let problem = case.least_squares(&x, &responses, None);
-        for scheme in [folds(&problem), Scheme::LeaveOneOut, Scheme::Criterion(Criterion::Gcv), reml()] {
+        for scheme in
+            [folds(&problem), Scheme::LeaveOneOut, Scheme::Criterion(Criterion::Gcv), reml()]
+        {
             assert_derivatives(&problem, scheme, Dispersion::Gaussian);
         }
 
         let used: Vec<usize> = (0..case.x.nrows()).filter(|&i| case.weights[i] > 0.0).collect();
-        let of_rows = |ncols: usize, entry: &dyn Fn(usize, usize) -> f64| Mat::from_fn(used.len(), ncols, |i, k| entry(used[i], k));
+        let of_rows = |ncols: usize, entry: &dyn Fn(usize, usize) -> f64| {
+            Mat::from_fn(used.len(), ncols, |i, k| entry(used[i], k))
+        };
         let zeros = |ncols: usize| of_rows(ncols, &|_, _| 0.0);
         let outcomes = of_rows(1, &|i, _| f64::from(case.y[(i, 0)] > case.y[(i, 1)]));
-        let problem = case.likelihood(&x, Rowwise::new(Binomial, outcomes.as_ref(), zeros(1).as_ref()));
+        let problem =
+            case.likelihood(&x, Rowwise::new(Binomial, outcomes.as_ref(), zeros(1).as_ref()));
         for scheme in [folds(&problem), Scheme::LeaveOneOut, reml()] {
             assert_derivatives(&problem, scheme, Dispersion::One);
         }
