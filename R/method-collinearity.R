@@ -8,7 +8,7 @@
 #'   `NA` for a constant one.
 #' * `condition`: the condition indices of the standardised columns, increasing.
 #'
-#' Its plot is the lower triangle of the correlations, with similar columns side by side.
+#' Its plot is the lower triangle of the correlations, with similar columns side by side unless `cluster = FALSE`.
 #' @examples
 #' collinearity <- ridge_collinearity(longley[1:6])
 #' collinearity

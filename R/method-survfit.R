@@ -81,15 +81,10 @@ survfit.ridge_path <- function(formula, newdata = NULL, s = NULL, ..., lambda = 
 #' @exportS3Method survival::survfit
 survfit.cv_ridge <- survfit.ridge_path
 
-# A column has two values if its variance is the most that its mean and range allow.
-two_values_tolerance <- 1e-9
-
 # As coxph() centres its columns.
 typical_row <- function(fit, baseline) {
   means <- column_means(fit)
-  ends <- fit$summary$moments[seq_along(means), 4:5, drop = FALSE] / fit$summary$units[seq_along(means)]
-  is_dummy <- ends[, 1L] %in% -1:1 & ends[, 2L] %in% -1:1 &
-    (means - ends[, 1L]) * (ends[, 2L] - means) - moments_of(fit)$sd[seq_along(means)]^2 <= two_values_tolerance
+  is_dummy <- has_two_values(fit) & rowSums(matrix(column_ranges(fit) %in% -1:1, ncol = 2L)) == 2L
   list(
     x = new_columns(list(t(replace(means, is_dummy, 0))), 1L), offset = baseline$offset,
     features = if (has_kernel(fit)) matrix(0, 1L, sum(kernel_widths(fit$map)))

@@ -11,6 +11,7 @@
 #'
 #' @param x,object A result of [ridge_assess()].
 #' @param type One of the plots above. The default is the first that suits the response.
+#' @inheritParams plot.ridge_path
 #' @param ... For `plot()`, the arguments of `autoplot()`; otherwise it must be empty.
 #' @return A ggplot. `plot()` draws it, and returns it invisibly.
 #' @examples
@@ -22,11 +23,11 @@ plot.ridge_assessment <- function(x, type = NULL, ...) draw(autoplot.ridge_asses
 
 #' @rdname plot.ridge_assessment
 #' @exportS3Method ggplot2::autoplot
-autoplot.ridge_assessment <- function(object, type = NULL, ...) {
+autoplot.ridge_assessment <- function(object, type = NULL, ..., main = NULL, xlab = NULL, ylab = NULL) {
   check_no_dots(...)
   if (is.null(object$predictions)) refuse_without_rows("This plot")
   plots <- assessment_of(object)$plots
-  plots[[check_choice(type %||% names(plots), "type", names(plots))]](object)
+  with_titles(plots[[check_choice(type %||% names(plots), "type", names(plots))]](object), main, xlab, ylab)
 }
 
 diagonal_line <- function() ggplot2::geom_abline(colour = "grey50", linetype = "dashed", linewidth = 0.4)
@@ -52,6 +53,8 @@ plot_predicted <- function(assessment) {
     diagonal_line() +
     ggplot2::geom_blank(data = corners) +
     panels(owner) +
+    number_axis("x") +
+    number_axis("y") +
     ggplot2::labs(
       x = "Held-out prediction", y = if (is.null(owner$outputs)) paste("Observed", assessment$response) else "Observed",
       subtitle = measures_subtitle(assessment, c(rmse = "RMSE", rsq = "R\u00b2"))
@@ -75,6 +78,8 @@ plot_survival_calibration <- function(assessment) {
     ggplot2::scale_colour_manual(values = unname(palette[c("blue", "green", "orange", "vermilion")])) +
     ggplot2::scale_linetype_manual(values = kinds) +
     ggplot2::coord_cartesian(ylim = 0:1) +
+    number_axis("x") +
+    number_axis("y") +
     ggplot2::labs(
       x = "Time", y = "Survival", colour = "Risk group", linetype = NULL,
       subtitle = measures_subtitle(assessment, c(C = "C", calibration.slope = "calibration slope"))

@@ -6,14 +6,17 @@ max_named_columns <- 30L
 
 #' @rdname plot.ridge_path
 #' @exportS3Method ggplot2::autoplot
-autoplot.ridge_collinearity <- function(object, label = ncol(object$correlation) <= 12L, ...) {
+autoplot.ridge_collinearity <- function(object, label = ncol(object$correlation) <= 12L, ..., cluster = TRUE,
+                                        main = NULL, xlab = NULL, ylab = NULL) {
   check_no_dots(...)
   varying <- !is.na(object$vif)
   correlation <- object$correlation[varying, varying, drop = FALSE]
   count <- ncol(correlation)
   if (count < 2L) abort("unavailable", "A map of correlations needs two columns that vary.")
-  clustered <- stats::hclust(stats::as.dist(1 - correlation), "average")$order
-  correlation <- correlation[clustered, clustered]
+  if (check_flag(cluster, "cluster")) {
+    clustered <- stats::hclust(stats::as.dist(1 - correlation), "average")$order
+    correlation <- correlation[clustered, clustered]
+  }
   below <- which(lower.tri(correlation), arr.ind = TRUE, useNames = FALSE)
   cells <- data.frame(row = below[, 1L], column = below[, 2L], correlation = correlation[below])
 
@@ -37,7 +40,7 @@ autoplot.ridge_collinearity <- function(object, label = ncol(object$correlation)
   named <- function(positions) positions[seq(1L, count - 1L, by = ceiling((count - 1L) / max_named_columns))]
   columns <- named(seq_len(count - 1L))
   rows <- named(seq(2L, count))
-  new_plot(cells, ggplot2::aes(.data$column, .data$row, fill = .data$correlation)) +
+  plot <- new_plot(cells, ggplot2::aes(.data$column, .data$row, fill = .data$correlation)) +
     ggplot2::geom_tile(colour = if (count <= max_named_columns) "white" else NA) +
     values +
     colours +
@@ -48,4 +51,5 @@ autoplot.ridge_collinearity <- function(object, label = ncol(object$correlation)
     ggplot2::scale_y_reverse(breaks = rows, labels = colnames(correlation)[rows], expand = c(0, 0)) +
     ggplot2::labs(x = NULL, y = NULL, fill = "Correlation") +
     ggplot2::theme(panel.grid.major = ggplot2::element_blank(), legend.position = "right")
+  with_titles(plot, main, xlab, ylab)
 }

@@ -6,18 +6,21 @@ max_lines <- 500L
 # So many labels fit beside the lines. Of more slopes, only as many as there are colours are labelled.
 max_labels <- 12L
 
-plot_path <- function(fit, axis, label) {
+# `chosen` is the penalty of most interest, if there is one.
+plot_path <- function(fit, axis, label, chosen) {
   if (is.null(fit$beta)) abort("unavailable", "This fit has too many responses to hold their paths. Fit a few of them.")
+  as_drawn <- \(slopes) if (fit$settings$standardize) standardised_slopes(fit, slopes) else slopes
   paths <- lapply(if (is.list(fit$beta)) fit$beta[panel_outputs(fit)] else list(fit$beta), function(slopes) {
-    slopes <- slopes[, axis$shown, drop = FALSE]
-    if (fit$settings$standardize) standardised_slopes(fit, slopes) else slopes
+    as_drawn(slopes[, axis$shown, drop = FALSE])
   })
-  heights <- slope_scale(do.call(rbind, unname(paths)), fit$dev.ratio[axis$shown])
-  paths <- lapply(paths, heights$place)
+  at_chosen <- if (!is.null(chosen)) abs(as_drawn(solve_at(fit, chosen)$beta))[, panel_outputs(fit), drop = FALSE]
+  legible <- legible_penalties(paths, fit$dev.ratio[axis$shown], fit$lambda[axis$shown], chosen, at_chosen)
+  paths <- lapply(paths, \(slopes) slopes[, legible$kept, drop = FALSE])
+  axis <- cut_axis(axis, legible$kept)
   last <- length(axis$x)
   entries <- if (fit$settings$alpha > 0) entry_steps(paths)
   final <- do.call(pmax, lapply(paths, function(slopes) abs(slopes[, last])))
-  by_size <- order(-final)
+  by_size <- order(-(if (is.null(chosen)) final else apply(at_chosen, 1L, max)))
   if (!all(is.na(entries))) by_size <- by_size[!is.na(entries[by_size])]
   by_entry <- if (!is.null(entries)) by_size[order(entries[by_size], na.last = NA)]
   terms <- fit$predictors
@@ -46,6 +49,7 @@ plot_path <- function(fit, axis, label) {
   margin <- min(label_margin$least + label_margin$per_letter * max(nchar(labels$term, "width"), 0), label_margin$most)
   notes <- c(
     if (any(labelled %in% by_entry)) "Variables are numbered as they enter.",
+    legible$note,
     if (length(rest) > 0L) sprintf("The band holds the other %s.", counted(length(rest), "coefficient"))
   )
   # The lasso's degrees of freedom can fall along the path, so its lines keep the order of the penalties.
@@ -53,7 +57,7 @@ plot_path <- function(fit, axis, label) {
   new_plot(lines(drawn), ggplot2::aes(.data$x, .data$slope, group = .data$line)) +
     band_of_rest(fit, paths, rest, axis$x) +
     zero_line() +
-    trace(colour = "grey60", linewidth = 0.3, alpha = if (length(drawn) > 30L) 0.5 else 1) +
+    trace(colour = "grey60", linewidth = 0.3, alpha = if (length(drawn) > 30L) 0.35 else 1) +
     trace(ggplot2::aes(colour = .data$line), lines(labelled), linewidth = 0.7) +
     entry_marks(axis$x, entries[direct], labels$line) +
     ggplot2::geom_text(
@@ -61,19 +65,15 @@ plot_path <- function(fit, axis, label) {
       show.legend = FALSE
     ) +
     ggplot2::scale_colour_manual(
-      NULL, values = rep_len(unname(palette), length(labelled)), labels = terms[labelled],
+      NULL, values = line_colours(length(labelled)), labels = terms[labelled],
       guide = if (length(paths) == 1L) "none" else "legend"
     ) +
     axis$scale(
       expand = ggplot2::expansion(if (is_left) c(margin, 0.03) else c(0.03, margin)),
       sec.axis = if (is.null(entries)) ggplot2::waiver() else size_axis(fit, axis)
     ) +
-    heights$scale +
-    ggplot2::labs(
-      x = axis$title,
-      y = paste0(if (fit$settings$standardize) "Standardised coefficient" else "Coefficient", heights$note),
-      caption = if (length(notes) > 0L) paste(notes, collapse = " ")
-    )
+    number_axis("y") +
+    ggplot2::labs(x = axis$title, y = slope_title(fit), caption = plot_caption(notes))
 }
 
 # For each predictor, the first position on the path at which it has a slope; NA if it never has.
@@ -91,25 +91,28 @@ entry_marks <- function(x, steps, line) {
   }
 }
 
-# A model is useful once it explains this share of the most that any does. Slopes so many times smaller than the
-# largest would look flat on a linear axis.
+# A model is useful once it explains this share of the most that any does. The plot reaches slopes so many times as
+# large as that model's, and as the chosen model's. Those under this share of the largest look like zero.
 useful_share <- 0.9
-max_linear_ratio <- 50
+plotted_growth <- c(useful = 50, chosen = 1.5)
+invisible_share <- 1e-3
 
-# On collinear data the least penalised slopes can dwarf those of every useful model. The axis is
-# then linear near zero and logarithmic beyond.
-slope_scale <- function(slopes, explained) {
-  useful <- max(abs(slopes[, which.max(explained >= useful_share * max(explained))]))
-  largest <- max(abs(range(slopes)))
-  if (useful == 0 || largest <= max_linear_ratio * useful) {
-    return(list(place = identity))
+# On collinear data the least penalised slopes dwarf those of every useful model. The plot then leaves them out, and
+# most of the flat stretch at the other end too.
+legible_penalties <- function(paths, explained, lambda, chosen, at_chosen) {
+  sizes <- apply(abs(do.call(rbind, unname(paths))), 2L, max)
+  useful <- sizes[which.max(explained >= useful_share * max(explained))]
+  limit <- max(plotted_growth * c(useful, max(at_chosen, 0)))
+  is_kept <- cummax(sizes) <= limit | lambda >= min(chosen, Inf)
+  if (useful == 0 || all(is_kept) || sum(is_kept) < 2L) {
+    return(list(kept = seq_along(sizes)))
   }
-  unit <- 10^floor(log10(useful))
-  ticks <- unit * 10^seq(1, log10(largest / unit), by = ceiling(log10(largest / unit) / 5))
-  ticks <- c(-rev(ticks), 0, ticks)
-  place <- function(values) asinh(values / unit)
-  scale <- ggplot2::scale_y_continuous(breaks = place(ticks), labels = formatC(ticks, format = "g"))
-  list(place = place, scale = scale, note = " (signed log scale)")
+  first <- min(which(sizes > invisible_share * limit | lambda <= max(chosen, 0))[1L], sum(is_kept)) - 1L
+  note <- sprintf(
+    "At smaller penalties, not shown, the slopes grow to %s.",
+    format(signif(max(sizes), 2L), big.mark = ",", scientific = 6L)
+  )
+  list(kept = seq(max(first, 1L), sum(is_kept)), note = note)
 }
 
 labelled_slopes <- function(label, names, by_size) {

@@ -9,6 +9,13 @@ plot_residuals <- function(fit, lambda) {
   rows <- rows_of(fit, purpose)
   family <- family_of(fit$settings)
   type <- family$plotted_residuals
+  subtitle <- penalty_subtitle(fit, lambda)
+  held_out <- if (can_interpolate(fit)) held_out_links(fit, lambda)
+  if (!is.null(held_out)) {
+    fit <- with_links(fit, held_out$link)
+    lambda <- fit$lambda
+    rows <- fit$data
+  }
   by_output <- function(values) matrix(values, rows$x$nrow)[positive_rows(rows), , drop = FALSE]
   fitted <- by_output(linear_predictor(fit, rows, lambda))
   residuals <- by_output(residuals_at(fit, lambda, type, purpose))
@@ -20,13 +27,53 @@ plot_residuals <- function(fit, lambda) {
   new_plot(data, ggplot2::aes(.data$fitted, .data$residual)) +
     scatter_marks(fit, points) +
     zero_line() +
+    number_axis("x") +
+    number_axis("y") +
     ggplot2::geom_line(ggplot2::aes(.data$x, .data$y), trend, colour = palette[["vermilion"]], linewidth = 0.8) +
     ggplot2::labs(
-      x = family$link_label,
+      x = if (is.null(held_out)) family$link_label else paste("Held-out", tolower(family$link_label)),
       y = if (family$is_least_squares && is.null(rows$weights)) "Residual" else sprintf("Residual (%s)", type),
-      subtitle = penalty_subtitle(fit, lambda)
+      subtitle = subtitle,
+      caption = if (!is.null(held_out)) {
+        sprintf("This model can fit any data, so these residuals are %s.", held_out$method)
+      }
     ) +
     ggplot2::theme(legend.position = "right")
+}
+
+# A Cox model's residuals need a baseline hazard, which held-out rows do not share.
+can_interpolate <- function(fit) {
+  columns <- sum(is.finite(working_fit(fit)$settings$penalty.factor)) + fit$settings$intercept
+  fit$nobs <= columns && fit$nobs >= default_nfolds && family_of(fit$settings)$has_intercept
+}
+
+# Each row's linear predictors from a fit without it, as rows by outputs. The folds take the rows in turn, so that the
+# plot needs no seed.
+held_out_links <- function(fit, lambda) {
+  fit <- working_fit(fit)
+  family <- family_of(fit$settings)
+  is_exact <- family$is_least_squares && is_ridge(fit$settings)
+  scheme <- list(method = if (is_exact) "loo" else "kfold", measure = family$measures[1L], keep = TRUE)
+  if (!is_exact) {
+    scheme$folds <- list((rank(family$fold_strata(fit$data)$codes, ties.method = "first") - 1L) %% default_nfolds + 1L)
+  }
+  distinct <- sort(unique(as.vector(lambda)), decreasing = TRUE)
+  links <- engine_validate(problem_of(fit), list(lambda = distinct), scheme)[[1L]]$predictions[[1L]]
+  outputs <- max(length(fit$outputs), 1L)
+  links <- links[, (match(lambda, distinct) - 1L) * outputs + seq_len(outputs), drop = FALSE]
+  list(link = links + as.vector(fit$data$offset %||% 0), method = if (is_exact) "leave-one-out" else "10-fold")
+}
+
+# A fit whose own rows have these linear predictors. Rows that have none get no weight.
+with_links <- function(fit, link) {
+  is_known <- stats::complete.cases(link)
+  if (!all(is_known)) fit$data$weights <- (fit$data$weights %||% 1) * is_known
+  fit$data$offset <- drop(replace(link, is.na(link), 0))
+  fit[c("map", "working")] <- NULL
+  fit[c("lambda", "df", "dev.ratio")] <- list(1, NA, NA)
+  fit$a0 <- shape_intercepts(numeric(ncol(link)), fit$outputs, "s0")
+  fit$beta <- shape_slopes(matrix(0, length(fit$predictors), ncol(link)), fit$predictors, fit$outputs, "s0")
+  fit
 }
 
 # The layers for each panel's `points(k)`, a data frame of two columns.

@@ -3,18 +3,30 @@
 #' `plot()` draws a ggplot and returns it invisibly. `ggplot2::autoplot()` returns it undrawn, ready
 #' for `+ labs()` or a theme.
 #'
-#' * `"path"`: each slope along the path, the largest labelled. The slopes are standardised if the fit
-#'   standardises its columns. If those at the smallest penalties are far larger than the rest, the axis has a
-#'   signed logarithmic scale. With more than 500 slopes, the 500 largest are drawn over a band that shows the
-#'   range of the rest. With `alpha` above 0, the first variables to enter are labelled, and numbered in that order.
-#' * `"coef"`: bars of the slopes at one penalty, with 95% intervals. At `lambda = 0`, those not significant
-#'   at 5% are marked. With more than 120 slopes, the 40 that are largest after standardising are drawn.
-#' * `"risk"`: the slopes' squared bias, variance and their sum; see [ridge_moments()].
-#' * `"residuals"`: residuals against fitted values at one penalty, binned if there are more than 20,000 rows.
+#' * `"path"`: each slope along the path, standardised if the fit standardises its columns. The largest are labelled: at
+#'   the chosen penalty if there is one, and for the lasso the first to enter. On collinear data the slopes at the
+#'   smallest penalties would flatten all the others, so the plot stops before them, and says so. With more than 500
+#'   slopes, the 500 largest are drawn over a band that shows the range of the rest.
+#' * `"coef"`: the slopes at one penalty, with 95% intervals; see Coefficients.
+#' * `"risk"`: the slopes' squared bias, their variance and the sum of the two, near its minimum; see [ridge_moments()].
+#' * `"residuals"`: residuals against fitted values at one penalty, binned if there are more than 20,000 rows. A model
+#'   with as many coefficients as rows can fit any data, so it is shown with held-out residuals: leave-one-out for
+#'   gaussian ridge, and 10-fold otherwise. Cox models always have their own martingale residuals.
 #' * `"cv"`, for a `cv_ridge`: the error curve with a band of one standard error, and `lambda.min` and
 #'   `lambda.1se` marked. Several values of `alpha` get a curve each.
 #'
 #' With several responses or classes, each of the first nine gets a panel.
+#'
+#' @section Coefficients:
+#' | `style` | Is the default for | Shows |
+#' |---|---|---|
+#' | `"curve"` | Over 30 columns with similar neighbours, as in a spectrum | All the slopes in order, with a band |
+#' | `"bars"` | Least squares | The slopes as they are, marking those not significant at 5% |
+#' | `"points"` | Anything else | Up to 30 of the largest slopes, standardised as in the path plot |
+#'
+#' Where the slopes are logarithms of odds, rate or hazard ratios, `"points"` is a forest plot of those ratios. Each is
+#' for one standard deviation of its column; or, if the column has only two values, as a factor's level does, between
+#' those.
 #'
 #' @param x,object A result of [ridge_fit()], [cv_ridge()] or [ridge_collinearity()].
 #' @param type One of the plots above. A fit with one penalty defaults to `"coef"`.
@@ -22,6 +34,9 @@
 #'   length of the standardised slopes.
 #' @param label For `"path"`: `TRUE` or `FALSE`, how many of the largest slopes to label, or their
 #'   names. For correlations: `TRUE` or `FALSE`, whether to print the values.
+#' @param style For `"coef"`: `"points"`, `"curve"` or `"bars"`.
+#' @param cluster Logical: put similar columns side by side in a map of correlations? If not, they keep their order.
+#' @param main,xlab,ylab Text or an expression: the title, and those of the axes. `""` removes one.
 #' @param s One penalty: required by `"coef"` and `"residuals"` for a path, and marked on the others.
 #' @param lambda Another name for `s`.
 #' @param beta,sigma For `"risk"`: the true slopes and error standard deviation, as in [ridge_moments()].
@@ -54,7 +69,8 @@ draw <- function(plot) {
 #' @rdname plot.ridge_path
 #' @exportS3Method ggplot2::autoplot
 autoplot.ridge_path <- function(object, type = NULL, xvar = c("lambda", "df", "norm"), label = TRUE, ...,
-                                s = NULL, lambda = NULL, beta = NULL, sigma = NULL) {
+                                s = NULL, lambda = NULL, beta = NULL, sigma = NULL, style = NULL, main = NULL,
+                                xlab = NULL, ylab = NULL) {
   check_no_dots(...)
   fit <- fit_of(object)
   is_cv <- inherits(object, "cv_ridge")
@@ -62,25 +78,43 @@ autoplot.ridge_path <- function(object, type = NULL, xvar = c("lambda", "df", "n
   type <- check_choice(type %||% default, "type", c(if (is_cv) "cv", "path", "coef", "risk", "residuals"))
   unused <- c(
     xvar = type %in% c("coef", "residuals") && length(xvar) == 1L, label = type != "path" && !isTRUE(label),
-    beta = type != "risk" && !is.null(beta), sigma = type != "risk" && !is.null(sigma)
+    beta = type != "risk" && !is.null(beta), sigma = type != "risk" && !is.null(sigma),
+    style = type != "coef" && !is.null(style)
   )
   if (any(unused)) abort("argument", "`type = \"%s\"` cannot use %s.", type, quoted(names(unused)[unused]))
   if (type %in% c("coef", "path") && length(fit$predictors) == 0L) {
     abort("unavailable", "This model has no slopes to plot.")
   }
-  if (type %in% c("coef", "residuals")) {
-    lambda <- penalty_of(object, s, lambda)
-    return((if (type == "coef") plot_coefficients(fit, lambda) else plot_residuals(fit, lambda)) + panels(fit))
-  }
-  axis <- path_axis(fit, check_choice(xvar, "xvar", c("lambda", "df", "norm")))
-  marked <- if ((is_cv && !is.matrix(object$cvm)) || !is.null(s %||% lambda)) axis$at(penalty_of(object, s, lambda))
-  curves <- if (is_cv && !is.null(object$alphas) && axis$xvar == "lambda") plot_alphas else plot_curve
-  switch(type,
-    cv = curves(object, axis) + mark_penalty(if (!is.null(s %||% lambda)) marked, "solid") +
-      if (is.matrix(object$cvm)) panels(fit),
-    path = plot_path(fit, axis, label) + mark_penalty(marked) + panels(fit),
-    risk = plot_risk(fit, axis, beta, sigma) + mark_penalty(marked)
+  plot <- switch(type,
+    coef = plot_coefficients(fit, penalty_of(object, s, lambda), style),
+    residuals = plot_residuals(fit, penalty_of(object, s, lambda)) + panels(fit),
+    plot_along_path(object, type, xvar, label, s_or_lambda(s, lambda), beta, sigma)
   )
+  with_titles(plot, main, xlab, ylab)
+}
+
+plot_along_path <- function(object, type, xvar, label, s, beta, sigma) {
+  fit <- fit_of(object)
+  axis <- path_axis(fit, check_choice(xvar, "xvar", c("lambda", "df", "norm")))
+  chosen <- if (!is.null(s) || (inherits(object, "cv_ridge") && !is.matrix(object$cvm))) penalty_of(object, s)
+  mark <- \(linetype) if (!is.null(chosen)) mark_penalty(axis$at(chosen), linetype)
+  curves <- if (!is.null(object[["alphas"]]) && axis$xvar == "lambda") plot_alphas else plot_curve
+  switch(type,
+    cv = curves(object, axis) + list(if (!is.null(s)) mark("solid"), if (is.matrix(object$cvm)) panels(fit)),
+    path = plot_path(fit, axis, label, chosen) + mark("dashed") + panels(fit),
+    risk = plot_risk(fit, axis, beta, sigma, chosen) + mark("dashed")
+  )
+}
+
+with_titles <- function(plot, main, xlab, ylab) {
+  titles <- Filter(Negate(is.null), list(main = main, xlab = xlab, ylab = ylab))
+  for (name in names(titles)) {
+    title <- titles[[name]]
+    if (!is.language(title) && !rlang::is_string(title)) refuse(name, "text or an expression", title)
+    if (identical(title, "")) titles[name] <- list(NULL)
+  }
+  names(titles) <- c(main = "title", xlab = "x", ylab = "y")[names(titles)]
+  plot + ggplot2::labs(!!!titles)
 }
 
 #' @rdname plot.ridge_path
@@ -93,10 +127,28 @@ palette <- c(
   orange = "#E69F00", sky = "#56B4E9", black = "#000000"
 )
 
+# So many lines can be told apart: those colours, and then some of Paul Tol's.
+line_colours <- function(count) {
+  colours <- c(unname(palette), "#882255", "#999933", "#332288", "#44AA99", "#8C510A")
+  if (count <= length(colours)) colours[seq_len(count)] else grDevices::hcl.colors(count, "Dark 3")
+}
+
 new_plot <- function(data, mapping) {
+  apart <- \(...) ggplot2::element_text(margin = ggplot2::margin(...))
   ggplot2::ggplot(data, mapping) +
     ggplot2::theme_minimal() +
-    ggplot2::theme(panel.grid.minor = ggplot2::element_blank(), legend.position = "bottom")
+    ggplot2::theme(
+      panel.grid.minor = ggplot2::element_blank(), panel.spacing = ggplot2::unit(1, "lines"),
+      legend.position = "bottom",
+      axis.title.x.bottom = apart(t = 6), axis.title.x.top = apart(b = 6), axis.title.y.left = apart(r = 8)
+    )
+}
+
+# The characters that fit on a line of a caption, at the usual width of a figure.
+caption_width <- 105L
+
+plot_caption <- function(notes) {
+  if (length(notes) > 0L) paste(strwrap(paste(notes, collapse = " "), caption_width), collapse = "\n")
 }
 
 # A grid of three by three is the largest that stays legible.
@@ -117,68 +169,16 @@ by_panel <- function(fit, rows) {
 }
 
 # Classes share one scale. Responses may each have their own units.
-panels <- function(fit) {
+panels <- function(fit, free = "free") {
   count <- length(fit$outputs)
   list(
-    if (count > 0L) ggplot2::facet_wrap("output", scales = if (is.null(fit$levels)) "free" else "fixed"),
+    if (count > 0L) ggplot2::facet_wrap("output", scales = if (is.null(fit$levels)) free else "fixed"),
     if (count > max_panels) ggplot2::labs(title = sprintf("The first %d of %d", max_panels, count))
   )
 }
 
-mark_penalty <- function(position, linetype = "dashed") {
-  if (!is.null(position)) ggplot2::geom_vline(xintercept = position, linetype = linetype, colour = "grey30")
+mark_penalty <- function(position, linetype) {
+  ggplot2::geom_vline(xintercept = position, linetype = linetype, colour = "grey30")
 }
 
 zero_line <- function() ggplot2::geom_hline(yintercept = 0, colour = "grey50", linewidth = 0.3)
-
-lambda_title <- function(fit) bquote(lambda ~ .(sprintf("(%s scale)", fit$lambda.scale)))
-
-penalty_subtitle <- function(fit, lambda) {
-  if (length(lambda) > 1L) {
-    return("Each response at its own penalty")
-  }
-  if (lambda == 0) "No penalty" else bquote(.(lambda_title(fit)) == .(format(lambda, digits = 3L)))
-}
-
-# The horizontal axis of a plot along the path: which penalties it shows, and where.
-path_axis <- function(fit, xvar) {
-  shown <- which(xvar != "lambda" | fit$lambda > 0)
-  if (length(shown) < 2L) {
-    abort("unavailable", "This plot follows a path, and needs at least two positive penalties.")
-  }
-  at <- function(lambda) {
-    switch(xvar,
-      lambda = lambda,
-      df = required_df(fit, lambda),
-      norm = slope_norms(fit, lambda)
-    )
-  }
-  title <- switch(xvar,
-    lambda = lambda_title(fit), df = "Effective degrees of freedom",
-    norm = "Length of the standardised slopes"
-  )
-  scale <- function(...) {
-    if (xvar != "lambda") {
-      return(ggplot2::scale_x_continuous(...))
-    }
-    ggplot2::scale_x_log10(
-      labels = function(breaks) formatC(breaks, format = "g"), n.breaks = if (is.null(fit$outputs)) 7L else 4L,
-      guide = ggplot2::guide_axis(check.overlap = TRUE), ...
-    )
-  }
-  list(xvar = xvar, shown = shown, x = unname(at(fit$lambda)[shown]), at = at, title = title, scale = scale)
-}
-
-# The upper axis of a plot along the path: degrees of freedom, or where slopes are set to zero, how many are not.
-size_axis <- function(fit, axis) {
-  ticks <- axis$shown[unique(round(seq(1, length(axis$shown), length.out = if (is.null(fit$outputs)) 9L else 4L)))]
-  is_sparse <- fit$settings$alpha > 0
-  sizes <- if (is_sparse) fit$nzero[ticks] else round(fit$df[ticks], 1L)
-  if (axis$xvar != "lambda" || anyNA(sizes)) {
-    return(ggplot2::waiver())
-  }
-  ggplot2::dup_axis(
-    name = if (is_sparse) "Non-zero slopes" else "Effective degrees of freedom", breaks = fit$lambda[ticks],
-    labels = formatC(sizes, format = "fg", width = 1L, digits = 3L)
-  )
-}

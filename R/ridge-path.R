@@ -102,3 +102,18 @@ moments_of <- function(fit) {
     sd = sqrt(summary$moments[, 3L] / summary$weight) / summary$units
   )
 }
+
+# A row for each predictor: its least value and its greatest.
+column_ranges <- function(fit) {
+  columns <- seq_along(fit$predictors)
+  fit$summary$moments[columns, 4:5, drop = FALSE] / fit$summary$units[columns]
+}
+
+# A column has two values, or one, if its variance is within this share of the most that its mean and range allow.
+two_values_tolerance <- 1e-9
+
+has_two_values <- function(fit) {
+  moments <- lapply(moments_of(fit)[c("mean", "sd")], `[`, seq_along(fit$predictors))
+  ends <- column_ranges(fit)
+  moments$sd^2 >= (1 - two_values_tolerance) * (moments$mean - ends[, 1L]) * (ends[, 2L] - moments$mean)
+}

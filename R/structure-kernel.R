@@ -66,8 +66,6 @@ row_labels <- function(names, ids, kept, label) {
   if (is.character(ids$names) || is_named(own)) own
 }
 
-`%or%` <- function(value, default) if (length(value) == 0L) default else value
-
 # The features of new rows, for each kernel side by side. `rows` are those of `newdata`, if there is any.
 new_features <- function(map, newkernel, newdata, rows) {
   given <- new_kernels(map, newkernel)

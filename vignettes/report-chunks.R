@@ -22,8 +22,8 @@ least_squares <- ridge_fit(fat ~ ., train[c(eight, "fat")], lambda = 0)
 summary(least_squares)
 
 ## ---- least-squares-bars
-autoplot(least_squares) +
-  labs(y = words$coefficient, subtitle = NULL, caption = words$confidence) +
+autoplot(least_squares, ylab = words$coefficient) +
+  labs(subtitle = NULL, caption = words$confidence) +
   guides(fill = "none")
 
 ## ---- likelihood
@@ -51,11 +51,13 @@ knitr::kable(
 )
 
 ## ---- risk
-autoplot(raw, type = "risk") + labs(x = expression(lambda), y = words$risk)
+risk <- autoplot(raw, type = "risk", xlab = words$lambda, ylab = words$risk)
+levels(risk$data$part) <- words$parts
+risk + labs(caption = NULL)
 
 ## ---- path
 path <- ridge_fit(fat ~ ., train)
-autoplot(path) + labs(x = expression(lambda), y = words$standardised)
+autoplot(path, xlab = words$lambda, ylab = words$standardised) + labs(caption = NULL)
 
 ## ---- path-by-hand
 matplot(
@@ -75,10 +77,12 @@ ported <- cv_ridge(
 )
 set.seed(123)
 cv <- cv_ridge(fat ~ ., train)
-autoplot(cv) + labs(x = expression(lambda), y = words$mse)
+degrees <- guides(x.sec = guide_axis(title = words$df, check.overlap = TRUE))
+autoplot(cv, xlab = words$lambda, ylab = words$mse) + degrees
 
-## ---- ridge-bars
-autoplot(cv, type = "coef") + labs(y = words$coefficient, subtitle = NULL, caption = words$posterior)
+## ---- ridge-curve
+autoplot(cv, type = "coef", xlab = words$channel, ylab = words$coefficient) +
+  labs(subtitle = NULL, caption = words$posterior)
 
 ## ---- nested
 nested <- ridge_assess(cv)
@@ -104,7 +108,7 @@ knitr::kable(results, align = "lrrr")
 small <- train[1:40, ]
 wide <- cv_ridge(fat ~ ., small, method = "loo")
 c(ridge = test_rmse(wide), "lambda = 0" = test_rmse(wide, s = 0))
-autoplot(wide) + labs(x = expression(lambda), y = words$mse)
+autoplot(wide, xlab = words$lambda, ylab = words$mse) + degrees
 
 ## ---- held-out
 unlist(glance(wide, s = "lambda.min")[c("loo.rmse", "loo.r.squared", "r.squared")])

@@ -44,7 +44,8 @@ test_that("the curve marks both choices, and the risk is that of ridge_moments()
   expect_close(10^layer_of(built(cv), "GeomVline")$xintercept, c(cv$lambda.min, cv$lambda.1se))
   expect_close(10^layer_of(built(cv, s = 3), "GeomVline")$xintercept, 3)
   risk <- ggplot2::autoplot(cv$fit, "risk")$data
-  expect_close(risk$value[risk$part == "Mean squared error"][50L], ridge_moments(cv, cv$lambda[50L])$mse)
+  risk <- risk[risk$part == "Mean squared error", ]
+  expect_close(risk$value[5L], ridge_moments(cv, risk$x[5L])$mse)
 })
 
 test_that("many residuals are counted in cells", {
@@ -69,7 +70,7 @@ test_that("a lasso path numbers its variables as they enter, and every alpha get
   expect_false(is.unsorted(entries[sub(".* ", "", labels)]))
   cv <- cv_ridge(mpg ~ ., mtcars, alpha = c(0, 0.5, 1), foldid = cars_folds)
   expect_identical(length(unique(layer_of(built(cv), "GeomLine")$group)), 3L)
-  expect_identical(nrow(layer_of(built(path, "coef", s = 2), "GeomCol")), sum(coef(path, s = 2)[-1L] != 0))
+  expect_identical(nrow(layer_of(built(path, "coef", s = 2), "GeomPoint")), sum(coef(path, s = 2)[-1L] != 0))
   classes <- cv_ridge(Species ~ ., iris, "multinomial", alpha = 1, nfolds = 3L)
   calls <- alist(
     plot(path, xvar = "df"), plot(path, xvar = "norm", label = "wt"), plot(path, "coef", s = 100),
@@ -84,4 +85,51 @@ test_that("each alpha's error bar stays on a logarithmic axis", {
   cv <- cv_ridge(fat ~ ., tecator, alpha = c(0, 1), foldid = rep_len(1:5, 215L))
   cv$alphas$cvlo[cv$alphas$is.min] <- -1
   expect_equal(layer_of(built(cv), "GeomPointrange")$ymin, rep(log10(min(cv$cvm) / 4), 2L))
+})
+
+test_that("a spectrum's coefficients are a curve with a band, in the columns' order", {
+  fit <- ridge_fit(fat ~ ., tecator, lambda = 0.01)
+  plot <- built(fit)
+  expect_close(unlist(layer_of(plot, "GeomLine")[c("x", "y")]), c(1:100, coef(fit)[-1L]))
+  expect_close(layer_of(plot, "GeomRibbon")$ymin, confint(fit)[-1L, 1L])
+  expect_identical(nrow(layer_of(built(fit, style = "points"), "GeomPoint")), 30L)
+  data <- simulate(50L, 40L)
+  expect_identical(nrow(layer_of(built(ridge_fit(data$x, data$y, lambda = 1)), "GeomPoint")), 30L)
+})
+
+test_that("points are standardised, and ratios are a forest plot", {
+  fit <- ridge_fit(cars_x, cars_y, lambda = 1)
+  expect_close(layer_of(built(fit), "GeomPoint")$x, coef(fit, standardized = TRUE)[-1L])
+  fit <- ridge_fit(vs ~ wt + factor(am), mtcars, "binomial", lambda = 1)
+  expect_close(10^layer_of(built(fit), "GeomPoint")$x, exp(c(coef(fit, standardized = TRUE)[2L], coef(fit)[3L])))
+})
+
+test_that("a cross-validation's path labels what is largest at its penalty, each in its own colour", {
+  cv <- cv_ridge(fat ~ ., tecator, method = "loo")
+  labels <- layer_of(built(cv, "path", label = 15), "GeomText")
+  expect_identical(trimws(labels$label), names(sort(-abs(coef(cv, standardized = TRUE)[-1L])))[1:15])
+  expect_identical(anyDuplicated(labels$colour), 0L)
+})
+
+test_that("a fit that can interpolate is plotted with held-out residuals", {
+  data <- simulate(20L, 50L)
+  settings <- list(lambda = 1e-3, standardize = FALSE)
+  without <- function(rows, ...) {
+    predict(do.call(ridge_fit, c(list(data$x[-rows, ], data$y[-rows], ...), settings)), data$x[rows, , drop = FALSE])
+  }
+  points <- ggplot2::autoplot(do.call(ridge_fit, c(list(data$x, data$y), settings)), "residuals")$data
+  expect_close(points$residual, data$y - vapply(1:20, without, 0))
+  points <- ggplot2::autoplot(do.call(ridge_fit, c(list(data$x, data$y, alpha = 0.5), settings)), "residuals")$data
+  fold <- which((rank(findInterval(data$y, quantile(data$y, 1:3 / 4)), ties.method = "first") - 1L) %% 10L == 0L)
+  expect_close(points$fitted[fold], without(fold, alpha = 0.5), 1e-6)
+})
+
+test_that("titles can be given, axes have one format, and the correlations can keep their order", {
+  plot <- ggplot2::autoplot(ridge_fit(cars_x, cars_y), main = "A", xlab = quote(beta), ylab = "C")
+  expect_identical(unclass(plot$labels)[c("title", "x", "y")], list(title = "A", x = quote(beta), y = "C"))
+  expect_error(ggplot2::autoplot(ridge_fit(cars_x, cars_y), main = 1), "`main`", class = "exactridge_error_argument")
+  expect_identical(axis_labels(10^(3:5)), c("1,000", "10,000", "100,000"))
+  expect_identical(axis_labels(c(1e3, 1e8)), as.expression(list(quote(10^3), quote(10^8))))
+  map <- built(ridge_collinearity(mtcars), cluster = FALSE)
+  expect_identical(as.character(map$layout$panel_params[[1L]]$x$get_labels()), names(mtcars)[-11L])
 })
