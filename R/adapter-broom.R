@@ -12,7 +12,8 @@ generics::augment
 
 #' Ridge fits as tidy tables
 #'
-#' The columns are named as broom names them for `lm` and glmnet.
+#' The columns are named as broom names them for `lm` and glmnet. For a `cv_ridge`, `tidy(cv)` gives the error curve,
+#' and `tidy(cv, s = "lambda.min")` the chosen model's coefficients.
 #'
 #' @param x A result of [ridge_fit()] or [cv_ridge()].
 #' @param s,lambda A numeric vector of penalties, as in [coef.ridge_path()]; one penalty for `augment()`.
@@ -36,7 +37,8 @@ generics::augment
 #'   and more than 2,500 predictors. For a `cv_ridge` and no `s`: its curve, with `lambda`, `estimate`,
 #'   `std.error`, `conf.low`, `conf.high` and `df`, and `nzero` unless it is plain ridge.
 #' * `glance()`: one row that describes a model, a path or a cross-validation. A gaussian model's measures are
-#'   those of [summary.ridge_path()], and `NA` where that has none.
+#'   those of [summary.ridge_path()], and `NA` where that has none. A `cv_ridge` adds the name of its `measure`, its
+#'   value `cvm` and that value's standard error `cvsd`, at `s` or else at `lambda.min`.
 #' * `augment()`: the data with `.fitted`; `.lower`, `.upper` and `.se.fit` if asked for; and, for the fitted
 #'   rows, `.resid`, `.hat`, `.cooksd` and `.std.resid` where the family has them. They replace any columns of
 #'   the same names.
@@ -48,6 +50,10 @@ generics::augment
 #' tidy(path, s = 5, conf.int = TRUE)
 #' glance(path, s = 5)
 #' head(augment(path, mtcars[c("mpg", "wt", "hp")], s = 5))
+#'
+#' cv <- cv_ridge(mpg ~ wt + hp, mtcars, method = "loo")
+#' tidy(cv, s = "lambda.min", conf.int = TRUE)
+#' glance(cv)
 #' @order 1
 #' @export
 tidy.ridge_path <- function(x, s = NULL, conf.int = FALSE, conf.level = 0.95, ..., lambda = NULL,
@@ -158,11 +164,17 @@ glance.cv_ridge <- function(x, s = NULL, ..., lambda = NULL) {
   check_no_dots(...)
   s <- s_or_lambda(s, lambda)
   if (!is.null(s)) {
-    return(glance.ridge_path(x, s))
+    return(new_tibble(c(glance.ridge_path(x, s), validated_error(x, penalty_of(x, s)))))
   }
   # Responses that each have their own penalty are described by the median.
   choices <- lapply(x[c("lambda.min", "lambda.1se")], stats::median)
-  new_tibble(c(choices, alpha = if (!is.null(x$alphas)) x$alpha, nobs = x$fit$nobs))
+  new_tibble(c(choices, alpha = if (!is.null(x$alphas)) x$alpha, nobs = x$fit$nobs, validated_error(x, x$lambda.min)))
+}
+
+# NA at a penalty that was not validated. Responses that each have their own curve are averaged.
+validated_error <- function(cv, lambda) {
+  at <- \(curve) as.matrix(curve)[cbind(match(lambda, cv$lambda), seq_len(NCOL(curve)))]
+  list(measure = unname(cv$name), cvm = mean(at(cv$cvm)), cvsd = if (is.matrix(cv$cvsd)) NA_real_ else at(cv$cvsd))
 }
 
 #' @rdname tidy.ridge_path

@@ -2,7 +2,8 @@
 #'
 #' Pass the result as the `method` of `caret::train()`. It fits once for each resample, and takes its
 #' default grid from the data's own path. Further arguments of `train()` go to [ridge_fit()]. Without
-#' a `family`, a factor response is fitted as binomial or multinomial.
+#' a `family`, a factor response is fitted as binomial or multinomial. `caret::varImp()` gives the sizes of the
+#' standardised slopes.
 #'
 #' @param alpha `NULL` for ridge, or a numeric vector: the values of `alpha` in the default grid.
 #' @return A list in caret's format for custom models. Its parameter `lambda` is on the textbook scale unless
@@ -43,6 +44,10 @@ ridge_caret <- function(alpha = NULL) {
       for_submodels(unname(split(table, rep(seq_along(lambda), each = nrow(values)))), submodels)
     },
     predictors = function(x, ...) names(nonzero_slopes(x, x$lambda)[[1L]]),
+    varImp = function(object, ...) {
+      sizes <- abs(standardised_slopes(object, solve_at(object, object$lambda)$beta))
+      as.data.frame(`dimnames<-`(sizes, list(object$predictors, object$outputs %||% "Overall")))
+    },
     levels = function(x) x$obsLevels,
     sort = function(x) x[order(-x$lambda), , drop = FALSE],
     tags = c("Linear Regression", "Linear Classifier", "L2 Regularization", "Accepts Case Weights")

@@ -1,16 +1,21 @@
 #' The exactridge engine for tidymodels
 #'
-#' `set_engine("exactridge")` works with `linear_reg()`, `logistic_reg()` and `multinom_reg()` once both
-#' packages are loaded. `penalty` is required. It is on glmnet's scale, as for parsnip's glmnet engine, and
-#' the model is fitted at exactly that value. `mixture` is `alpha`, and can be tuned too; without it the
-#' model is ridge. Case weights and sparse data pass through, and tuning the penalty fits once for each resample and
-#' `mixture`. `tidy()` accepts a different `penalty`. An `offset()` in
-#' the formula is refused, because parsnip does not pass it to the engine.
+#' `set_engine("exactridge")` works with `linear_reg()`, `logistic_reg()`, `multinom_reg()`, `poisson_reg()` and
+#' `proportional_hazards()` once both packages are loaded. Case weights and sparse data pass through.
+#'
+#' * `penalty` is required. It is on glmnet's scale, as for parsnip's glmnet engine, and the model is fitted at exactly
+#'   that value. `predict()` and `tidy()` accept a different `penalty`. Its default range for tuning is 1e-6 to 1,000,
+#'   and tuning it fits once for each resample and `mixture`.
+#' * `mixture` is `alpha`, and can be tuned too; without it the model is ridge.
+#' * Ridge has `type = "conf_int"` in linear, logistic and Poisson regression, and `"pred_int"` in linear regression.
+#' * A Cox model has `type = "linear_pred"`, which by parsnip's convention rises with survival, and `"survival"`.
+#' * `offset()` and `strata()` in the formula are refused, because parsnip does not pass them to the engine.
 #'
 #' @name exactridge-parsnip
 #' @param object A parsnip model fit.
 #' @param new_data A data frame or a matrix.
-#' @param type `"numeric"`, `"class"` or `"prob"`.
+#' @param type A type of prediction that the model has; no interval.
+#' @param eval_time A numeric vector: the times, for `type = "survival"`.
 #' @param penalty A numeric vector of penalties.
 #' @param ... Must be empty.
 #' @return `multi_predict()` gives a tibble whose column `.pred` holds, for each row, a tibble with a row
@@ -22,15 +27,25 @@
 #' parsnip::multi_predict(model, mtcars[1, ], penalty = c(0.1, 1))$.pred
 #' @rawNamespace S3method(parsnip::multi_predict, "_ridge_path", multi_predict_ridge)
 #' @usage NULL
-multi_predict_ridge <- function(object, new_data, type = NULL, penalty = NULL, ...) {
+multi_predict_ridge <- function(object, new_data, type = NULL, penalty = NULL, ..., eval_time = NULL) {
   check_no_dots(...)
   fit <- object$fit
-  types <- if (is.null(fit$levels)) "numeric" else c("class", "prob")
+  types <- setdiff(parsnip_models[[class(object$spec)[1L]]]$types, c("conf_int", "pred_int"))
   type <- check_choice(type %||% types, "type", types)
+  check_survival_request(type, FALSE, eval_time, NULL)
   penalty <- sort(penalties_of(fit, penalty))
-  values <- predict.ridge_path(
-    fit, parsnip::prepare_data(object, new_data), penalty, if (type == "class") "class" else "response", drop = FALSE
-  )
+  new_data <- parsnip::prepare_data(object, new_data)
+  if (type == "survival") {
+    curves <- lapply(penalty, function(penalty) {
+      lapply(
+        parsnip_curves(predict.ridge_path(fit, new_data, penalty, type, times = eval_time))$.pred,
+        \(curve) cbind(penalty, curve)
+      )
+    })
+    return(new_tibble(list(.pred = lapply(do.call(Map, c(rbind, curves)), new_tibble))))
+  }
+  scale <- switch(type, class = "class", linear_pred = "link", "response")
+  values <- predict.ridge_path(fit, new_data, penalty, scale, drop = FALSE)
   rows <- nrow(values)
   columns <- switch(type,
     numeric = if (is.matrix(values)) {
@@ -38,12 +53,20 @@ multi_predict_ridge <- function(object, new_data, type = NULL, penalty = NULL, .
     } else {
       stats::setNames(lapply(output_slices(values), as.vector), paste0(".pred_", fit$outputs))
     },
+    linear_pred = list(.pred_linear_pred = -as.vector(values)),
     class = list(.pred_class = factor(values, object$lvl)),
     prob = stats::setNames(class_probabilities(values, fit$levels, object$lvl), paste0(".pred_", object$lvl))
   )
   steps <- rows * (seq_along(penalty) - 1L)
   of_row <- function(row) new_tibble(c(list(penalty = penalty), lapply(columns, `[`, row + steps)))
   new_tibble(list(.pred = lapply(seq_len(rows), of_row)))
+}
+
+#' @rawNamespace S3method(predict, "_ridge_path", predict_parsnip)
+predict_parsnip <- function(object, new_data, type = NULL, opts = list(), ..., penalty = NULL) {
+  if (!is.null(penalty)) object$penalty <- penalty_of(object$fit, check_numbers(penalty, "penalty", least = 0))
+  object$increasing <- check_flag(list(...)[["increasing"]] %||% TRUE, "increasing")
+  parsnip::predict.model_fit(object, new_data, type, opts, ...)
 }
 
 #' @rawNamespace S3method(tidy, "_ridge_path", tidy_parsnip)
@@ -62,6 +85,9 @@ check_parsnip_formula <- function(caller) {
   if (has_offset) {
     abort("unavailable", "parsnip does not pass on the formula's `offset()`. Fit this model with `ridge_fit()`.")
   }
+  if (inherits(formula, "formula") && "strata" %in% setdiff(all.names(formula), all.vars(formula))) {
+    abort("unavailable", "parsnip would turn `strata()` into predictors. Fit this model with `ridge_fit()`.")
+  }
 }
 
 # A vector for each of `levels`, from predictions that keep their penalties. A level that the fit
@@ -72,47 +98,3 @@ class_probabilities <- function(values, fitted_levels, levels) {
     lapply(match(levels, fitted_levels), function(k) if (is.na(k)) 0 * slices[[1L]] else slices[[k]]), levels
   )
 }
-
-.onLoad <- function(libname, pkgname) {
-  setHook(packageEvent("parsnip", "onLoad"), function(...) register_engines())
-  if (isNamespaceLoaded("parsnip")) register_engines()
-}
-
-register_engines <- function() {
-  if (!"exactridge" %in% parsnip::get_from_env("linear_reg")$engine) {
-    register_engine("linear_reg", "regression", "gaussian", "numeric")
-    register_engine("logistic_reg", "classification", "binomial", c("class", "prob"))
-    register_engine("multinom_reg", "classification", "multinomial", c("class", "prob"))
-  }
-}
-
-register_engine <- function(model, mode, family, types) {
-  engine <- "exactridge"
-  parsnip::set_model_engine(model, mode, engine)
-  parsnip::set_dependency(model, engine, "exactridge", mode)
-  parsnip::set_model_arg(model, engine, "penalty", "lambda", list(pkg = "dials", fun = "penalty"), TRUE)
-  parsnip::set_model_arg(model, engine, "mixture", "alpha", list(pkg = "dials", fun = "mixture"), FALSE)
-  parsnip::set_fit(model, mode, engine, list(
-    interface = "matrix", protect = c("x", "y", "weights"), func = c(pkg = "exactridge", fun = "ridge_fit"),
-    defaults = list(family = family, lambda.scale = "glmnet")
-  ))
-  parsnip::set_encoding(model, mode, engine, list(
-    predictor_indicators = "traditional", compute_intercept = TRUE, remove_intercept = TRUE, allow_sparse_x = TRUE
-  ))
-  for (type in c(types, "raw")) {
-    arguments <- list(object = quote(object$fit), newdata = quote(new_data))
-    if (type %in% c("class", "prob")) arguments$type <- if (type == "class") "class" else "response"
-    if (type == "prob") arguments$drop <- FALSE
-    post <- switch(type, prob = parsnip_probabilities, class = function(values, object) factor(values, object$lvl))
-    parsnip::set_pred(
-      model, mode, engine, type, list(pre = require_penalty, post = post, func = c(fun = "predict"), args = arguments)
-    )
-  }
-}
-
-require_penalty <- function(new_data, object) {
-  if (length(object$fit$lambda) > 1L) abort("argument", "The model specification must have one `penalty`.")
-  new_data
-}
-
-parsnip_probabilities <- function(values, object) new_tibble(class_probabilities(values, object$fit$levels, object$lvl))

@@ -25,7 +25,17 @@ utils::globalVariables(".data")
 # Each method takes either class, and finds the fit and the penalty through R/model-penalties.R.
 #' @evalNamespace sprintf("S3method(%1$s,cv_ridge,%1$s.ridge_path)", c(
 #'   "AIC", "BIC", "coef", "confint", "cooks.distance", "deviance", "df.residual", "fitted", "formula",
-#'   "hatvalues", "logLik", "model.matrix", "nobs", "predict", "residuals", "rstandard", "sigma",
-#'   "summary", "vcov", "weights"
+#'   "hatvalues", "logLik", "model.frame", "model.matrix", "nobs", "predict", "residuals", "rstandard",
+#'   "sigma", "summary", "terms", "vcov", "weights"
 #' ))
 NULL
+
+# Two suggested packages must be told of this one, whichever is loaded first.
+.onLoad <- function(libname, pkgname) {
+  when_loaded <- function(package, register) {
+    setHook(packageEvent(package, "onLoad"), function(...) register())
+    if (isNamespaceLoaded(package)) register()
+  }
+  when_loaded("parsnip", register_engines)
+  when_loaded("marginaleffects", register_marginaleffects)
+}

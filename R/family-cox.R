@@ -14,6 +14,7 @@ family_cox <- function(ties = c("efron", "breslow")) {
     event_times = cox_event_times,
     fold_strata = \(data) list(codes = data$y[, 2L], label = "event"),
     assessment = survival_assessment,
+    link_name = "log",
     mean = exp,
     mean_derivative = exp,
     lazy_mean = lazy_exp,

@@ -59,6 +59,8 @@ new_family <- function(
   # How its predictions are judged; see R/assess.R.
   assessment = numeric_assessment,
 
+  # The name of the link, unless it is the identity or has several outputs.
+  link_name = NULL,
   # The inverse link, on an array of rows by outputs by penalties, and its derivative.
   mean,
   mean_derivative = NULL,

@@ -42,6 +42,7 @@ frame_design <- function(formula, data, extras, na_action, spec) {
   attr(terms, "predvars") <- prediction_calls(terms, variables)
   check_text_variables(terms, variables, is_used)
   row_names <- variable_row_names(data, variables)
+  offset_call <- extras$offset
   extras <- evaluate_extras(extras, columns, length(row_names))
   kept <- keep_rows(
     list(variables = variables, hidden = columns[runs$hidden], extras = extras), row_names, na_action, terms,
@@ -61,7 +62,8 @@ frame_design <- function(formula, data, extras, na_action, spec) {
   list(
     data = list(
       x = coded$x, names = coded$names, row_names = kept$row_names,
-      y = if (has_response) kept$variables[[1L]], offset = check_offset(offset)
+      y = if (has_response) kept$variables[[1L]], offset = check_offset(offset),
+      variables = if (spec$keeps_data) other_variables(terms, kept, coded$x, columns, offset_call, length(row_names))
     ),
     blueprint = c(blueprint, list(term_of = coded$term_of)),
     extras = kept$extras,
@@ -100,8 +102,7 @@ evaluate_variables <- function(terms, columns, rows) {
   variables <- with_context(
     "data", "The formula could not be evaluated", eval(with_long_labels(calls, columns), columns, environment(terms))
   )
-  label <- function(call) if (is.name(call)) as.character(call) else deparse1(call, backtick = TRUE)
-  names(variables) <- vapply(as.list(attr(terms, "variables"))[-1L], label, "")
+  names(variables) <- variable_labels(terms)
   variables <- frame_columns(variables)
   # Rows may be dropped, which glmnet's stratifySurv() would not follow.
   if (length(variables) > 0L && !is.null(attr(variables[[1L]], "strata"))) {
@@ -123,6 +124,11 @@ evaluate_variables <- function(terms, columns, rows) {
     }
   }
   variables
+}
+
+variable_labels <- function(terms) {
+  label <- function(call) if (is.name(call)) as.character(call) else deparse1(call, backtick = TRUE)
+  vapply(as.list(attr(terms, "variables"))[-1L], label, "")
 }
 
 # poly(), ns() and scale() must use the training data's knots and centres on new data.

@@ -73,7 +73,7 @@ new_matrix_rows <- function(blueprint, newdata) {
     newdata <- t(newdata)
   }
   given <- matrix_columns(newdata, "newdata")
-  select <- match_columns(blueprint, given)
+  select <- match_columns(blueprint, given, hint = if (inherits(newdata, "sparseMatrix")) absent_words_hint)
   if (is.data.frame(newdata)) {
     used <- select %||% seq_len(given$ncol)
     given$x$blocks <- given$x$blocks[used]
@@ -88,7 +88,7 @@ new_matrix_rows <- function(blueprint, newdata) {
 }
 
 # The positions in the new data of the fit's columns, or NULL where they are already in place.
-match_columns <- function(blueprint, given) {
+match_columns <- function(blueprint, given, hint = NULL) {
   wanted <- blueprint$given_names
   if (all(is_blank(wanted)) || all(is_blank(given$names)) || identical(wanted, given$names)) {
     if (given$ncol != blueprint$ncol) {
@@ -101,7 +101,7 @@ match_columns <- function(blueprint, given) {
   }
   unnamed <- which(is_blank(wanted))
   named <- wanted[!is_blank(wanted)]
-  check_columns_present(named, given$names)
+  check_columns_present(named, given$names, hint = hint)
   if (anyDuplicated(named)) {
     abort(
       "data", "The fit has several columns named %s, so `newdata` must have exactly its names.",
@@ -118,10 +118,18 @@ match_columns <- function(blueprint, given) {
   select
 }
 
-check_columns_present <- function(wanted, names, argument = "newdata") {
+# New text lacks some of the training text's words. Other absent columns are a mistake, so zeros are not assumed.
+absent_words_hint <- paste0(
+  " If they are counts of zero, as of words that the new text lacks, add them:\n",
+  "  absent <- setdiff(rownames(coef(fit, drop = FALSE)), c(\"(Intercept)\", colnames(newdata)))\n",
+  "  zeros <- Matrix::Matrix(0, nrow(newdata), length(absent), sparse = TRUE, dimnames = list(NULL, absent))\n",
+  "  newdata <- cbind(newdata, zeros)"
+)
+
+check_columns_present <- function(wanted, names, argument = "newdata", hint = NULL) {
   absent <- wanted[!wanted %in% names]
   if (length(absent) > 0L) {
-    abort("data", "`%s` must have every column of the model, but lacks %s.", argument, quoted(absent))
+    abort("data", "`%s` must have every column of the model, but lacks %s.%s", argument, quoted(absent), hint %||% "")
   }
   repeated <- intersect(names[duplicated(names)], wanted)
   if (length(repeated) > 0L) {

@@ -22,18 +22,3 @@ formula.ridge_path <- function(x, ...) {
   fit_of(x)$blueprint$formula %||%
     abort("unavailable", "This model was fitted from `x` and `y`, and has no formula.")
 }
-
-#' @export
-model.matrix.ridge_path <- function(object, ...) {
-  check_no_dots(...)
-  fit <- fit_of(object)
-  data <- rows_of(fit, "`model.matrix()`")
-  intercept <- fit$settings$intercept
-  x <- if (is.null(data$x$sparse)) columns_as_matrix(data$x) else columns_as_sparse(data$x)
-  if (intercept) x <- cbind(1, x)
-  dimnames(x) <- list(data$row_names, c(if (intercept) "(Intercept)", data$names))
-  attr(x, "assign") <- if (!is.null(fit$blueprint$term_of)) c(if (intercept) 0L, fit$blueprint$term_of)
-  contrasts <- lapply(fit$blueprint$factors, `[[`, "contrasts")
-  attr(x, "contrasts") <- if (length(contrasts) > 0L) contrasts
-  x
-}

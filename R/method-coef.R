@@ -9,6 +9,8 @@
 #'   They have nothing to do.
 #' @param lambda Another name for `s`.
 #' @param drop Logical: return a vector where there is one penalty?
+#' @param standardized Logical: give each slope for one standard deviation of its column (with denominator `n`), as the
+#'   penalty sees it? The intercept is then the linear predictor at the columns' means. The response is not scaled.
 #' @return A named vector, or a matrix with columns `s0`, `s1`, ... in the order asked. Without an intercept,
 #'   a fit from a formula has no `(Intercept)`, and one from `x` and `y` has a 0 for it. With several
 #'   responses or classes, one penalty gives a matrix with a column for each, and several penalties give an
@@ -17,11 +19,19 @@
 #' path <- ridge_fit(mpg ~ wt + hp, mtcars)
 #' coef(path, s = 5)
 #' coef(path, s = c(0, 5, 50))
+#' coef(path, s = 5, standardized = TRUE)
 #' @export
-coef.ridge_path <- function(object, s = NULL, ..., lambda = NULL, drop = TRUE) {
+coef.ridge_path <- function(object, s = NULL, ..., lambda = NULL, drop = TRUE, standardized = FALSE) {
   fit <- fit_of(object)
   check_solving_dots(fit, ...)
-  drop_penalty(coefficient_array(fit, solve_at(fit, penalties_of(object, s, lambda))), drop)
+  models <- solve_at(fit, penalties_of(object, s, lambda))
+  if (check_flag(standardized, "standardized")) {
+    if (fit$settings$intercept) {
+      models$a0 <- models$a0 + colSums(models$beta * moments_of(fit)$mean[seq_along(fit$predictors)])
+    }
+    models$beta <- standardised_slopes(fit, models$beta)
+  }
+  drop_penalty(coefficient_array(fit, models), drop)
 }
 
 # As lm() does, a formula without an intercept has no row for it; as glmnet does, a matrix has a 0.

@@ -1,3 +1,31 @@
+#' Which penalties, families, data and methods go together
+#'
+#' Each cell lists the values of `method` that [cv_ridge()] takes. [ridge_fit()] works wherever a cell is not empty. Any
+#' other combination is an error that names the cause.
+#'
+#' | Penalty | Data | gaussian | mgaussian | glm | multinomial | cox |
+#' |---|---|---|---|---|---|---|
+#' | ridge | in memory | kfold loo gcv reml | kfold loo gcv reml | kfold loo reml | kfold | kfold reml |
+#' | ridge | in chunks | kfold gcv reml | kfold gcv reml | kfold | | |
+#' | lasso, bounds | in memory | kfold | kfold | kfold | kfold | kfold |
+#' | lasso, bounds | in chunks | kfold | kfold | | | |
+#' | blocks, matrix | in memory | kfold loo gcv reml | kfold loo gcv reml | kfold loo reml | kfold | kfold reml |
+#' | blocks, matrix | in chunks | kfold gcv reml | kfold gcv reml | | | |
+#' | target | in memory | kfold loo gcv reml | kfold loo gcv reml | kfold loo reml | kfold | kfold reml |
+#' | target | in chunks | kfold gcv reml | kfold gcv reml | | | |
+#' | kernel | in memory | kfold loo gcv reml | kfold loo gcv reml | kfold loo reml | kfold | kfold reml |
+#' | kernel | in chunks | | | | | |
+#'
+#' * **lasso** is any `alpha` above 0, and **bounds** are `lower.limits` and `upper.limits`.
+#' * **blocks**, **matrix** (`penalty.matrix`), **target** and **kernel** are in [ridge_structure]. They go with each
+#'   other, but not with the lasso or bounds.
+#' * **In memory** means a data frame, or a dense or sparse matrix. **In chunks** means Arrow, a database, Spark or a
+#'   function; see `vignette("large-data")`.
+#' * **glm** is binomial, Poisson, or any family object.
+#'
+#' @name exactridge-support
+NULL
+
 # Every refusal of a family, a method and a source that do not go together. Each declares what it supports as data:
 # a family in its `features`, `methods` and `measures`, a method in `validation_methods`, and chunks below.
 

@@ -4,7 +4,7 @@
 \alias{coef.ridge_path}
 \title{Coefficients at any penalty}
 \usage{
-\method{coef}{ridge_path}(object, s = NULL, ..., lambda = NULL, drop = TRUE)
+\method{coef}{ridge_path}(object, s = NULL, ..., lambda = NULL, drop = TRUE, standardized = FALSE)
 }
 \arguments{
 \item{object}{A result of \code{\link[=ridge_fit]{ridge_fit()}} or \code{\link[=cv_ridge]{cv_ridge()}}.}
@@ -18,6 +18,9 @@ They have nothing to do.}
 \item{lambda}{Another name for \code{s}.}
 
 \item{drop}{Logical: return a vector where there is one penalty?}
+
+\item{standardized}{Logical: give each slope for one standard deviation of its column (with denominator \code{n}), as the
+penalty sees it? The intercept is then the linear predictor at the columns' means. The response is not scaled.}
 }
 \value{
 A named vector, or a matrix with columns \code{s0}, \code{s1}, ... in the order asked. Without an intercept,
@@ -32,4 +35,5 @@ Exact on or off the fitted path: a new penalty is solved for, never interpolated
 path <- ridge_fit(mpg ~ wt + hp, mtcars)
 coef(path, s = 5)
 coef(path, s = c(0, 5, 50))
+coef(path, s = 5, standardized = TRUE)
 }

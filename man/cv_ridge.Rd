@@ -46,7 +46,11 @@ cv_ridge(
   exclude = NULL,
   dfmax = NULL,
   type.multinomial = c("ungrouped", "grouped"),
-  cox.ties = ties
+  cox.ties = ties,
+  blocks = NULL,
+  penalty.matrix = NULL,
+  target = NULL,
+  kernel = NULL
 )
 }
 \arguments{
@@ -158,6 +162,18 @@ any \code{alpha} and at \code{lambda = 0}, so \code{lower.limits = 0} also gives
 
 \item{type.multinomial}{\code{"ungrouped"} or \code{"grouped"}: whether the lasso selects a predictor for each class, or for
 all of them together. For ridge the two are the same.}
+
+\item{blocks}{A label for each column, or a named list of columns or terms; the rest form one more block.
+\code{cv_ridge()} tunes a penalty for each. See \link{ridge_structure} for this and the next three.}
+
+\item{penalty.matrix}{A positive semi-definite matrix \code{P}, for the penalty \code{lambda * t(beta) \%*\% P \%*\% beta}. It has
+a row for each column, or is named by some of them. Or a list of such matrices, named by blocks or by terms.}
+
+\item{target}{A numeric vector of slopes to shrink towards, by position or by name; a matrix for several responses or
+classes.}
+
+\item{kernel}{A positive semi-definite matrix of the rows by the rows, such as a relationship matrix; or a named list
+of them, each a block.}
 }
 \value{
 A list of class \code{cv_ridge}. Every method of a \code{ridge_path} works on it, at
@@ -175,6 +191,8 @@ could not be scored.
 \item \code{search.end}: why no smaller penalty was tried: \code{"complete"}, \code{"overfitted"} (the error has risen for
 good), \code{"saturated"} (the fit explains practically all the deviance), \code{"budget"} (the search reached its
 limit on work), \code{"interpolation"} (GCV) or \code{"requested"} (the penalties were given).
+\item \code{block.lambda}, \code{block.df}, \code{variance}: each block's penalty and degrees of freedom, and after REML the variance
+components; see \link{ridge_structure}.
 \item \code{fit}: the \code{\link[=ridge_fit]{ridge_fit()}} on all the rows, also available as \verb{$glmnet.fit}.
 \item \code{fit.preval}, \code{foldid}: with \code{keep = TRUE}. Repeats add a last dimension to each. With \code{time} or \code{splits}, rows
 that are never tested have \code{NA}, and no row may be tested twice.
@@ -199,11 +217,11 @@ Where the approximation is poor, use \code{nfolds = n}.
 \item \code{"gcv"} is \code{(RSS/n) / (1 - (df + 1)/n)^2}. It is unreliable when the fit nearly interpolates the data, so
 with at least \verb{0.9 n} predictors its default path stops at \code{df = 0.9 (n - 1)}.
 \item \code{"reml"} is -2 times the restricted log-likelihood of the mixed model in which the penalised
-coefficients are independent normal, up to a constant.
+coefficients are independent normal, up to a constant. For other families it is Laplace's approximation.
 }
 
-GCV and REML need a gaussian response, and the multinomial and Cox families have only \code{"kfold"}. So
-have the lasso, the elastic net and any fit with bounds.
+GCV needs a gaussian response, and Cox has no \code{"loo"}. The multinomial family has only \code{"kfold"}, and so have the
+lasso, the elastic net and any fit with bounds.
 
 \code{cvm} is the weighted mean held-out loss, and \code{cvsd} its standard error between folds (or between rows, if
 the folds average fewer than three rows). With \code{repeats}, both are averaged over the repeats.

@@ -9,23 +9,32 @@
 
 \item{new_data}{A data frame or a matrix.}
 
-\item{type}{\code{"numeric"}, \code{"class"} or \code{"prob"}.}
+\item{type}{A type of prediction that the model has; no interval.}
 
 \item{penalty}{A numeric vector of penalties.}
 
 \item{...}{Must be empty.}
+
+\item{eval_time}{A numeric vector: the times, for \code{type = "survival"}.}
 }
 \value{
 \code{multi_predict()} gives a tibble whose column \code{.pred} holds, for each row, a tibble with a row
 for each penalty.
 }
 \description{
-\code{set_engine("exactridge")} works with \code{linear_reg()}, \code{logistic_reg()} and \code{multinom_reg()} once both
-packages are loaded. \code{penalty} is required. It is on glmnet's scale, as for parsnip's glmnet engine, and
-the model is fitted at exactly that value. \code{mixture} is \code{alpha}, and can be tuned too; without it the
-model is ridge. Case weights and sparse data pass through, and tuning the penalty fits once for each resample and
-\code{mixture}. \code{tidy()} accepts a different \code{penalty}. An \code{offset()} in
-the formula is refused, because parsnip does not pass it to the engine.
+\code{set_engine("exactridge")} works with \code{linear_reg()}, \code{logistic_reg()}, \code{multinom_reg()}, \code{poisson_reg()} and
+\code{proportional_hazards()} once both packages are loaded. Case weights and sparse data pass through.
+}
+\details{
+\itemize{
+\item \code{penalty} is required. It is on glmnet's scale, as for parsnip's glmnet engine, and the model is fitted at exactly
+that value. \code{predict()} and \code{tidy()} accept a different \code{penalty}. Its default range for tuning is 1e-6 to 1,000,
+and tuning it fits once for each resample and \code{mixture}.
+\item \code{mixture} is \code{alpha}, and can be tuned too; without it the model is ridge.
+\item Ridge has \code{type = "conf_int"} in linear, logistic and Poisson regression, and \code{"pred_int"} in linear regression.
+\item A Cox model has \code{type = "linear_pred"}, which by parsnip's convention rises with survival, and \code{"survival"}.
+\item \code{offset()} and \code{strata()} in the formula are refused, because parsnip does not pass them to the engine.
+}
 }
 \examples{
 \dontshow{if (rlang::is_installed("parsnip")) withAutoprint(\{ # examplesIf}

@@ -7,7 +7,7 @@
 \usage{
 \method{plot}{ridge_assessment}(x, type = NULL, ...)
 
-\method{autoplot}{ridge_assessment}(object, type = NULL, ...)
+\method{autoplot}{ridge_assessment}(object, type = NULL, ..., main = NULL, xlab = NULL, ylab = NULL)
 }
 \arguments{
 \item{x, object}{A result of \code{\link[=ridge_assess]{ridge_assess()}}.}
@@ -15,6 +15,8 @@
 \item{type}{One of the plots above. The default is the first that suits the response.}
 
 \item{...}{For \code{plot()}, the arguments of \code{autoplot()}; otherwise it must be empty.}
+
+\item{main, xlab, ylab}{Text or an expression: the title, and those of the axes. \code{""} removes one.}
 }
 \value{
 A ggplot. \code{plot()} draws it, and returns it invisibly.

@@ -9,7 +9,15 @@
 \alias{autoplot.cv_ridge}
 \title{Plot a ridge fit}
 \usage{
-\method{autoplot}{ridge_collinearity}(object, label = ncol(object$correlation) <= 12L, ...)
+\method{autoplot}{ridge_collinearity}(
+  object,
+  label = ncol(object$correlation) <= 12L,
+  ...,
+  cluster = TRUE,
+  main = NULL,
+  xlab = NULL,
+  ylab = NULL
+)
 
 \method{plot}{ridge_path}(x, type = NULL, xvar = c("lambda", "df", "norm"), label = TRUE, ...)
 
@@ -26,7 +34,11 @@
   s = NULL,
   lambda = NULL,
   beta = NULL,
-  sigma = NULL
+  sigma = NULL,
+  style = NULL,
+  main = NULL,
+  xlab = NULL,
+  ylab = NULL
 )
 
 \method{autoplot}{cv_ridge}(
@@ -38,7 +50,11 @@
   s = NULL,
   lambda = NULL,
   beta = NULL,
-  sigma = NULL
+  sigma = NULL,
+  style = NULL,
+  main = NULL,
+  xlab = NULL,
+  ylab = NULL
 )
 }
 \arguments{
@@ -46,6 +62,10 @@
 names. For correlations: \code{TRUE} or \code{FALSE}, whether to print the values.}
 
 \item{...}{For \code{plot()}, the arguments of \code{autoplot()}; otherwise it must be empty.}
+
+\item{cluster}{Logical: put similar columns side by side in a map of correlations? If not, they keep their order.}
+
+\item{main, xlab, ylab}{Text or an expression: the title, and those of the axes. \code{""} removes one.}
 
 \item{x, object}{A result of \code{\link[=ridge_fit]{ridge_fit()}}, \code{\link[=cv_ridge]{cv_ridge()}} or \code{\link[=ridge_collinearity]{ridge_collinearity()}}.}
 
@@ -59,6 +79,8 @@ length of the standardised slopes.}
 \item{lambda}{Another name for \code{s}.}
 
 \item{beta, sigma}{For \code{"risk"}: the true slopes and error standard deviation, as in \code{\link[=ridge_moments]{ridge_moments()}}.}
+
+\item{style}{For \code{"coef"}: \code{"points"}, \code{"curve"} or \code{"bars"}.}
 }
 \value{
 A ggplot.
@@ -69,20 +91,35 @@ for \code{+ labs()} or a theme.
 }
 \details{
 \itemize{
-\item \code{"path"}: each slope along the path, the largest labelled. The slopes are standardised if the fit
-standardises its columns. If those at the smallest penalties are far larger than the rest, the axis has a
-signed logarithmic scale. With more than 500 slopes, the 500 largest are drawn over a band that shows the
-range of the rest. With \code{alpha} above 0, the first variables to enter are labelled, and numbered in that order.
-\item \code{"coef"}: bars of the slopes at one penalty, with 95\% intervals. At \code{lambda = 0}, those not significant
-at 5\% are marked. With more than 120 slopes, the 40 that are largest after standardising are drawn.
-\item \code{"risk"}: the slopes' squared bias, variance and their sum; see \code{\link[=ridge_moments]{ridge_moments()}}.
-\item \code{"residuals"}: residuals against fitted values at one penalty, binned if there are more than 20,000 rows.
+\item \code{"path"}: each slope along the path, standardised if the fit standardises its columns. The largest are labelled: at
+the chosen penalty if there is one, and for the lasso the first to enter. On collinear data the slopes at the
+smallest penalties would flatten all the others, so the plot stops before them, and says so. With more than 500
+slopes, the 500 largest are drawn over a band that shows the range of the rest.
+\item \code{"coef"}: the slopes at one penalty, with 95\% intervals; see Coefficients.
+\item \code{"risk"}: the slopes' squared bias, their variance and the sum of the two, near its minimum; see \code{\link[=ridge_moments]{ridge_moments()}}.
+\item \code{"residuals"}: residuals against fitted values at one penalty, binned if there are more than 20,000 rows. A model
+with as many coefficients as rows can fit any data, so it is shown with held-out residuals: leave-one-out for
+gaussian ridge, and 10-fold otherwise. Cox models always have their own martingale residuals.
 \item \code{"cv"}, for a \code{cv_ridge}: the error curve with a band of one standard error, and \code{lambda.min} and
 \code{lambda.1se} marked. Several values of \code{alpha} get a curve each.
 }
 
 With several responses or classes, each of the first nine gets a panel.
 }
+\section{Coefficients}{
+\tabular{lll}{
+   \code{style} \tab Is the default for \tab Shows \cr
+   \code{"curve"} \tab Over 30 columns with similar neighbours, as in a spectrum \tab All the slopes in order, with a band \cr
+   \code{"bars"} \tab Least squares \tab The slopes as they are, marking those not significant at 5\% \cr
+   \code{"points"} \tab Anything else \tab Up to 30 of the largest slopes, standardised as in the path plot \cr
+}
+
+
+Where the slopes are logarithms of odds, rate or hazard ratios, \code{"points"} is a forest plot of those ratios. Each is
+for one standard deviation of its column; or, if the column has only two values, as a factor's level does, between
+those.
+}
+
 \examples{
 path <- ridge_fit(mpg ~ ., mtcars)
 plot(path)

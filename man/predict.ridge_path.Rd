@@ -10,7 +10,7 @@
   object,
   newdata = NULL,
   s = NULL,
-  type = c("link", "response", "class", "coefficients", "nonzero", "survival"),
+  type = c("link", "response", "class", "coefficients", "nonzero", "survival", "kernel"),
   ...,
   newx = NULL,
   lambda = NULL,
@@ -21,7 +21,8 @@
   level = 0.95,
   weights = NULL,
   times = NULL,
-  newstrata = NULL
+  newstrata = NULL,
+  newkernel = NULL
 )
 
 \method{fitted}{ridge_path}(object, s = NULL, ..., lambda = NULL, drop = TRUE)
@@ -42,7 +43,8 @@ terms must then be numeric columns or factors, and a level that the fit never sa
 \code{"response"}, the mean, probability or relative risk; \code{"class"}; \code{"coefficients"}, which is always
 a matrix; or \code{"nonzero"}, the positions of the predictors that have a slope, as a list if there are several
 penalties, and within a list of the classes if those are selected separately; or, for Cox at one penalty,
-\code{"survival"}, the probability of surviving past each of \code{times}, as rows by times. For residuals:
+\code{"survival"}, the probability of surviving past each of \code{times}, as rows by times; or \code{"kernel"}, the part of the
+linear predictor that comes from the kernels, such as breeding values. For residuals:
 \code{"response"}, \code{"pearson"} or \code{"deviance"}, with the defaults of \code{\link[=lm]{lm()}} and \code{\link[=glm]{glm()}};
 for Cox, \code{"martingale"}.}
 
@@ -74,6 +76,10 @@ and for the fit's own rows to their weights.}
 \item{times}{A numeric vector. A time past the longest follow-up gets the survival there, with a warning.}
 
 \item{newstrata}{A vector: the strata of \code{newdata}, as the fit labels them. A formula fit finds them in \code{newdata}.}
+
+\item{newkernel}{For a fit with a \code{kernel}: a matrix of the new rows by the training rows, or a named list of them.
+Rows and columns are matched by name where they have names, and further ones are ignored. It is not needed for new
+rows that the fit's own kernel names. A model without predictors needs no \code{newdata} beside it.}
 }
 \value{
 A vector with a value for each row, or a matrix with a column for each penalty. Several

@@ -13,6 +13,7 @@ ridge_assess(
   weights = NULL,
   newoffset = NULL,
   newstrata = NULL,
+  newkernel = NULL,
   newx = NULL,
   lambda = NULL
 )
@@ -38,6 +39,10 @@ added to the term.}
 
 \item{newstrata}{A vector: the strata of \code{newdata}, as the fit labels them. A formula fit finds them in \code{newdata}.}
 
+\item{newkernel}{For a fit with a \code{kernel}: a matrix of the new rows by the training rows, or a named list of them.
+Rows and columns are matched by name where they have names, and further ones are ignored. It is not needed for new
+rows that the fit's own kernel names. A model without predictors needs no \code{newdata} beside it.}
+
 \item{newx}{Another name for \code{newdata}.}
 
 \item{lambda}{Another name for \code{s}.}
@@ -51,7 +56,7 @@ probability; for Cox, the linear predictor. Several responses or classes make th
 apply, it also has the predicted \code{class}, the \code{weight} and the outer \code{fold}.
 \item \code{confusion}: for classes, the weighted counts by predicted and observed class.
 \item \code{calibration}: for Cox, the observed and predicted survival of each risk group.
-\item \code{choices}: if nested, the \code{lambda} and \code{alpha} that were chosen without each outer \code{fold}.
+\item \code{choices}: if nested, the \code{lambda}, \code{alpha} and any \code{block.lambda} that were chosen without each outer \code{fold}.
 \item \code{left.out}: the numbers of \code{rows} and \code{folds} that could not be scored.
 }
 }
@@ -86,7 +91,7 @@ row's influence on the measure, so those of the calibration are sandwich estimat
 
 \section{Nested cross-validation}{
 
-Each outer fold is set aside in turn. The penalty, and \code{alpha} if several were given, are chosen again without that
+Each outer fold is set aside in turn. The penalty, and any \code{blocks} or several \code{alpha}, are chosen again without that
 fold, and the chosen model predicts it. So the result describes the whole procedure, on slightly fewer rows.\tabular{lll}{
    Call of \code{cv_ridge()} \tab Outer folds \tab How the choice is made again \cr
    k-fold \tab Its own folds; with \code{repeats}, the first set \tab On the remaining folds, so there must be three or more \cr

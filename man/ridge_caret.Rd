@@ -17,7 +17,8 @@ A list in caret's format for custom models. Its parameter \code{lambda} is on th
 \description{
 Pass the result as the \code{method} of \code{caret::train()}. It fits once for each resample, and takes its
 default grid from the data's own path. Further arguments of \code{train()} go to \code{\link[=ridge_fit]{ridge_fit()}}. Without
-a \code{family}, a factor response is fitted as binomial or multinomial.
+a \code{family}, a factor response is fitted as binomial or multinomial. \code{caret::varImp()} gives the sizes of the
+standardised slopes.
 }
 \examples{
 \dontshow{if (rlang::is_installed("caret")) withAutoprint(\{ # examplesIf}

@@ -19,7 +19,7 @@ A list of class \code{ridge_collinearity}:
 \item \code{condition}: the condition indices of the standardised columns, increasing.
 }
 
-Its plot is the lower triangle of the correlations, with similar columns side by side.
+Its plot is the lower triangle of the correlations, with similar columns side by side unless \code{cluster = FALSE}.
 }
 \description{
 Measure collinearity

@@ -34,7 +34,11 @@ ridge_fit(
   exclude = NULL,
   dfmax = NULL,
   type.multinomial = c("ungrouped", "grouped"),
-  cox.ties = ties
+  cox.ties = ties,
+  blocks = NULL,
+  penalty.matrix = NULL,
+  target = NULL,
+  kernel = NULL
 )
 }
 \arguments{
@@ -114,6 +118,18 @@ any \code{alpha} and at \code{lambda = 0}, so \code{lower.limits = 0} also gives
 
 \item{type.multinomial}{\code{"ungrouped"} or \code{"grouped"}: whether the lasso selects a predictor for each class, or for
 all of them together. For ridge the two are the same.}
+
+\item{blocks}{A label for each column, or a named list of columns or terms; the rest form one more block.
+\code{cv_ridge()} tunes a penalty for each. See \link{ridge_structure} for this and the next three.}
+
+\item{penalty.matrix}{A positive semi-definite matrix \code{P}, for the penalty \code{lambda * t(beta) \%*\% P \%*\% beta}. It has
+a row for each column, or is named by some of them. Or a list of such matrices, named by blocks or by terms.}
+
+\item{target}{A numeric vector of slopes to shrink towards, by position or by name; a matrix for several responses or
+classes.}
+
+\item{kernel}{A positive semi-definite matrix of the rows by the rows, such as a relationship matrix; or a named list
+of them, each a block.}
 }
 \value{
 A list of class \code{ridge_path}, safe to save with \code{\link[=saveRDS]{saveRDS()}}:

@@ -118,7 +118,8 @@ also gets \code{std.error} and, at \code{lambda = 0}, \code{statistic} and \code
 and more than 2,500 predictors. For a \code{cv_ridge} and no \code{s}: its curve, with \code{lambda}, \code{estimate},
 \code{std.error}, \code{conf.low}, \code{conf.high} and \code{df}, and \code{nzero} unless it is plain ridge.
 \item \code{glance()}: one row that describes a model, a path or a cross-validation. A gaussian model's measures are
-those of \code{\link[=summary.ridge_path]{summary.ridge_path()}}, and \code{NA} where that has none.
+those of \code{\link[=summary.ridge_path]{summary.ridge_path()}}, and \code{NA} where that has none. A \code{cv_ridge} adds the name of its \code{measure}, its
+value \code{cvm} and that value's standard error \code{cvsd}, at \code{s} or else at \code{lambda.min}.
 \item \code{augment()}: the data with \code{.fitted}; \code{.lower}, \code{.upper} and \code{.se.fit} if asked for; and, for the fitted
 rows, \code{.resid}, \code{.hat}, \code{.cooksd} and \code{.std.resid} where the family has them. They replace any columns of
 the same names.
@@ -127,7 +128,8 @@ the same names.
 \code{as.data.frame()} is \code{tidy()} as a plain data frame.
 }
 \description{
-The columns are named as broom names them for \code{lm} and glmnet.
+The columns are named as broom names them for \code{lm} and glmnet. For a \code{cv_ridge}, \code{tidy(cv)} gives the error curve,
+and \code{tidy(cv, s = "lambda.min")} the chosen model's coefficients.
 }
 \examples{
 path <- ridge_fit(mpg ~ wt + hp, mtcars)
@@ -135,4 +137,8 @@ head(tidy(path))
 tidy(path, s = 5, conf.int = TRUE)
 glance(path, s = 5)
 head(augment(path, mtcars[c("mpg", "wt", "hp")], s = 5))
+
+cv <- cv_ridge(mpg ~ wt + hp, mtcars, method = "loo")
+tidy(cv, s = "lambda.min", conf.int = TRUE)
+glance(cv)
 }

@@ -12,7 +12,8 @@ conda=${EXACTRIDGE_CONDA-$(command -v micromamba || command -v conda || true)}
 packages_demo="cli generics ggplot2 jsonlite knitr rlang rmarkdown survival"
 packages_test="$packages_demo bit64 broom callr caret data.table dbi dplyr glmnet lintr lmtest mass matrix
   mgcv nnet pkgload readr recipes rsample rsqlite statmod testthat tibble withr"
-packages_test_conda="arrow bglr dbplyr<2.6 duckdb faraway islr2 odbc parsnip pkgdown pool rrblup sparklyr tune workflows yardstick"
+packages_test_conda="arrow bglr dbplyr<2.6 duckdb emmeans faraway islr2 marginaleffects modelsummary odbc
+  parsnip pkgdown pool rrblup sparklyr tune vip workflows yardstick"
 packages_bench="$packages_demo callr glmnet lme4 mgcv modeldata pls withr"
 packages_bench_conda="arrow bglr dbplyr<2.6 islr2 parsnip rrblup rsample sparklyr tune yardstick"
 packages_installs="$packages_demo devtools remotes"

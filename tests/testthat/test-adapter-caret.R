@@ -58,3 +58,15 @@ test_that("caret tunes alpha with the penalty", {
   best <- ridge_fit(cars_x, cars_y, lambda = model$bestTune$lambda, alpha = model$bestTune$alpha)
   expect_close(predict(model, cars_x), predict(best, cars_x))
 })
+
+test_that("varImp() gives the standardised slopes", {
+  skip_if_not_installed("caret")
+  control <- caret::trainControl("none")
+  model <- caret::train(cars_x, cars_y, ridge_caret(), trControl = control, tuneGrid = data.frame(lambda = 3))
+  expected <- abs(coef(ridge_fit(cars_x, cars_y), 3, standardized = TRUE)[-1L])
+  expect_close(caret::varImp(model, scale = FALSE)$importance$Overall, expected)
+  model <- caret::train(
+    Species ~ ., iris, method = ridge_caret(), trControl = control, tuneGrid = data.frame(lambda = 3)
+  )
+  expect_named(caret::varImp(model)$importance, levels(iris$Species))
+})

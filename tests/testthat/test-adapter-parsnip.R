@@ -93,3 +93,50 @@ test_that("several responses get a column each at several penalties", {
   expect_close(cbind(found$.pred_mpg, found$.pred_hp), t(expected[2L, , ]))
   expect_refused(parsnip::multi_predict(model, mtcars, lambda = 1), "`lambda` is not an argument")
 })
+
+test_that("predict() takes a penalty, and its intervals are those of parsnip's lm and glm", {
+  skip_if_not_installed("parsnip")
+  fitted <- \(spec, formula = mpg ~ wt + hp, data = mtcars) parsnip::fit(spec, formula, data)
+  model <- fitted(parsnip::linear_reg(penalty = 5, engine = "exactridge"))
+  for (type in c("numeric", "conf_int", "pred_int")) {
+    expect_equal(
+      predict(model, mtcars, type, penalty = 0, level = 0.9),
+      predict(fitted(parsnip::linear_reg()), mtcars, type, level = 0.9)
+    )
+  }
+  cars <- transform(mtcars, vs = factor(vs))
+  reference <- parsnip::set_engine(parsnip::logistic_reg(), "glm", control = glm.control(epsilon = 1e-14))
+  model <- fitted(parsnip::logistic_reg(penalty = 0, engine = "exactridge"), vs ~ wt, cars)
+  link <- predict(fitted(reference, vs ~ wt, cars)$fit, se.fit = TRUE)
+  expect_close(predict(model, cars, "conf_int")$.pred_upper_1, plogis(link$fit + qnorm(0.975) * link$se.fit), 1e-6)
+  expect_error(predict(model, cars, penalty = 1:2), "one penalty", class = "exactridge_error_argument")
+})
+
+test_that("the Poisson and Cox engines are glm and coxph without a penalty", {
+  skip_if_not_installed("parsnip")
+  model <- parsnip::fit(parsnip::poisson_reg(penalty = 0, engine = "exactridge"), carb ~ wt + hp, mtcars)
+  expect_close(predict(model, mtcars)$.pred, fitted(glm(carb ~ wt + hp, poisson, mtcars)), 1e-6)
+  expect_close(parsnip::multi_predict(model, mtcars[1L, ], penalty = 0:1)$.pred[[1L]]$.pred[1L], fitted(model$fit)[1L])
+
+  lung <- survival::lung
+  spec <- parsnip::proportional_hazards(penalty = 0, engine = "exactridge")
+  model <- parsnip::fit(spec, survival::Surv(time, status) ~ age + sex, lung)
+  reference <- survival::coxph(survival::Surv(time, status) ~ age + sex, lung)
+  links <- predict(reference, reference = "zero")
+  expect_close(predict(model, lung, "linear_pred")$.pred_linear_pred, -links, 1e-6)
+  expect_close(predict(model, lung, "linear_pred", increasing = FALSE)$.pred_linear_pred, links, 1e-6)
+  expected <- summary(survival::survfit(reference, lung[2L, ]), times = c(100, 300))$surv
+  expect_close(
+    predict(model, lung[1:2, ], "survival", eval_time = c(100, 300))$.pred[[2L]]$.pred_survival, expected, 1e-6
+  )
+  curves <- parsnip::multi_predict(model, lung[1:2, ], "survival", penalty = 0:1, eval_time = c(100, 300))$.pred[[2L]]
+  expect_close(curves$.pred_survival[curves$penalty == 0], expected, 1e-6)
+  strata <- survival::strata
+  expect_error(parsnip::fit(spec, survival::Surv(time, status) ~ age + strata(sex), lung), "strata")
+})
+
+test_that("the default range of the penalty reaches past 1", {
+  skip_if_not_installed("tune")
+  spec <- parsnip::linear_reg(penalty = tune::tune(), engine = "exactridge")
+  expect_identical(parsnip::extract_parameter_dials(spec, "penalty")$range, list(lower = -6, upper = 3))
+})
