@@ -1,4 +1,5 @@
-//! Minimises a smooth function of a few bounded variables, by BFGS with Powell's damping.
+//! Minimises a smooth function of a few bounded variables, by BFGS with Powell's damping; or by Newton's method, where
+//! the function gives its Hessian.
 
 use super::cholesky::Cholesky;
 use crate::runtime::control::Control;
@@ -21,6 +22,7 @@ pub struct Point {
     pub x: Vec<f64>,
     pub value: f64,
     pub gradient: Vec<f64>,
+    pub hessian: Option<Mat<f64>>,
 }
 
 /// `evaluate` gives `None` outside the function's domain. The search ends once no derivative that the `bounds` leave free
@@ -42,7 +44,8 @@ pub fn minimise(
         if free.iter().all(|&k| at.gradient[k].abs() <= tolerance) {
             break;
         }
-        let direction = newton_direction(&hessian, &at.gradient, &free, control);
+        let direction =
+            newton_direction(at.hessian.as_ref().unwrap_or(&hessian), &at.gradient, &free, control);
         let attempt = |cuts: i32| {
             let length = BACKTRACKING.0.powi(cuts);
             let moved =
@@ -60,6 +63,7 @@ pub fn minimise(
                 );
                 (at, is_fresh) = (next, false);
             }
+            None if at.hessian.take().is_some() => {}
             None if is_fresh => break,
             None => (hessian, is_fresh) = (first_hessian(&at.gradient), true),
         }

@@ -52,6 +52,15 @@ fn assert_derivatives(problem: &Problem<'_>, scheme: Scheme, dispersion: Dispers
         let differences =
             [0, 1, 2].map(|block| (at(block, STEP).value - at(block, -STEP).value) / (2.0 * STEP));
         assert_close(as_column(&at(0, 0.0).gradient), as_column(&differences), 1e-4);
+        let middle = at(0, 0.0);
+        if let Some(mut hessian) = middle.hessian {
+            for (block, slope) in middle.gradient.iter().enumerate() {
+                hessian[(block, block)] -= slope.abs() + slope;
+                let change =
+                    as_column(&at(block, STEP).gradient) - as_column(&at(block, -STEP).gradient);
+                assert_close(hessian.subcols(block, 1), (change / (2.0 * STEP)).as_ref(), 1e-4);
+            }
+        }
         Ok(())
     })
     .unwrap();

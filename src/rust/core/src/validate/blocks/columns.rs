@@ -97,6 +97,11 @@ impl Penalised<'_> {
         self.columns.free_squares.len()
     }
 
+    /// The block of each penalised column, unless the data are wide.
+    pub fn blocks(&self) -> Option<&[usize]> {
+        if let Form::Primal(_, blocks) = &self.columns.form { Some(blocks) } else { None }
+    }
+
     /// `tr(left' E_b right)` for each block.
     pub fn forms(
         &self,
@@ -125,9 +130,7 @@ impl Penalised<'_> {
     }
 
     fn sum_by_block(&self, diagonal: impl Fn(usize) -> f64) -> Vec<f64> {
-        let Form::Primal(_, blocks) = &self.columns.form else {
-            panic!("only the dual has a root")
-        };
+        let blocks = self.blocks().expect("only the dual has a root");
         let mut sums = vec![0.0; self.shifts.len()];
         blocks
             .iter()

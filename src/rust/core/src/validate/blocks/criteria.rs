@@ -113,7 +113,8 @@ impl Optimum<'_> {
 
     /// −2 × the restricted log-likelihood. At the optimum the penalised deviance has the derivative `θ'E_b θ`, and
     /// `ln |H| − ln |Λ|` has minus the block's degrees of freedom, besides what `θ` does to the curvature.
-    pub fn reml(&self, dispersion: Dispersion) -> Value {
+    /// For tall least squares the Hessian comes too.
+    pub fn reml(&self, dispersion: Dispersion) -> (Value, Option<Mat<f64>>) {
         let (Self { set, at, theta, control, .. }, inverse) =
             (self, self.factor().inverse(self.control));
         let (penalty, eta) = (&at.penalty[at.free()..], self.eta());
@@ -133,7 +134,41 @@ impl Optimum<'_> {
         let curving = self
             .family()
             .map(|family| self.through_eta(&self.log_determinant_gradient(family, &eta, &inverse)));
-        Value { value, gradient: plus(gradient, 1.0, &curving.unwrap_or_default()) }
+        let hessian = at
+            .blocks()
+            .filter(|_| curving.is_none())
+            .map(|blocks| self.reml_hessian(blocks, &inverse, &scaled, free, &gradient));
+        (Value { value, gradient: plus(gradient, 1.0, &curving.unwrap_or_default()) }, hessian)
+    }
+
+    /// With `G = Λ⁻¹ − H⁻¹`, `q_b = θ'E_b θ/φ` and `f` free rows, each response adds
+    /// `2 θ'E_b G E_c θ/φ − tr(E_b G E_c G) − q_b q_c/f`; `scaled` is `θ/φ`. The diagonal also has minus the gradient. Its
+    /// absolute value is the same at the optimum, and keeps a step downhill where the criterion is concave.
+    fn reml_hessian(
+        &self,
+        blocks: &[usize],
+        inverse: &Mat<f64>,
+        scaled: &Mat<f64>,
+        free: f64,
+        gradient: &[f64],
+    ) -> Mat<f64> {
+        let (Self { at, theta, control, .. }, count) = (self, gradient.len());
+        let mut hessian = Mat::from_fn(count, count, |b, c| f64::from(b == c) * gradient[b].abs());
+        let pairs = product(theta.as_ref(), scaled.transpose(), control);
+        for (j, &c) in (at.free()..).zip(blocks) {
+            for (i, &b) in (at.free()..).zip(blocks) {
+                let gap = f64::from(i == j) / at.penalty[j] - inverse[(i, j)];
+                hessian[(b, c)] += at.penalty[i]
+                    * gap
+                    * at.penalty[j]
+                    * (2.0 * pairs[(i, j)] - theta.ncols() as f64 * gap);
+            }
+        }
+        for k in 0..theta.ncols() {
+            let forms = at.forms(scaled.subcols(k, 1), theta.subcols(k, 1), control);
+            hessian -= Mat::from_fn(count, count, |b, c| forms[b] * forms[c] / free);
+        }
+        hessian
     }
 
     /// Of `ln |H|`, in the linear predictors: `c' z'H⁻¹z` for each row. Where rows are coupled it is a sum of second

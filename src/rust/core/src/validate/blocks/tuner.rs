@@ -129,10 +129,10 @@ impl<'a> Tuner<'a> {
             let optimum = Optimum::new(set, &logs, start, control).ok_or(())?;
             control.count_models(1);
             match scheme {
-                Scheme::Splits(_) => Ok(optimum.test_loss()),
-                Scheme::LeaveOneOut => Ok(optimum.leave_one_out()),
+                Scheme::Splits(_) => Ok((optimum.test_loss(), None)),
+                Scheme::LeaveOneOut => Ok((optimum.leave_one_out(), None)),
                 Scheme::Criterion(Criterion::Reml) => Ok(optimum.reml(*dispersion)),
-                Scheme::Criterion(_) => optimum.gcv().ok_or(()),
+                Scheme::Criterion(_) => optimum.gcv().map(|value| (value, None)).ok_or(()),
             }
         };
         let values = map_bounded(
@@ -141,7 +141,9 @@ impl<'a> Tuner<'a> {
             &of_set,
         )
         .ok()?;
-        let total = values.into_iter().reduce(Value::plus)?;
+        // Only REML has a Hessian, and it has one set.
+        let (total, hessian) =
+            values.into_iter().reduce(|(total, _), (value, _)| (total.plus(value), None))?;
         let Value { value, gradient } = match scheme {
             Scheme::Splits(_) => {
                 total.logarithm(self.sets.iter().map(|set| set.counts[1] as f64).sum())
@@ -153,6 +155,7 @@ impl<'a> Tuner<'a> {
             x: logs,
             value,
             gradient,
+            hessian,
         })
     }
 
