@@ -1,8 +1,20 @@
 #' Choose the penalty
 #'
-#' Estimates the prediction error at each penalty of a path, and fits that path on all the rows. With the
-#' default path, every local minimum that could be the lowest is refined, and the best penalty is added to the
-#' path. The error at `lambda.min` is then within 0.1% of the minimum over all penalties.
+#' @description
+#' Finds the penalty that predicts best, and fits the model. Call it as you would [lm()], `cv_ridge(y ~ ., data)`, or as
+#' you would `cv.glmnet()`, `cv_ridge(x, y)`. Then use `plot()`, `coef()`, `summary()` and `predict()` on the result.
+#' `vignette("exactridge")` goes through an example.
+#'
+#' Most calls need only the first row of these arguments. [exactridge-support] says which go together.
+#'
+#' | For | Arguments |
+#' |---|---|
+#' | **Most calls** | `formula` and `data`, or `x` and `y`; `family`; `alpha = 1` for the lasso |
+#' | How the error is estimated | `method`, `type.measure`, `nfolds`, `repeats`, `stratify` |
+#' | Rows that are not independent | `groups`, `time`, `gap`, `splits`, `foldid` |
+#' | Several penalties | `blocks`, `per.response` |
+#' | Keeping the held-out predictions | `keep` |
+#' | The model itself | All the others, as in [ridge_fit()] |
 #'
 #' @section Methods:
 #' * `"kfold"` equals refitting on each training set, centred and scaled from that set alone. The
@@ -45,6 +57,9 @@
 #' fold, they are drawn again, stratified by the outcome.
 #'
 #' @section Where the search ends:
+#' With the default path, the local minima that could be the lowest are refined, and the best penalty is added to the
+#' path. The error at `lambda.min` is then within 0.1% of the minimum over all penalties.
+#'
 #' On large data most of the time would go to penalties far below the best. So the default path ends once the
 #' error has clearly risen, provided that the data show no second minimum lower down. For gaussian fits the
 #' evidence is GCV, which must stay 5% above its minimum at every smaller penalty. For the other families it is a

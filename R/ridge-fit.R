@@ -1,6 +1,24 @@
 #' Fit ridge regression, the lasso or the elastic net
 #'
-#' Fits a whole path of penalties, or a single one, exactly. Gaussian ridge minimises
+#' @description
+#' Fits a whole path of penalties, or a single one, exactly. Call it as you would [lm()], `ridge_fit(y ~ ., data)`, or
+#' as you would glmnet, `ridge_fit(x, y)`. To have the penalty chosen for you, use [cv_ridge()].
+#'
+#' Most calls need only the first row of these arguments. [exactridge-support] says which go together.
+#'
+#' | For | Arguments |
+#' |---|---|
+#' | **Most calls** | `formula` and `data`, or `x` and `y`; `family`; `lambda` |
+#' | The lasso and the elastic net | `alpha`, `dfmax`, `type.multinomial` |
+#' | Rows | `weights`, `offset`, `subset`, `na.action`, `ties` |
+#' | Columns | `standardize`, `intercept`, `contrasts`, `sparse` |
+#' | The path of penalties | `nlambda`, `lambda.min.ratio`, `df`, `lambda.scale` |
+#' | Treating some columns differently | `penalty.factor`, `exclude`, `lower.limits`, `upper.limits` |
+#' | [Structured penalties][ridge_structure] | `blocks`, `penalty.matrix`, `target`, `kernel` |
+#' | Memory and time | `model`, `threads` |
+#'
+#' @section The model:
+#' Gaussian ridge minimises
 #' \deqn{\sum_i w_i (y_i - o_i - a - z_i'b)^2 + \lambda \sum_j f_j b_j^2,}{
 #'   sum(w * (y - offset - a - z %*% b)^2) + lambda * sum(f * b^2),}
 #' where `z` is `x` centred by its weighted mean and, with `standardize = TRUE`, divided by its

@@ -32,8 +32,9 @@
 #' them. There need not be any: write `y ~ 1`, or give only `y`.
 #'
 #' If `K` has names, the data's rows are found by their row names, by the response's names, or by a column of text that
-#' holds those names. `K` may then have further rows, and the data several rows for one name. Otherwise `K` must have a
-#' row for each row of the data, in order, before any is dropped.
+#' holds those names. `K` may then have further rows, and the data several rows for one name. R's default row names,
+#' 1, 2 and so on, do not count. If either `K` or the data lack names, `K` must have a row for each row of the data, in
+#' order, before any is dropped; a message says so if only `K` has them.
 #'
 #' `coef()` gives the predictors' coefficients, and `predict(type = "kernel")` gives `K %*% a`. New rows need
 #' `newkernel`, unless `K` names them. Their standard errors are those of `newkernel %*% a`, and leave out any variance
@@ -121,7 +122,7 @@ is_matrix_list <- function(value) is.list(value) && !is.data.frame(value)
 
 # How messages refer to each of a list of matrices.
 matrix_labels <- function(matrices, argument) {
-  if (identical(names(matrices) %||% argument, argument)) argument else paste0(argument, "$", names(matrices))
+  if (identical(names(matrices) %||% "kernel", "kernel")) argument else paste0(argument, "$", names(matrices))
 }
 
 check_matrices <- function(value, argument, name = NULL) {

@@ -37,7 +37,7 @@ with_validation <- function(spec, method, measure, nfolds, repeats, keep, per_re
     per_response = check_flag(per_response, "per.response"),
     splits = if (!is.null(splits)) check_splits(splits),
     gap = check_count(gap, "gap", least = 0L),
-    stratify = check_flag(stratify, "stratify")
+    stratify = check_flag(with_context("argument", "`stratify` must be TRUE or FALSE", stratify), "stratify")
   )
   check_validation_support(spec)
   spec

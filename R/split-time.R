@@ -26,7 +26,11 @@ time_numbers <- function(time) {
   if (length(bad) > 0L) {
     abort(
       "argument", "`time` must be numbers, dates, or text such as \"2024-12-31\", but has \"%s\". %s", bad[1L],
-      "Convert it with `as.Date()`, or an ordered factor with `as.integer()`."
+      if (length(time) == 1L) {
+        "Give a column's name without quotes."
+      } else {
+        "Convert it with `as.Date()` and its `format`, such as \"%d/%m/%Y\"; or an ordered factor with `as.integer()`."
+      }
     )
   }
   digits <- gsub("[^0-9]", "", text)

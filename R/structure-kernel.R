@@ -6,11 +6,25 @@ kernel_root <- function(kernel, label, design) {
   given <- design$given
   ids <- list(names = given$names, columns = given$columns, count = given$rows, kept = given$kept)
   rows <- match_kernel_rows(matrix_names(kernel), nrow(kernel), ids, label)
+  note_positional_match(matrix_names(kernel), ids, label)
   own <- if (identical(rows, seq_len(nrow(kernel)))) kernel else kernel[rows, rows, drop = FALSE]
   root <- engine_kernel_root(own, list(label = label, positions = rows))
   if (ncol(root$features) == 0L) abort("argument", "`%s` is zero for every row of the data.", label)
   c(root, list(rows = rows, size = nrow(kernel), names = matrix_names(kernel)))
 }
+
+# Data that have lost their row names, as a tibble has, may also have been sorted.
+note_positional_match <- function(names, ids, label) {
+  is_named <- !is.null(names) && !identical(names, as.character(seq_along(names)))
+  if (is_named && is.null(row_labels(names, ids, ids$kept %||% seq_len(ids$count), label))) {
+    inform(
+      "`%s` names its rows and the data do not, so they are matched by position. %s", label,
+      "Add a text column of those names; or, if the order is right, `unname()` the kernel."
+    )
+  }
+}
+
+default_names_hint <- "R's default row names, 1, 2 and so on, do not count; a text column of identifiers does."
 
 # The positions of some data's rows among a kernel's, which has `size` rows and may have `names`. `ids` has the data's
 # `count` of rows, their `names`, any `columns`, and the rows that are `kept`.
@@ -20,8 +34,8 @@ match_kernel_rows <- function(names, size, ids, label) {
   if (is.null(labels)) {
     if (size != ids$count) {
       abort(
-        "argument", "`%s` must have a row for each of the %s, or names that match theirs, but has %s.", label,
-        counted(ids$count, "row"), counted(size, "row")
+        "argument", "`%s` must have a row for each of the %s, or names that match theirs, but has %s. %s", label,
+        counted(ids$count, "row"), counted(size, "row"), default_names_hint
       )
     }
     return(kept)
@@ -60,7 +74,8 @@ row_labels <- function(names, ids, kept, label) {
   }
   if (length(found) > 1L || any(vapply(c(ids$columns, if (is.null(own)) list(seq_len(ids$count))), is_reordered, NA))) {
     abort(
-      "argument", "It is not clear which row of `%s` goes with each row of the data. Give the data row names.", label
+      "argument", "It is not clear which row of `%s` goes with each row of the data. %s", label,
+      "Give the data row names, or make one column of identifiers text with `as.character()`."
     )
   }
   if (is.character(ids$names) || is_named(own)) own
@@ -72,15 +87,18 @@ new_features <- function(map, newkernel, newdata, rows) {
   labels <- matrix_labels(map$kernels, if (is.null(newkernel)) "kernel" else "newkernel")
   ids <- list(names = rows$row_names, columns = if (is.list(newdata)) newdata, count = rows$x$nrow)
   of_kernel <- function(root, new, label) {
-    own <- match_kernel_rows(rownames(new), nrow(new), ids, label)
     if (is.null(newkernel) && is.null(row_labels(root$names, ids, seq_len(ids$count), label))) refuse_no_newkernel()
+    own <- match_kernel_rows(rownames(new), nrow(new), ids, label)
     engine_kernel_features(root, new[own, training_columns(root, new, label), drop = FALSE])
   }
   do.call(cbind, unname(Map(of_kernel, map$kernels, given, labels)))
 }
 
 refuse_no_newkernel <- function() {
-  abort("argument", "This model has a kernel, so `predict()` needs `newkernel`, or new rows that the kernel names.")
+  abort(
+    "argument", "This model has a kernel, so `predict()` needs `newkernel`, or new rows that the kernel names. %s",
+    default_names_hint
+  )
 }
 
 # Without `newkernel`, the kernels as they were given, if they have names to find new rows by.
@@ -102,7 +120,7 @@ training_columns <- function(root, new, label) {
   wanted <- root$names[root$rows]
   if (!is.null(wanted) && !is.null(colnames(new)) && !identical(colnames(new), wanted)) {
     if (!identical(colnames(new), root$names) && !identical(colnames(new), make.names(root$names))) {
-      check_columns_present(wanted, colnames(new), label)
+      check_columns_present(wanted, colnames(new), label, " It needs a column for each training row.")
       return(match(wanted, colnames(new)))
     }
   } else if (ncol(new) == length(root$rows) && (!is.null(colnames(new)) || ncol(new) != root$size)) {

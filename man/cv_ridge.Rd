@@ -199,9 +199,19 @@ that are never tested have \code{NA}, and no row may be tested twice.
 }
 }
 \description{
-Estimates the prediction error at each penalty of a path, and fits that path on all the rows. With the
-default path, every local minimum that could be the lowest is refined, and the best penalty is added to the
-path. The error at \code{lambda.min} is then within 0.1\% of the minimum over all penalties.
+Finds the penalty that predicts best, and fits the model. Call it as you would \code{\link[=lm]{lm()}}, \code{cv_ridge(y ~ ., data)}, or as
+you would \code{cv.glmnet()}, \code{cv_ridge(x, y)}. Then use \code{plot()}, \code{coef()}, \code{summary()} and \code{predict()} on the result.
+\code{vignette("exactridge")} goes through an example.
+
+Most calls need only the first row of these arguments. \link{exactridge-support} says which go together.\tabular{ll}{
+   For \tab Arguments \cr
+   \strong{Most calls} \tab \code{formula} and \code{data}, or \code{x} and \code{y}; \code{family}; \code{alpha = 1} for the lasso \cr
+   How the error is estimated \tab \code{method}, \code{type.measure}, \code{nfolds}, \code{repeats}, \code{stratify} \cr
+   Rows that are not independent \tab \code{groups}, \code{time}, \code{gap}, \code{splits}, \code{foldid} \cr
+   Several penalties \tab \code{blocks}, \code{per.response} \cr
+   Keeping the held-out predictions \tab \code{keep} \cr
+   The model itself \tab All the others, as in \code{\link[=ridge_fit]{ridge_fit()}} \cr
+}
 }
 \section{Methods}{
 
@@ -252,6 +262,9 @@ fold, they are drawn again, stratified by the outcome.
 }
 
 \section{Where the search ends}{
+
+With the default path, the local minima that could be the lowest are refined, and the best penalty is added to the
+path. The error at \code{lambda.min} is then within 0.1\% of the minimum over all penalties.
 
 On large data most of the time would go to penalties far below the best. So the default path ends once the
 error has clearly risen, provided that the data show no second minimum lower down. For gaussian fits the

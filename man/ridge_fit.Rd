@@ -148,12 +148,30 @@ For the lasso it is the number of slopes that are neither zero nor at a bound.
 }
 }
 \description{
-Fits a whole path of penalties, or a single one, exactly. Gaussian ridge minimises
+Fits a whole path of penalties, or a single one, exactly. Call it as you would \code{\link[=lm]{lm()}}, \code{ridge_fit(y ~ ., data)}, or
+as you would glmnet, \code{ridge_fit(x, y)}. To have the penalty chosen for you, use \code{\link[=cv_ridge]{cv_ridge()}}.
+
+Most calls need only the first row of these arguments. \link{exactridge-support} says which go together.\tabular{ll}{
+   For \tab Arguments \cr
+   \strong{Most calls} \tab \code{formula} and \code{data}, or \code{x} and \code{y}; \code{family}; \code{lambda} \cr
+   The lasso and the elastic net \tab \code{alpha}, \code{dfmax}, \code{type.multinomial} \cr
+   Rows \tab \code{weights}, \code{offset}, \code{subset}, \code{na.action}, \code{ties} \cr
+   Columns \tab \code{standardize}, \code{intercept}, \code{contrasts}, \code{sparse} \cr
+   The path of penalties \tab \code{nlambda}, \code{lambda.min.ratio}, \code{df}, \code{lambda.scale} \cr
+   Treating some columns differently \tab \code{penalty.factor}, \code{exclude}, \code{lower.limits}, \code{upper.limits} \cr
+   \link[=ridge_structure]{Structured penalties} \tab \code{blocks}, \code{penalty.matrix}, \code{target}, \code{kernel} \cr
+   Memory and time \tab \code{model}, \code{threads} \cr
+}
+}
+\section{The model}{
+
+Gaussian ridge minimises
 \deqn{\sum_i w_i (y_i - o_i - a - z_i'b)^2 + \lambda \sum_j f_j b_j^2,}{
 sum(w * (y - offset - a - z \%*\% b)^2) + lambda * sum(f * b^2),}
 where \code{z} is \code{x} centred by its weighted mean and, with \code{standardize = TRUE}, divided by its
 weighted standard deviation (denominator \code{sum(w)}). Coefficients are returned on the scale of \code{x}.
 }
+
 \section{Families}{
 
 The other families minimise half the deviance plus \code{lambda / 2 * sum(f * b^2)}, to within 1e-6 of the optimum.

@@ -41,8 +41,9 @@ singular. The predictors are then unpenalised, unless \code{penalty.factor}, \co
 them. There need not be any: write \code{y ~ 1}, or give only \code{y}.
 
 If \code{K} has names, the data's rows are found by their row names, by the response's names, or by a column of text that
-holds those names. \code{K} may then have further rows, and the data several rows for one name. Otherwise \code{K} must have a
-row for each row of the data, in order, before any is dropped.
+holds those names. \code{K} may then have further rows, and the data several rows for one name. R's default row names,
+1, 2 and so on, do not count. If either \code{K} or the data lack names, \code{K} must have a row for each row of the data, in
+order, before any is dropped; a message says so if only \code{K} has them.
 
 \code{coef()} gives the predictors' coefficients, and \code{predict(type = "kernel")} gives \code{K \%*\% a}. New rows need
 \code{newkernel}, unless \code{K} names them. Their standard errors are those of \code{newkernel \%*\% a}, and leave out any variance

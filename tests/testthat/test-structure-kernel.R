@@ -105,6 +105,8 @@ test_that("a kernel that cannot be used is refused by name", {
   expect_refused(ridge_fit(mpg ~ qsec, in_chunks(mtcars, 9L), kernel = kernel), "`kernel` needs rows", "needs_rows")
   expect_refused(predict(fit(unname(kernel)), mtcars), "needs `newkernel`")
   expect_refused(predict(fit(kernel), `rownames<-`(mtcars, NULL)), "needs `newkernel`")
+  expect_refused(predict(fit(kernel), data.frame(qsec = 18)), "needs `newkernel`")
+  expect_message(ridge_fit(mpg ~ qsec, `rownames<-`(mtcars, NULL), kernel = kernel), "matched by position")
   expect_refused(predict(fit(kernel), newkernel = kernel), "needs `newdata` beside it")
   expect_refused(predict(fit(kernel), mtcars, newkernel = kernel[, -1L]), "lacks `Mazda RX4`", "data")
   expect_refused(predict(fit(NULL), mtcars, newkernel = kernel), "for a fit that has a `kernel`")
