@@ -77,8 +77,8 @@ stored_columns <- function(fit, names, purpose) {
   data <- rows_of(fit, purpose)
   if (is.null(data[["variables"]])) abort("unavailable", "%s needs a newer fit. Fit this model again.", purpose)
   columns <- c(data$variables, data$x$blocks)
-  seen <- \(values) if (
-    is.factor(values) && !all(tabulate(values, nlevels(values)) > 0L)
-  ) droplevels(values) else values
+  seen <- function(values) {
+    if (is.factor(values) && any(tabulate(values, nlevels(values)) == 0L)) droplevels(values) else values
+  }
   new_frame(lapply(columns[intersect(names, names(columns))], seen), data$row_names)
 }

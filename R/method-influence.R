@@ -44,7 +44,7 @@ influence_column <- function(object, s, lambda, column, purpose) {
 leverage_tolerance <- 100 * .Machine$double.eps
 
 influence_table <- function(fit, model, purpose) {
-  data <- rows_of(fit, purpose)
+  rows_of(fit, purpose)
   check_supports(family_of(fit$settings), "influence", purpose)
   hat <- working_weights(fit, model$lambda) * row_variances(model, working_fit(fit)$data$x)
   hat[hat > 1 - leverage_tolerance] <- 1

@@ -109,14 +109,15 @@ plot_slope_curve <- function(fit, slopes, lambda) {
       ggplot2::aes(ymin = .data$lower, ymax = .data$upper), fill = palette[["blue"]], alpha = 0.2, na.rm = TRUE
     )
   }
-  list(plot = new_plot(slopes, ggplot2::aes(.data$place, .data$estimate)) +
+  plot <- new_plot(slopes, ggplot2::aes(.data$place, .data$estimate)) +
     band +
     zero_line() +
     ggplot2::geom_line(colour = palette[["blue"]], linewidth = 0.6) +
     axis$scale +
     number_axis("y") +
     ggplot2::labs(x = axis$title, y = "Coefficient") +
-    panels(fit, free = "free_y"))
+    panels(fit, free = "free_y")
+  list(plot = plot)
 }
 
 plot_bars <- function(fit, slopes, lambda) {

@@ -52,11 +52,8 @@ column_axis <- function(names) {
   pattern <- "^(.*?)([0-9]+([.][0-9]+)?)([^0-9]*)$"
   numbers <- suppressWarnings(as.numeric(sub(pattern, "\\2", names, perl = TRUE)))
   stems <- unique(sub(pattern, "\\1\r\\4", names, perl = TRUE))
-  if (
-    length(stems) == 1L && !anyNA(numbers) && !(
-      is.unsorted(numbers, strictly = TRUE) && is.unsorted(-numbers, strictly = TRUE)
-    )
-  ) {
+  is_monotone <- !anyNA(numbers) && (all(diff(numbers) > 0) || all(diff(numbers) < 0))
+  if (length(stems) == 1L && is_monotone) {
     title <- sprintf("%s to %s", names[1L], names[length(names)])
     return(list(places = numbers, scale = number_axis("x"), title = title))
   }

@@ -88,9 +88,9 @@ working_penalty <- function(map, parts, groups, factors, blocks) {
 
 working_design <- function(design, map) {
   data <- design$data
-  of_group <- \(group) rep(
-    sprintf("%s and the columns penalised with it", data$names[group$coupled[1L]]), ncol(group$transform)
-  )
+  of_group <- function(group) {
+    rep(sprintf("%s and the columns penalised with it", data$names[group$coupled[1L]]), ncol(group$transform))
+  }
   design$data$names <- c(
     data$names[map$plain], unlist(lapply(map$groups, of_group)), rep(names(map$kernels), kernel_widths(map))
   )
@@ -110,9 +110,9 @@ working_design <- function(design, map) {
 
 # The working columns of some rows. New rows have their kernels' `features`; the fit's own are in the map.
 working_columns <- function(map, rows) {
-  transformed <- \(group) engine_predict(
-    select_columns(rows$x, group$coupled), numeric(ncol(group$transform)), group$transform
-  )
+  transformed <- function(group) {
+    engine_predict(select_columns(rows$x, group$coupled), numeric(ncol(group$transform)), group$transform)
+  }
   added <- c(lapply(map$groups, transformed), features_of(map, rows))
   if (length(added) == 0L) rows$x else append_columns(select_columns(rows$x, map$plain), unname(added))
 }

@@ -8,8 +8,8 @@ unpenalised_pairs <- function() {
   counts <- carb ~ gear + wt + offset(log(qsec))
   list(
     list(
-      ridge_fit(mpg ~ gear * wt + log(hp), data, lambda = 0, weights = weight),
-      lm(mpg ~ gear * wt + log(hp), data, weights = weight)
+      ridge_fit(mpg ~ gear * wt + log(hp), data, lambda = 0, weights = data$weight),
+      lm(mpg ~ gear * wt + log(hp), data, weights = data$weight)
     ),
     list(ridge_fit(vs ~ gear + wt, data, "binomial", 0), glm(vs ~ gear + wt, binomial, data, control = exact)),
     list(ridge_fit(counts, data, "poisson", 0), glm(counts, poisson, data, control = exact)),

@@ -44,9 +44,8 @@ test_that("a linear kernel is ridge on its columns, in every family and method",
     kernel <- tcrossprod(case$x[, -(1:2)])
     y <- rows_at(case$y, 1:60)
     for (method in family_of(list(family = family))$methods) {
-      run <- \(...) cv_quietly(
-        y = y, family = family, lambda = c(30, 3), method = method, foldid = if (method == "kfold") rep(1:3, 20L), ...
-      )
+      foldid <- if (method == "kfold") rep(1:3, 20L)
+      run <- \(...) cv_quietly(y = y, family = family, lambda = c(30, 3), method = method, foldid = foldid, ...)
       cv <- run(x = fixed, kernel = kernel[1:60, 1:60])
       expected <- run(x = case$x[1:60, ], standardize = FALSE, penalty.factor = rep(0:1, c(2L, 10L)))
       expect_close(cv$cvm, expected$cvm, 1e-6, paste(family, method))
