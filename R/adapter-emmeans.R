@@ -46,9 +46,7 @@ emmeans_labels <- function(fit, family) {
   labels <- list(ylevs = if (!is.null(fit$outputs)) list(rep.meas = fit$outputs))
   if (link != "identity") {
     labels$tran <- if (startsWith(link, "mu^")) emmeans::make.tran("power", fit$settings$link_variance$power) else link
-    labels$inv.lbl <- switch(
-      sub("^quasi", "", family$name), binomial = "prob", poisson = "rate", cox = "hazard", "response"
-    )
+    labels$inv.lbl <- family$mean_label
   }
   if (!family$is_least_squares) labels$sigma <- NA
   labels[lengths(labels) > 0L]

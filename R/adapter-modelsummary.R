@@ -24,10 +24,10 @@ model_parameters_ridge <- function(model, ci = 0.95, exponentiate = FALSE, vcov 
 model_performance_ridge <- function(model, ..., lambda = NULL) {
   penalty <- penalty_of(model, NULL, lambda)
   row <- as.list(generics::glance(model, s = lambda %||% if (inherits(model, "cv_ridge")) "lambda.min" else penalty))
-  names <- c(
-    lambda = "lambda", cvm = "cvm", r.squared = "R2", adj.r.squared = "R2_adjusted", AIC = "AIC", BIC = "BIC",
-    logLik = "logLik"
-  )
+  names <- c(lambda = "lambda", cvm = "cvm", r.squared = "R2", adj.r.squared = "R2_adjusted", AIC = "AIC", BIC = "BIC")
+  # modelsummary rounds only the measures that it knows.
+  own <- names(row) %in% c("lambda", "cvm")
+  row[own] <- lapply(row[own], signif, 4L)
   names <- names[names(names) %in% names(row)]
   fit <- fit_of(model)
   has_errors <- !is.null(

@@ -4,8 +4,8 @@
 #' `proportional_hazards()` once both packages are loaded. Case weights and sparse data pass through.
 #'
 #' * `penalty` is required. It is on glmnet's scale, as for parsnip's glmnet engine, and the model is fitted at exactly
-#'   that value. `predict()` and `tidy()` accept a different `penalty`. Its default range for tuning is 1e-6 to 1,000,
-#'   and tuning it fits once for each resample and `mixture`.
+#'   that value. `predict()` and `tidy()` accept a different `penalty`. By default it is tuned from 1e-6 to 1,000.
+#'   One fit for each resample and `mixture` serves all the penalties.
 #' * `mixture` is `alpha`, and can be tuned too; without it the model is ridge.
 #' * Ridge has `type = "conf_int"` in linear, logistic and Poisson regression, and `"pred_int"` in linear regression.
 #' * A Cox model has `type = "linear_pred"`, which by parsnip's convention rises with survival, and `"survival"`.

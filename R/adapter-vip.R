@@ -14,7 +14,7 @@ vi_model_ridge <- function(object, type = NULL, ..., lambda = NULL) {
     errors <- matrix(standard_errors(model_at(fit, lambda, "`type = \"stat\"`")), ncol = ncol(slopes))
     slopes <- slopes / errors[fit$settings$intercept + seq_along(fit$predictors), , drop = FALSE]
   }
-  table <- new_tibble(c(
+  table <- tibble::as_tibble(c(
     list(Variable = fit$predictors, Importance = unname(sqrt(rowSums(slopes^2)))),
     if (is.null(fit$outputs)) list(Sign = ifelse(stats::setNames(slopes[, 1L], fit$predictors) > 0, "POS", "NEG"))
   ))

@@ -40,8 +40,8 @@
 #' only within an outer fold, since different folds have different models. Standard errors are taken between the outer
 #' folds; but between rows if the folds overlap, or average fewer than three rows.
 #'
-#' A fit with `model = FALSE` cannot be nested. Of fits from data in chunks, only gaussian k-fold can. It reads no row
-#' again, and so has no `mae`, predictions or plot, and with an offset no `rsq`.
+#' A fit with `model = FALSE` cannot be nested. For data in chunks, nesting needs a gaussian k-fold fit. That uses
+#' the stored summaries, and so has no `mae`, predictions or plot, and with an offset no `rsq`.
 #'
 #' @param object A result of [ridge_fit()] or [cv_ridge()].
 #' @param newdata Rows that the model has not seen: a data frame, or a dense or sparse matrix. For a formula fit, it may

@@ -41,8 +41,8 @@
 #' `vignette("validation")` helps to choose. Each equals refitting on every training set.
 #'
 #' `time` predicts the future from the past. If there are `T` different times, the test blocks are the last `nfolds`
-#' runs of `T %/% (nfolds + 1)` times. Each is predicted from all the earlier rows, less the last `gap` times. Rows with
-#' the same time stay together, and the rows may be in any order.
+#' runs of `T %/% (nfolds + 1)` times. Each is predicted from all the earlier rows, less the last `gap` time points.
+#' Rows with the same time stay together, and the rows may be in any order.
 #'
 #' `splits` number the rows of the data as given, before `subset` or `na.action` drops any. A row that is listed twice
 #' counts twice, as in a bootstrap sample, and test sets may overlap. A split is an error if it has a row in both
@@ -73,8 +73,8 @@
 #'   For families other than gaussian, the search therefore ends ten decades below the path, or six for Cox.
 #' * On large data that are solved iteratively, the search ends four decades below the path for gaussian fits
 #'   and six for the others. It also ends at a penalty that needs more than a few thousand iterations.
-#' * On dense gaussian data with more than 2,500 rows and columns, an error that has levelled off is not followed
-#'   to penalties at which every fold would have to be decomposed.
+#' * On dense gaussian data with more than 2,500 rows and columns, the search ends once the error levels off, if
+#'   smaller penalties would be much slower.
 #'
 #' The lasso and the elastic net search below their default path too. On small data they always look four decades
 #' lower for a second minimum (two for wide gaussian data and for tall data of other families). On large data each
@@ -94,7 +94,7 @@
 #' @param splits An rsample `rset`, or a list of `list(train =, test =)` row numbers; see Splits.
 #' @param time A vector of numbers, dates or date-times, or text such as `"2024-12-31"`, looked up in `data` first. It
 #'   asks for forward validation; see Splits.
-#' @param gap A whole number: how many times to leave between each training set and its test block.
+#' @param gap A whole number: how many time points to skip between each training set and its test block.
 #' @param stratify Logical: give the random folds equal shares of each class, of the events, or of each quartile of the
 #'   response (of the first, if there are several)? With `groups`, whole groups are shared out, by their mean.
 #' @param repeats A whole number: how many times to draw the folds.

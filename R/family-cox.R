@@ -14,6 +14,7 @@ family_cox <- function(ties = c("efron", "breslow")) {
     event_times = cox_event_times,
     fold_strata = \(data) list(codes = data$y[, 2L], label = "event"),
     assessment = survival_assessment,
+    mean_label = "hazard",
     link_name = "log",
     mean = exp,
     mean_derivative = exp,

@@ -46,6 +46,7 @@ family_glm <- function(name, link_variance, parameters = list(link_variance = li
     event_times = binary_event_times,
     fold_strata = if (is_binary) class_strata else quartile_strata,
     assessment = if (is_binary) class_assessment else numeric_assessment,
+    mean_label = if (is_binary) "prob" else if (name %in% c("poisson", "quasipoisson")) "rate" else "response",
     link_name = link_label(parts$link, parts$power),
     mean = link$mean,
     mean_derivative = link$derivative,

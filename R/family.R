@@ -61,6 +61,8 @@ new_family <- function(
 
   # The name of the link, unless it is the identity or has several outputs.
   link_name = NULL,
+  # What emmeans calls the mean.
+  mean_label = "response",
   # The inverse link, on an array of rows by outputs by penalties, and its derivative.
   mean,
   mean_derivative = NULL,

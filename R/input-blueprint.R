@@ -72,13 +72,16 @@ restore_kinds <- function(columns, kinds, where = "`newdata`") {
 }
 
 # What model.frame() and other packages need beyond the design `x`, which holds the plain numeric variables: the other
-# variables, and the columns that they are computed from. Only the `kept` rows, and nothing that the model does not use.
-other_variables <- function(terms, kept, x, columns, offset_call, rows) {
+# variables, and the columns that they and the `calls` read. Only the `kept` rows, and nothing that the model does not
+# use.
+other_variables <- function(terms, kept, x, columns, calls, rows) {
   is_needed <- used_variables(terms) | seq_along(kept$variables) %in% c(
     1L, attr(terms, "offset"), attr(terms, "strata")
   )
   variables <- kept$variables[is_needed]
-  names <- setdiff(c(all.vars(attr(terms, "variables")[c(TRUE, is_needed)]), all.vars(offset_call)), names(variables))
+  names <- setdiff(
+    c(all.vars(attr(terms, "variables")[c(TRUE, is_needed)]), unlist(lapply(calls, all.vars))), names(variables)
+  )
   sources <- lapply(stats::setNames(nm = names), \(name) columns[[name]] %||% get0(name, environment(terms)))
   sources <- sources[vapply(sources, \(values) is.atomic(values) && NROW(values) == rows, NA)]
   if (length(sources) > 0L && !is.null(kept$positions)) {

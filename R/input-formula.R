@@ -42,7 +42,7 @@ frame_design <- function(formula, data, extras, na_action, spec) {
   attr(terms, "predvars") <- prediction_calls(terms, variables)
   check_text_variables(terms, variables, is_used)
   row_names <- variable_row_names(data, variables)
-  offset_call <- extras$offset
+  calls <- list(extras$offset, extras$weights)
   extras <- evaluate_extras(extras, columns, length(row_names))
   kept <- keep_rows(
     list(variables = variables, hidden = columns[runs$hidden], extras = extras), row_names, na_action, terms,
@@ -63,7 +63,7 @@ frame_design <- function(formula, data, extras, na_action, spec) {
     data = list(
       x = coded$x, names = coded$names, row_names = kept$row_names,
       y = if (has_response) kept$variables[[1L]], offset = check_offset(offset),
-      variables = if (spec$keeps_data) other_variables(terms, kept, coded$x, columns, offset_call, length(row_names))
+      variables = if (spec$keeps_data) other_variables(terms, kept, coded$x, columns, calls, length(row_names))
     ),
     blueprint = c(blueprint, list(term_of = coded$term_of)),
     extras = kept$extras,

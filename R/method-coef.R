@@ -6,11 +6,11 @@
 #' @param s A numeric vector of penalties, on the fit's scale. For a `cv_ridge` also `"lambda.min"`
 #'   (the default) or `"lambda.1se"`. For a `ridge_path` the default is its whole path.
 #' @param ... Must be empty, except that `coef()` and `predict()` accept glmnet's `exact`, with its `x` and `y`.
-#'   They have nothing to do.
+#'   They are not needed, because every result is exact.
 #' @param lambda Another name for `s`.
 #' @param drop Logical: return a vector where there is one penalty?
-#' @param standardized Logical: give each slope for one standard deviation of its column (with denominator `n`), as the
-#'   penalty sees it? The intercept is then the linear predictor at the columns' means. The response is not scaled.
+#' @param standardized Logical: give each slope for one standard deviation of its column (with denominator `n`)?
+#'   The intercept is then the linear predictor at the columns' means. The response is not scaled.
 #' @return A named vector, or a matrix with columns `s0`, `s1`, ... in the order asked. Without an intercept,
 #'   a fit from a formula has no `(Intercept)`, and one from `x` and `y` has a 0 for it. With several
 #'   responses or classes, one penalty gives a matrix with a column for each, and several penalties give an

@@ -66,10 +66,10 @@ model.matrix.ridge_path <- function(object, ...) {
   x
 }
 
-# The columns of the data that the formula and any offset read, on the fit's rows.
+# The columns of the data that the formula, any offset and any weights read, on the fit's rows.
 source_frame <- function(fit, purpose) {
   terms <- terms.ridge_path(fit)
-  stored_columns(fit, unique(c(all.vars(terms), fit$blueprint$offset_columns)), purpose)
+  stored_columns(fit, unique(c(all.vars(terms), fit$blueprint$offset_columns, all.vars(fit$call$weights))), purpose)
 }
 
 # Those of `names` that the fit holds; see other_variables().

@@ -7,6 +7,7 @@
 #'
 #' @param model A result of [ridge_fit()] or [cv_ridge()], with its data.
 #' @inheritParams vcov.ridge_path
+#' @param ... Must be empty.
 #' @return A named numeric vector.
 #' @examples
 #' fit <- ridge_fit(mpg ~ wt + hp + disp, mtcars, lambda = 5)

@@ -18,6 +18,7 @@
 #' `coefficients`. It has no standard errors, because the data chose which slopes are zero or at a bound.
 #'
 #' @inheritParams vcov.ridge_path
+#' @param ... Must be empty.
 #' @param s One penalty.
 #' @return For a path, a list with `path`: a data frame with a row for each penalty. For one model, a list:
 #' * `lambda`, `effective.df`, `coefficients` (four columns at `lambda = 0`, else two) and `conf.int`.

@@ -10,7 +10,7 @@
 #' * `"confusion"`, for classes: the confusion table, shaded by each observed class's share.
 #'
 #' @param x,object A result of [ridge_assess()].
-#' @param type One of the plots above. The default is the first that suits the response.
+#' @param type The name of a plot that this page lists. The default is the first that suits the response.
 #' @inheritParams plot.ridge_path
 #' @param ... For `plot()`, the arguments of `autoplot()`; otherwise it must be empty.
 #' @return A ggplot. `plot()` draws it, and returns it invisibly.

@@ -102,6 +102,7 @@ plot_points <- function(fit, slopes, lambda) {
 slope_title <- function(fit) if (fit$settings$standardize) "Standardised coefficient" else "Coefficient"
 
 plot_slope_curve <- function(fit, slopes, lambda) {
+  if (length(fit$predictors) < 2L) abort("unavailable", "A curve needs at least two slopes.")
   axis <- column_axis(fit$predictors)
   slopes$place <- axis$places[slopes$column]
   band <- if (!all(is.na(slopes$lower))) {

@@ -69,11 +69,7 @@ with_links <- function(fit, link) {
   is_known <- stats::complete.cases(link)
   if (!all(is_known)) fit$data$weights <- (fit$data$weights %||% 1) * is_known
   fit$data$offset <- drop(replace(link, is.na(link), 0))
-  fit[c("map", "working")] <- NULL
-  fit[c("lambda", "df", "dev.ratio")] <- list(1, NA, NA)
-  fit$a0 <- shape_intercepts(numeric(ncol(link)), fit$outputs, "s0")
-  fit$beta <- shape_slopes(matrix(0, length(fit$predictors), ncol(link)), fit$predictors, fit$outputs, "s0")
-  fit
+  with_coefficients(fit, numeric(ncol(link)), matrix(0, length(fit$predictors), ncol(link)))
 }
 
 # The layers for each panel's `points(k)`, a data frame of two columns.

@@ -21,7 +21,7 @@
 #' | `style` | Is the default for | Shows |
 #' |---|---|---|
 #' | `"curve"` | Over 30 columns with similar neighbours, as in a spectrum | All the slopes in order, with a band |
-#' | `"bars"` | Least squares | The slopes as they are, marking those not significant at 5% |
+#' | `"bars"` | Least squares | Up to 30 slopes, in the data's units, marking those not significant at 5% |
 #' | `"points"` | Anything else | Up to 30 of the largest slopes, standardised as in the path plot |
 #'
 #' Where the slopes are logarithms of odds, rate or hazard ratios, `"points"` is a forest plot of those ratios. Each is
@@ -29,7 +29,7 @@
 #' those.
 #'
 #' @param x,object A result of [ridge_fit()], [cv_ridge()] or [ridge_collinearity()].
-#' @param type One of the plots above. A fit with one penalty defaults to `"coef"`.
+#' @param type `"cv"`, `"path"`, `"coef"`, `"risk"` or `"residuals"`; see Details. The default is the first that suits.
 #' @param xvar The horizontal axis along the path: `"lambda"` (logarithmic), `"df"`, or `"norm"`, the
 #'   length of the standardised slopes.
 #' @param label For `"path"`: `TRUE` or `FALSE`, how many of the largest slopes to label, or their
@@ -140,6 +140,7 @@ new_plot <- function(data, mapping) {
     ggplot2::theme(
       panel.grid.minor = ggplot2::element_blank(), panel.spacing = ggplot2::unit(1, "lines"),
       legend.position = "bottom",
+      plot.margin = ggplot2::margin(6, 18, 6, 6),
       axis.title.x.bottom = apart(t = 6), axis.title.x.top = apart(b = 6), axis.title.y.left = apart(r = 8)
     )
 }

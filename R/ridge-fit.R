@@ -42,7 +42,7 @@
 #' | A family object | As for [glm()], with a mean between 1e-15 and 1e15. |
 #'
 #' The object may be any family of stats with any of its links, `MASS::negative.binomial(theta)`, or a Tweedie family
-#' of statmod or mgcv with a fixed power. Its functions must be the ones that its name says. A variance of `mu^2` or a
+#' of statmod or mgcv with a fixed power. An object whose functions were modified is refused. A variance of `mu^2` or a
 #' higher power, in `quasi()` too, needs a positive response. Where the deviance is not convex, as for
 #' `inverse.gaussian("log")`, the optimum is the one that the path leads to from the null model.
 #'
@@ -50,8 +50,11 @@
 #' probability. They need an intercept, or an offset within that range. Every training row's mean stays within it, and
 #' cross-validation scores a held-out row that falls outside as if it lay on the edge. The optimum itself can lie on the
 #' edge, with a fitted rate of 0 or probability of 1, and then the standard errors are not to be trusted. Such an
-#' optimum is not found from chunks, by `method = "loo"`, or for ridge on data too large for a full Hessian. There a
+#' optimum is out of reach for data in chunks, for `method = "loo"`, and for ridge on very large data. There a
 #' default path ends before it, and a given penalty is an error.
+#'
+#' Except for gaussian and Cox fits, the offsets must lie within 100 of a typical one (of 0, if there is no intercept).
+#' Under a power link the limit is 100 times the link of the mean response.
 #'
 #' With two columns of counts, a formula takes the first as the successes, as [glm()] does. The `x` and `y`
 #' interface takes the second, as glmnet does.
@@ -94,7 +97,8 @@
 #' @param x A numeric matrix, a sparse matrix of the Matrix package, or a data frame of predictors; or a formula.
 #' @param y The response. If `x` is a formula, `y` may be its data, and if `x` is a data frame, `y` may be a
 #'   formula.
-#' @param family One of the names under Families, or a family object such as `Gamma("log")`.
+#' @param family `"gaussian"`, `"binomial"`, `"poisson"`, `"multinomial"`, `"cox"` or `"mgaussian"`; or a family object
+#'   such as `Gamma("log")`.
 #' @param ties,cox.ties `"efron"` or `"breslow"`: how a Cox model treats tied times. The second is glmnet's name.
 #' @param lambda A numeric vector of penalties, none negative. Ridge's default path is log-spaced. It starts
 #'   within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
@@ -103,16 +107,15 @@
 #'   it ends where the iterative solver becomes slow; see `vignette("large-data")`. A gaussian path on large,
 #'   nearly singular wide data may end a few degrees of freedom short. Give `lambda.min.ratio` to go further.
 #' @param ... glmnet's `thresh`, `maxit`, `control`, `exact`, `parallel` and `trace.it` are accepted, and have
-#'   nothing to do, except that a `dfmax` within `control` is used. Any other argument is an error.
+#'   no effect, except that a `dfmax` within `control` is used. Any other argument is an error.
 #' @param formula,data A formula and a data frame, as in [lm()]. Except for multinomial and Cox fits, `data` may
 #'   also be an Arrow dataset, a dbplyr or sparklyr table, or a `function(reset)` that returns one data frame at a
 #'   time; see `vignette("large-data")`.
 #' @param sparse Logical: build a sparse design from the formula or data frame, for factors with very
 #'   many levels?
 #' @param weights,offset Numeric vectors with a value for each row, looked up in `data` first. Weights are
-#'   used as given, not rescaled; a zero weight drops its row. Except for gaussian and Cox fits, the offsets must
-#'   lie within 100 of a typical one (of 0, if there is no intercept); under a power link, within 100 times the link
-#'   of the mean response.
+#'   used as given, not rescaled; a zero weight drops its row. An extreme offset is refused, so give an exposure as its
+#'   `log()`.
 #' @param subset,na.action As in [lm()]. They need a formula.
 #' @param contrasts A named list, as in [lm()]; or `"full"` to keep every level of each factor, which
 #'   makes predictions independent of the reference level.
@@ -126,8 +129,8 @@
 #' @param lambda.min.ratio A number between 0 and 1: the default path's smallest penalty, as a fraction of its
 #'   largest. `lambda` and `df` override both this and `nlambda`, with a warning.
 #' @param df A numeric vector of effective degrees of freedom, in place of `lambda`; for ridge without bounds.
-#' @param lambda.scale `"textbook"`, the scale above and that of `MASS::lm.ridge()`; or `"glmnet"`, on which
-#'   every penalty that you give or get back means what it does in `glmnet()`. See
+#' @param lambda.scale `"textbook"`, the scale of the formula in [ridge_fit()] and of `MASS::lm.ridge()`; or `"glmnet"`,
+#'   on which every penalty that you give or get back means what it does in `glmnet()`. See
 #'   `vignette("porting")`.
 #' @param alpha A number from 0, which is ridge, to 1, which is the lasso. Without it the model is ridge. Giving
 #'   any `alpha` makes `"glmnet"` the default scale. `cv_ridge()` takes several, and compares them.
@@ -147,7 +150,8 @@
 #' @param kernel A positive semi-definite matrix of the rows by the rows, such as a relationship matrix; or a named list
 #'   of them, each a block.
 #' @param model Logical: keep the data with the fit? They are shared, not copied. Without them a
-#'   gaussian fit still solves at any penalty, but has no residuals or leverages. A Cox fit of one penalty still
+#'   gaussian fit still solves at any penalty, but has no residuals or leverages. Other families also lose
+#'   their standard errors, and the penalties that are not on the path. A Cox fit of one penalty still
 #'   gives survival curves; see [survfit.ridge_path()].
 #' @param threads A whole number. The default is the option `exactridge.threads`, or else the cores
 #'   available. `OMP_THREAD_LIMIT` caps it. Results do not depend on it.

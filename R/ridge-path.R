@@ -45,6 +45,15 @@ with_one_model <- function(fit, rows) {
   fit
 }
 
+# A fit of one nominal penalty that has these intercepts and slopes, and so serves only to predict.
+with_coefficients <- function(fit, a0, beta) {
+  fit[c("map", "working", "coefficients")] <- NULL
+  fit[c("lambda", "df", "dev.ratio")] <- list(1, NA, NA)
+  fit$a0 <- shape_intercepts(a0, fit$outputs, "s0")
+  fit$beta <- shape_slopes(beta, fit$predictors, fit$outputs, "s0")
+  fit
+}
+
 # With several outputs, as in glmnet: a matrix of intercepts, and a list of matrices of slopes.
 shape_intercepts <- function(values, outputs, labels) {
   if (is.null(values) || is.null(outputs)) {

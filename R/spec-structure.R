@@ -1,7 +1,7 @@
 #' Blocks, penalty matrices, targets and kernels
 #'
 #' Four arguments of [cv_ridge()] and [ridge_fit()] replace ridge's one penalty for all columns with one that uses what
-#' you know. They work in every family, and together. They need `alpha = 0` and no bounds. `vignette("structure")` has
+#' you know. They work in every family, and together. They are for ridge without bounds. `vignette("structure")` has
 #' three analyses.
 #'
 #' @section Blocks:
@@ -21,8 +21,8 @@
 #' @section Penalty matrices and targets:
 #' The penalty is `lambda * t(beta - target) %*% P %*% (beta - target)`, on the scale of `x`: the columns that `P`
 #' covers are not standardised. Any others keep the usual penalty. What `P` does not penalise, such as a straight line
-#' under second differences, is fitted freely, and counts in the degrees of freedom. If the columns cancel in such a
-#' direction, as all the levels of a factor do, the slopes have no part along it.
+#' under second differences, is fitted freely, and counts in the degrees of freedom. If an unpenalised combination of
+#' slopes cannot be estimated, as the sum over all of a factor's levels cannot, it is set to zero.
 #'
 #' A `penalty.factor` `f` multiplies row and column `j` of `P` by `sqrt(f[j])`. An excluded slope is held at its target.
 #'

@@ -13,14 +13,14 @@
 (the default) or \code{"lambda.1se"}. For a \code{ridge_path} the default is its whole path.}
 
 \item{...}{Must be empty, except that \code{coef()} and \code{predict()} accept glmnet's \code{exact}, with its \code{x} and \code{y}.
-They have nothing to do.}
+They are not needed, because every result is exact.}
 
 \item{lambda}{Another name for \code{s}.}
 
 \item{drop}{Logical: return a vector where there is one penalty?}
 
-\item{standardized}{Logical: give each slope for one standard deviation of its column (with denominator \code{n}), as the
-penalty sees it? The intercept is then the linear predictor at the columns' means. The response is not scaled.}
+\item{standardized}{Logical: give each slope for one standard deviation of its column (with denominator \code{n})?
+The intercept is then the linear predictor at the columns' means. The response is not scaled.}
 }
 \value{
 A named vector, or a matrix with columns \code{s0}, \code{s1}, ... in the order asked. Without an intercept,

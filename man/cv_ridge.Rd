@@ -59,7 +59,8 @@ cv_ridge(
 \item{y}{The response. If \code{x} is a formula, \code{y} may be its data, and if \code{x} is a data frame, \code{y} may be a
 formula.}
 
-\item{family}{One of the names under Families, or a family object such as \code{Gamma("log")}.}
+\item{family}{\code{"gaussian"}, \code{"binomial"}, \code{"poisson"}, \code{"multinomial"}, \code{"cox"} or \code{"mgaussian"}; or a family object
+such as \code{Gamma("log")}.}
 
 \item{lambda}{A numeric vector of penalties, none negative. Ridge's default path is log-spaced. It starts
 within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
@@ -69,7 +70,7 @@ it ends where the iterative solver becomes slow; see \code{vignette("large-data"
 nearly singular wide data may end a few degrees of freedom short. Give \code{lambda.min.ratio} to go further.}
 
 \item{...}{glmnet's \code{thresh}, \code{maxit}, \code{control}, \code{exact}, \code{parallel} and \code{trace.it} are accepted, and have
-nothing to do, except that a \code{dfmax} within \code{control} is used. Any other argument is an error.}
+no effect, except that a \code{dfmax} within \code{control} is used. Any other argument is an error.}
 
 \item{method}{\code{"kfold"}, \code{"loo"}, \code{"gcv"} or \code{"reml"}.}
 
@@ -95,7 +96,7 @@ deviance is that of all the rows minus that of its training set, and always uses
 \item{time}{A vector of numbers, dates or date-times, or text such as \code{"2024-12-31"}, looked up in \code{data} first. It
 asks for forward validation; see Splits.}
 
-\item{gap}{A whole number: how many times to leave between each training set and its test block.}
+\item{gap}{A whole number: how many time points to skip between each training set and its test block.}
 
 \item{stratify}{Logical: give the random folds equal shares of each class, of the events, or of each quartile of the
 response (of the first, if there are several)? With \code{groups}, whole groups are shared out, by their mean.}
@@ -110,9 +111,8 @@ also be an Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)
 time; see \code{vignette("large-data")}.}
 
 \item{weights, offset}{Numeric vectors with a value for each row, looked up in \code{data} first. Weights are
-used as given, not rescaled; a zero weight drops its row. Except for gaussian and Cox fits, the offsets must
-lie within 100 of a typical one (of 0, if there is no intercept); under a power link, within 100 times the link
-of the mean response.}
+used as given, not rescaled; a zero weight drops its row. An extreme offset is refused, so give an exposure as its
+\code{log()}.}
 
 \item{subset, na.action}{As in \code{\link[=lm]{lm()}}. They need a formula.}
 
@@ -135,15 +135,16 @@ largest. \code{lambda} and \code{df} override both this and \code{nlambda}, with
 
 \item{df}{A numeric vector of effective degrees of freedom, in place of \code{lambda}; for ridge without bounds.}
 
-\item{lambda.scale}{\code{"textbook"}, the scale above and that of \code{MASS::lm.ridge()}; or \code{"glmnet"}, on which
-every penalty that you give or get back means what it does in \code{glmnet()}. See
+\item{lambda.scale}{\code{"textbook"}, the scale of the formula in \code{\link[=ridge_fit]{ridge_fit()}} and of \code{MASS::lm.ridge()}; or \code{"glmnet"},
+on which every penalty that you give or get back means what it does in \code{glmnet()}. See
 \code{vignette("porting")}.}
 
 \item{alpha}{A number from 0, which is ridge, to 1, which is the lasso. Without it the model is ridge. Giving
 any \code{alpha} makes \code{"glmnet"} the default scale. \code{cv_ridge()} takes several, and compares them.}
 
 \item{model}{Logical: keep the data with the fit? They are shared, not copied. Without them a
-gaussian fit still solves at any penalty, but has no residuals or leverages. A Cox fit of one penalty still
+gaussian fit still solves at any penalty, but has no residuals or leverages. Other families also lose
+their standard errors, and the penalties that are not on the path. A Cox fit of one penalty still
 gives survival curves; see \code{\link[=survfit.ridge_path]{survfit.ridge_path()}}.}
 
 \item{sparse}{Logical: build a sparse design from the formula or data frame, for factors with very
@@ -243,8 +244,8 @@ Random folds suit independent rows. For other data, give one of \code{groups}, \
 \code{vignette("validation")} helps to choose. Each equals refitting on every training set.
 
 \code{time} predicts the future from the past. If there are \code{T} different times, the test blocks are the last \code{nfolds}
-runs of \code{T \%/\% (nfolds + 1)} times. Each is predicted from all the earlier rows, less the last \code{gap} times. Rows with
-the same time stay together, and the rows may be in any order.
+runs of \code{T \%/\% (nfolds + 1)} times. Each is predicted from all the earlier rows, less the last \code{gap} time points.
+Rows with the same time stay together, and the rows may be in any order.
 
 \code{splits} number the rows of the data as given, before \code{subset} or \code{na.action} drops any. A row that is listed twice
 counts twice, as in a bootstrap sample, and test sets may overlap. A split is an error if it has a row in both
@@ -279,8 +280,8 @@ affects the result, the printout gives the smallest penalty that was searched.
 For families other than gaussian, the search therefore ends ten decades below the path, or six for Cox.
 \item On large data that are solved iteratively, the search ends four decades below the path for gaussian fits
 and six for the others. It also ends at a penalty that needs more than a few thousand iterations.
-\item On dense gaussian data with more than 2,500 rows and columns, an error that has levelled off is not followed
-to penalties at which every fold would have to be decomposed.
+\item On dense gaussian data with more than 2,500 rows and columns, the search ends once the error levels off, if
+smaller penalties would be much slower.
 }
 
 The lasso and the elastic net search below their default path too. On small data they always look four decades

@@ -28,8 +28,8 @@ for each penalty.
 \details{
 \itemize{
 \item \code{penalty} is required. It is on glmnet's scale, as for parsnip's glmnet engine, and the model is fitted at exactly
-that value. \code{predict()} and \code{tidy()} accept a different \code{penalty}. Its default range for tuning is 1e-6 to 1,000,
-and tuning it fits once for each resample and \code{mixture}.
+that value. \code{predict()} and \code{tidy()} accept a different \code{penalty}. By default it is tuned from 1e-6 to 1,000.
+One fit for each resample and \code{mixture} serves all the penalties.
 \item \code{mixture} is \code{alpha}, and can be tuned too; without it the model is ridge.
 \item Ridge has \code{type = "conf_int"} in linear, logistic and Poisson regression, and \code{"pred_int"} in linear regression.
 \item A Cox model has \code{type = "linear_pred"}, which by parsnip's convention rises with survival, and \code{"survival"}.

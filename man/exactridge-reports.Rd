@@ -17,15 +17,21 @@ known. The lasso, the elastic net and fits with bounds get estimates without sta
    vip \tab \code{vi(cv)}, \code{vip(cv)} \tab \code{lambda = "lambda.1se"} \cr
 }
 
+
+Write \verb{lambda =} and not \verb{s =}, which these packages would take for an argument of their own.
 \itemize{
-\item modelsummary gives p-values only without a penalty, and takes no \code{vcov}. It shows \code{lambda} and the cross-validated
-error \code{cvm}, but no F statistic.
-\item marginaleffects and emmeans need a fit from a formula that has kept its rows. Only marginaleffects takes a
-multinomial fit, and only emmeans a \code{kernel}, whose part it leaves out.
+\item modelsummary gives p-values only without a penalty, and takes no \code{vcov}. Below the coefficients it shows \code{lambda}
+and the cross-validated error \code{cvm}, but no F statistic or log-likelihood.
+\item marginaleffects and emmeans need a fit from a formula that has kept its rows. They see only the columns that the
+model uses; to group by another, give the data as \code{newdata} or \code{data}.
+\item Multinomial fits work in marginaleffects but not in emmeans. Fits with a \code{kernel} work in emmeans, whose means
+leave out the kernel's term, but not in marginaleffects.
 \item For marginaleffects \code{type} is \code{"response"} or \code{"link"}. Its intervals are symmetric on that scale, as they are for
-a \code{glm} with the same \code{type}. A Cox model's response is the relative risk, \code{exp(x \%*\% beta)}.
-\item vip's importance is the size of the standardised slope, or its length over several responses or classes. Without a
-penalty it is the size of the t or z statistic. Choose with \code{type}: \code{"standardized"}, \code{"stat"} or \code{"raw"}.
+a \code{glm} with the same \code{type}. A Cox model's response is the risk relative to a row at the columns' means, with
+factors at their first level. For log hazard ratios use \code{"link"}.
+\item vip's importance is the size of the standardised slope; with several responses or classes, the root of their sum of
+squares. Without a penalty it is the size of the t or z statistic. Choose with \code{type}: \code{"standardized"}, \code{"stat"}
+or \code{"raw"}.
 }
 }
 \examples{

@@ -17,7 +17,7 @@
 
 \item{s}{One penalty. It is required for a path of several.}
 
-\item{...}{For \code{AIC()} and \code{BIC()} without \code{s}, more models to compare; otherwise it must be empty.}
+\item{...}{Must be empty.}
 
 \item{lambda}{Another name for \code{s}.}
 }

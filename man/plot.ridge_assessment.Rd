@@ -12,7 +12,7 @@
 \arguments{
 \item{x, object}{A result of \code{\link[=ridge_assess]{ridge_assess()}}.}
 
-\item{type}{One of the plots above. The default is the first that suits the response.}
+\item{type}{The name of a plot that this page lists. The default is the first that suits the response.}
 
 \item{...}{For \code{plot()}, the arguments of \code{autoplot()}; otherwise it must be empty.}
 

@@ -69,7 +69,7 @@ names. For correlations: \code{TRUE} or \code{FALSE}, whether to print the value
 
 \item{x, object}{A result of \code{\link[=ridge_fit]{ridge_fit()}}, \code{\link[=cv_ridge]{cv_ridge()}} or \code{\link[=ridge_collinearity]{ridge_collinearity()}}.}
 
-\item{type}{One of the plots above. A fit with one penalty defaults to \code{"coef"}.}
+\item{type}{\code{"cv"}, \code{"path"}, \code{"coef"}, \code{"risk"} or \code{"residuals"}; see Details. The default is the first that suits.}
 
 \item{xvar}{The horizontal axis along the path: \code{"lambda"} (logarithmic), \code{"df"}, or \code{"norm"}, the
 length of the standardised slopes.}
@@ -110,7 +110,7 @@ With several responses or classes, each of the first nine gets a panel.
 \tabular{lll}{
    \code{style} \tab Is the default for \tab Shows \cr
    \code{"curve"} \tab Over 30 columns with similar neighbours, as in a spectrum \tab All the slopes in order, with a band \cr
-   \code{"bars"} \tab Least squares \tab The slopes as they are, marking those not significant at 5\% \cr
+   \code{"bars"} \tab Least squares \tab Up to 30 slopes, in the data's units, marking those not significant at 5\% \cr
    \code{"points"} \tab Anything else \tab Up to 30 of the largest slopes, standardised as in the path plot \cr
 }
 

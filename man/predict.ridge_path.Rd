@@ -49,7 +49,7 @@ linear predictor that comes from the kernels, such as breeding values. For resid
 for Cox, \code{"martingale"}.}
 
 \item{...}{Must be empty, except that \code{coef()} and \code{predict()} accept glmnet's \code{exact}, with its \code{x} and \code{y}.
-They have nothing to do.}
+They are not needed, because every result is exact.}
 
 \item{newx}{Another name for \code{newdata}.}
 

@@ -106,8 +106,8 @@ row whose class its training set lacks. The printout counts both. AUC, C and Cox
 only within an outer fold, since different folds have different models. Standard errors are taken between the outer
 folds; but between rows if the folds overlap, or average fewer than three rows.
 
-A fit with \code{model = FALSE} cannot be nested. Of fits from data in chunks, only gaussian k-fold can. It reads no row
-again, and so has no \code{mae}, predictions or plot, and with an offset no \code{rsq}.
+A fit with \code{model = FALSE} cannot be nested. For data in chunks, nesting needs a gaussian k-fold fit. That uses
+the stored summaries, and so has no \code{mae}, predictions or plot, and with an offset no \code{rsq}.
 }
 
 \examples{

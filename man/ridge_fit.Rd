@@ -47,7 +47,8 @@ ridge_fit(
 \item{y}{The response. If \code{x} is a formula, \code{y} may be its data, and if \code{x} is a data frame, \code{y} may be a
 formula.}
 
-\item{family}{One of the names under Families, or a family object such as \code{Gamma("log")}.}
+\item{family}{\code{"gaussian"}, \code{"binomial"}, \code{"poisson"}, \code{"multinomial"}, \code{"cox"} or \code{"mgaussian"}; or a family object
+such as \code{Gamma("log")}.}
 
 \item{lambda}{A numeric vector of penalties, none negative. Ridge's default path is log-spaced. It starts
 within 0.001 degrees of freedom of the null model, and ends within 0.001 of the unpenalised fit. For
@@ -57,16 +58,15 @@ it ends where the iterative solver becomes slow; see \code{vignette("large-data"
 nearly singular wide data may end a few degrees of freedom short. Give \code{lambda.min.ratio} to go further.}
 
 \item{...}{glmnet's \code{thresh}, \code{maxit}, \code{control}, \code{exact}, \code{parallel} and \code{trace.it} are accepted, and have
-nothing to do, except that a \code{dfmax} within \code{control} is used. Any other argument is an error.}
+no effect, except that a \code{dfmax} within \code{control} is used. Any other argument is an error.}
 
 \item{formula, data}{A formula and a data frame, as in \code{\link[=lm]{lm()}}. Except for multinomial and Cox fits, \code{data} may
 also be an Arrow dataset, a dbplyr or sparklyr table, or a \verb{function(reset)} that returns one data frame at a
 time; see \code{vignette("large-data")}.}
 
 \item{weights, offset}{Numeric vectors with a value for each row, looked up in \code{data} first. Weights are
-used as given, not rescaled; a zero weight drops its row. Except for gaussian and Cox fits, the offsets must
-lie within 100 of a typical one (of 0, if there is no intercept); under a power link, within 100 times the link
-of the mean response.}
+used as given, not rescaled; a zero weight drops its row. An extreme offset is refused, so give an exposure as its
+\code{log()}.}
 
 \item{subset, na.action}{As in \code{\link[=lm]{lm()}}. They need a formula.}
 
@@ -89,15 +89,16 @@ largest. \code{lambda} and \code{df} override both this and \code{nlambda}, with
 
 \item{df}{A numeric vector of effective degrees of freedom, in place of \code{lambda}; for ridge without bounds.}
 
-\item{lambda.scale}{\code{"textbook"}, the scale above and that of \code{MASS::lm.ridge()}; or \code{"glmnet"}, on which
-every penalty that you give or get back means what it does in \code{glmnet()}. See
+\item{lambda.scale}{\code{"textbook"}, the scale of the formula in \code{\link[=ridge_fit]{ridge_fit()}} and of \code{MASS::lm.ridge()}; or \code{"glmnet"},
+on which every penalty that you give or get back means what it does in \code{glmnet()}. See
 \code{vignette("porting")}.}
 
 \item{alpha}{A number from 0, which is ridge, to 1, which is the lasso. Without it the model is ridge. Giving
 any \code{alpha} makes \code{"glmnet"} the default scale. \code{cv_ridge()} takes several, and compares them.}
 
 \item{model}{Logical: keep the data with the fit? They are shared, not copied. Without them a
-gaussian fit still solves at any penalty, but has no residuals or leverages. A Cox fit of one penalty still
+gaussian fit still solves at any penalty, but has no residuals or leverages. Other families also lose
+their standard errors, and the penalties that are not on the path. A Cox fit of one penalty still
 gives survival curves; see \code{\link[=survfit.ridge_path]{survfit.ridge_path()}}.}
 
 \item{sparse}{Logical: build a sparse design from the formula or data frame, for factors with very
@@ -191,7 +192,7 @@ million.\tabular{ll}{
 
 
 The object may be any family of stats with any of its links, \code{MASS::negative.binomial(theta)}, or a Tweedie family
-of statmod or mgcv with a fixed power. Its functions must be the ones that its name says. A variance of \code{mu^2} or a
+of statmod or mgcv with a fixed power. An object whose functions were modified is refused. A variance of \code{mu^2} or a
 higher power, in \code{quasi()} too, needs a positive response. Where the deviance is not convex, as for
 \code{inverse.gaussian("log")}, the optimum is the one that the path leads to from the null model.
 
@@ -199,8 +200,11 @@ Some links give a valid mean only within a range: the identity, the inverse and 
 probability. They need an intercept, or an offset within that range. Every training row's mean stays within it, and
 cross-validation scores a held-out row that falls outside as if it lay on the edge. The optimum itself can lie on the
 edge, with a fitted rate of 0 or probability of 1, and then the standard errors are not to be trusted. Such an
-optimum is not found from chunks, by \code{method = "loo"}, or for ridge on data too large for a full Hessian. There a
+optimum is out of reach for data in chunks, for \code{method = "loo"}, and for ridge on very large data. There a
 default path ends before it, and a given penalty is an error.
+
+Except for gaussian and Cox fits, the offsets must lie within 100 of a typical one (of 0, if there is no intercept).
+Under a power link the limit is 100 times the link of the mean response.
 
 With two columns of counts, a formula takes the first as the successes, as \code{\link[=glm]{glm()}} does. The \code{x} and \code{y}
 interface takes the second, as glmnet does.

@@ -5,7 +5,7 @@
 \title{Blocks, penalty matrices, targets and kernels}
 \description{
 Four arguments of \code{\link[=cv_ridge]{cv_ridge()}} and \code{\link[=ridge_fit]{ridge_fit()}} replace ridge's one penalty for all columns with one that uses what
-you know. They work in every family, and together. They need \code{alpha = 0} and no bounds. \code{vignette("structure")} has
+you know. They work in every family, and together. They are for ridge without bounds. \code{vignette("structure")} has
 three analyses.
 }
 \section{Blocks}{
@@ -28,8 +28,8 @@ To fit given ratios, name the blocks in \code{penalty.factor}, as in
 
 The penalty is \code{lambda * t(beta - target) \%*\% P \%*\% (beta - target)}, on the scale of \code{x}: the columns that \code{P}
 covers are not standardised. Any others keep the usual penalty. What \code{P} does not penalise, such as a straight line
-under second differences, is fitted freely, and counts in the degrees of freedom. If the columns cancel in such a
-direction, as all the levels of a factor do, the slopes have no part along it.
+under second differences, is fitted freely, and counts in the degrees of freedom. If an unpenalised combination of
+slopes cannot be estimated, as the sum over all of a factor's levels cannot, it is set to zero.
 
 A \code{penalty.factor} \code{f} multiplies row and column \code{j} of \code{P} by \code{sqrt(f[j])}. An excluded slope is held at its target.
 }

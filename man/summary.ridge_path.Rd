@@ -13,7 +13,7 @@
 
 \item{level}{A number between 0 and 1.}
 
-\item{...}{For \code{AIC()} and \code{BIC()} without \code{s}, more models to compare; otherwise it must be empty.}
+\item{...}{Must be empty.}
 
 \item{lambda}{Another name for \code{s}.}
 }

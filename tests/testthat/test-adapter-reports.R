@@ -50,6 +50,22 @@ test_that("marginaleffects gives what it gives for lm and glm", {
   for (pair in unpenalised_pairs()) expect_equal(slopes(pair[[1L]]), slopes(pair[[2L]]), tolerance = 1e-5)
 })
 
+test_that("marginaleffects tests hypotheses, finds the weights, and takes a Cox model's risks as coxph does", {
+  skip_if_not_installed("marginaleffects")
+  pair <- list(ridge_fit(mpg ~ wt + hp, mtcars, lambda = 0, weights = qsec), lm(mpg ~ wt + hp, mtcars, weights = qsec))
+  expect_same <- function(task) {
+    found <- lapply(pair, \(model) as.data.frame(task(model))[c("estimate", "std.error")])
+    expect_equal(found[[1L]], found[[2L]], tolerance = 1e-5)
+  }
+  expect_same(\(model) marginaleffects::hypotheses(model, "wt = hp"))
+  expect_same(\(model) marginaleffects::hypotheses(model, \(x) data.frame(term = "a", estimate = prod(coef(x)))))
+  expect_same(\(model) marginaleffects::avg_predictions(model, wts = TRUE))
+  lung <- transform(survival::lung, sex = factor(sex))
+  formula <- survival::Surv(time, status) ~ sex + age
+  risks <- marginaleffects::predictions(ridge_fit(formula, lung, "cox", 0))$estimate
+  expect_close(risks, predict(survival::coxph(formula, lung), type = "risk"), 1e-6)
+})
+
 test_that("marginaleffects takes a cross-validation, the lasso and classes", {
   skip_if_not_installed("marginaleffects")
   cv <- cv_ridge(mpg ~ wt + hp, mtcars, foldid = cars_folds)
