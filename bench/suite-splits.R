@@ -16,10 +16,13 @@ suite_splits <- function() {
       rsample::make_splits(list(analysis = max(end - length + 1L, 1L):end, assessment = end + 1:400), frame)
     }
     windows <- rsample::manual_rset(lapply(20000L + 400L * 0:199, ending_at), as.character(1:200))
-    ours <- seconds(our_error <- sqrt(min(cv_ridge(y ~ ., frame, splits = windows)$cvm)))
-    theirs <- seconds(their_error <- by_tune(windows))
+    ours <- seconds(cv_ridge(y ~ ., frame, splits = windows))
+    # tune_grid() fits each window on its own, and takes seconds over each. It is given every fortieth.
+    some <- rsample::manual_rset(windows$splits[seq(20L, 200L, by = 40L)], as.character(1:5))
+    theirs <- seconds(their_error <- by_tune(some))
+    our_error <- sqrt(min(cv_ridge(y ~ ., frame, splits = some)$cvm))
     if (our_error > 1.01 * their_error) stop("Our error is ", our_error, ", and tune's ", their_error, ".")
-    list(sprintf("%d %s windows", nrow(windows), name), ours, paste(ratio(theirs, ours), "tune_grid with glmnet"))
+    list(sprintf("200 %s windows", name), ours, paste(ratio(theirs, ours), "tune_grid with glmnet on only 5 of them"))
   }
   nested <- seconds(folds <- ridge_assess(cv)$predictions$fold)
   looped <- seconds(for (k in 1:10) {
