@@ -5,10 +5,9 @@
 #' @rawNamespace S3method(parameters::model_parameters, cv_ridge, model_parameters_ridge)
 model_parameters_ridge <- function(model, ci = 0.95, exponentiate = FALSE, vcov = NULL, ..., lambda = NULL) {
   if (!is.null(vcov)) abort("argument", "A ridge model's table cannot use `vcov`.")
-  has_limits <- !is.null(ci) && has_inference(fit_of(model))
-  table <- as.list(tidy.ridge_path(
-    model, penalty_of(model, NULL, lambda), has_limits, ci %||% 0.95, exponentiate = exponentiate
-  ))
+  has_limits <- !is.null(ci) && has_inference(fit_of(model)) && length(penalty_of(model, NULL, lambda)) == 1L
+  s <- reported_penalty(model, lambda)
+  table <- as.list(tidy.ridge_path(model, s, has_limits, ci %||% 0.95, exponentiate = exponentiate))
   # Unlike broom, this package moves the standard errors to the scale of the ratios.
   if (exponentiate && !is.null(table$std.error)) table$std.error <- table$std.error * table$estimate
   names <- c(
@@ -22,19 +21,23 @@ model_parameters_ridge <- function(model, ci = 0.95, exponentiate = FALSE, vcov 
 #' @rawNamespace S3method(performance::model_performance, ridge_path, model_performance_ridge)
 #' @rawNamespace S3method(performance::model_performance, cv_ridge, model_performance_ridge)
 model_performance_ridge <- function(model, ..., lambda = NULL) {
-  penalty <- penalty_of(model, NULL, lambda)
-  row <- as.list(generics::glance(model, s = lambda %||% if (inherits(model, "cv_ridge")) "lambda.min" else penalty))
+  row <- as.list(generics::glance(model, s = reported_penalty(model, lambda)))
   names <- c(lambda = "lambda", cvm = "cvm", r.squared = "R2", adj.r.squared = "R2_adjusted", AIC = "AIC", BIC = "BIC")
   # modelsummary rounds only the measures that it knows.
   own <- names(row) %in% c("lambda", "cvm")
   row[own] <- lapply(row[own], signif, 4L)
   names <- names[names(names) %in% names(row)]
   fit <- fit_of(model)
-  has_errors <- !is.null(
-    fit[["data"]]
-  ) && is.null(fit$outputs) && "response" %in% family_of(fit$settings)$residual_types
-  rmse <- if (has_errors) sqrt(mean(residuals_at(fit, penalty, "response")^2))
+  has_errors <- !is.null(fit[["data"]]) && is.null(fit$outputs) &&
+    "response" %in% family_of(fit$settings)$residual_types
+  rmse <- if (has_errors) sqrt(mean(residuals_at(fit, penalty_of(model, NULL, lambda), "response")^2))
   structure(
     list2DF(c(stats::setNames(row[names(names)], names), RMSE = rmse)), class = c("performance_model", "data.frame")
   )
+}
+
+# The `s` of one model. A choice keeps its name, because it may stand for a penalty for each response.
+reported_penalty <- function(model, lambda) {
+  penalty <- penalty_of(model, NULL, lambda)
+  if (inherits(model, "cv_ridge")) lambda %||% "lambda.min" else penalty
 }

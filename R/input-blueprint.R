@@ -75,9 +75,8 @@ restore_kinds <- function(columns, kinds, where = "`newdata`") {
 # variables, and the columns that they and the `calls` read. Only the `kept` rows, and nothing that the model does not
 # use.
 other_variables <- function(terms, kept, x, columns, calls, rows) {
-  is_needed <- used_variables(terms) | seq_along(kept$variables) %in% c(
-    1L, attr(terms, "offset"), attr(terms, "strata")
-  )
+  special <- c(1L, attr(terms, "offset"), attr(terms, "strata"))
+  is_needed <- used_variables(terms) | seq_along(kept$variables) %in% special
   variables <- kept$variables[is_needed]
   names <- setdiff(
     c(all.vars(attr(terms, "variables")[c(TRUE, is_needed)]), unlist(lapply(calls, all.vars))), names(variables)

@@ -94,6 +94,8 @@ test_that("modelsummary gives what it gives for lm and glm, and takes a cross-va
   found <- modelsummary::get_estimates(cv, lambda = "lambda.1se")
   expect_close(cbind(found$conf.low, found$conf.high), confint(cv, s = "lambda.1se"))
   expect_true(all(c("wt", "Num.Obs.", "cvm") %in% table(cv)$term))
+  each <- cv_ridge(cbind(mpg, qsec) ~ wt + hp, mtcars, method = "loo", per.response = TRUE)
+  expect_close(modelsummary::get_estimates(each)$estimate, coef(each))
 })
 
 test_that("vip gives what it gives for lm and glm, and otherwise the standardised slopes", {
